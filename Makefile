@@ -1,0 +1,48 @@
+# A thin front to CMake. Everything that it makes goes under build/.
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
+PYTHON = /usr/bin/python3
+SYSTEM_TESTS = scripts/isolated.sh $(PYTHON) -m pytest -q -n 4 $(TESTS)
+
+.PHONY: all run test test-setup checked sanitized lint format unit system bench clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup.sh build
+	@test -f build/build.ninja || $(CONFIGURE) -B build
+	@cmake --build build --target porthole
+
+run: all
+	@build/porthole host $(ARGS)
+
+test: test-setup lint unit system
+
+test-setup:
+	@scripts/setup.sh test
+
+checked:
+	@$(CONFIGURE) -B build -DPORTHOLE_TESTS=ON
+	@cmake --build build
+
+sanitized:
+	@$(CONFIGURE) -B build/sanitized -DPORTHOLE_TESTS=ON -DPORTHOLE_SANITIZE=ON -DCMAKE_C_COMPILER=clang
+	@cmake --build build/sanitized
+
+lint: sanitized
+	scripts/lint.sh $(FILES)
+
+format:
+	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+
+unit: checked sanitized
+	scripts/isolated.sh ctest --test-dir build -j2 --output-on-failure
+	scripts/isolated.sh ctest --test-dir build/sanitized -j2 --output-on-failure
+
+system: checked sanitized
+	PORTHOLE_BINARY=$(CURDIR)/build/porthole $(SYSTEM_TESTS)
+	PORTHOLE_BINARY=$(CURDIR)/build/sanitized/porthole $(SYSTEM_TESTS)
+
+bench: test-setup checked
+	scripts/isolated.sh $(PYTHON) bench/run.py $(BENCH)
+
+clean:
+	rm -rf build

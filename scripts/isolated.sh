@@ -1,0 +1,14 @@
+#!/bin/sh
+# Runs a command in new network, mount and process namespaces with only loopback, so that no packet leaves them and
+# no process outlives them. An ordinary user becomes root inside a user namespace.
+set -eu
+export PATH="$PATH:/usr/sbin:/sbin"
+if [ "${1:-}" = --inside ]; then
+    shift
+    ip link set lo up
+    mount -t tmpfs tmpfs /run
+    "$@" # not exec: this shell stays as process 1, and reaps orphans
+    exit
+fi
+[ "$(id -u)" = 0 ] || as_root=--map-root-user
+PORTHOLE_ISOLATED=1 exec unshare ${as_root:-} --net --mount --pid --fork --kill-child --mount-proc "$0" --inside "$@"

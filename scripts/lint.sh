@@ -1,0 +1,19 @@
+#!/bin/sh
+# Runs every linter on the named files, or on the whole tree. Needs build/sanitized to be configured.
+set -eu
+cd "$(dirname "$0")/.."
+files=${*:-$(git ls-files -co --exclude-standard)}
+
+# usage: each PATTERN XARGS_ARGUMENT...
+each() {
+    pattern=$1
+    shift
+    echo "$files" | tr ' ' '\n' | { grep -E "$pattern" || true; } | xargs -r "$@"
+}
+
+/usr/bin/python3 scripts/include_order.py
+each '\.[ch]$' clang-format --dry-run -Werror
+each '\.sh$|^\.ci/run$' shellcheck
+each '\.py$' /usr/bin/python3 -m flake8
+each '^(scripts|lab|bench)/.*\.py$' env MYPYPATH=lab:bench /usr/bin/python3 -m mypy --cache-dir build/mypy
+each '\.c$' -P "$(nproc)" -n 4 clang-tidy --quiet -p build/sanitized --extra-arg=-fno-caret-diagnostics

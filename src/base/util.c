@@ -1,0 +1,44 @@
+#include "base/util.h"
+
+#include <stdio.h>
+
+static void *checked(void *memory) {
+    if (!memory) {
+        fputs("porthole: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *ph_alloc(size_t bytes) {
+    return checked(calloc(1, PH_MAX(bytes, 1)));
+}
+
+void *ph_realloc(void *old, size_t count, size_t each_bytes) {
+    return checked(reallocarray(old, PH_MAX(count, 1), PH_MAX(each_bytes, 1)));
+}
+
+void *ph_memdup(const void *bytes, size_t len) {
+    char *copy = checked(malloc(len + 1));
+    if (len)
+        memcpy(copy, bytes, len);
+    copy[len] = 0;
+    return copy;
+}
+
+char *ph_strdup(const char *text) {
+    return checked(strdup(text));
+}
+
+char *ph_vformat(const char *format, va_list args) {
+    char *text;
+    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *ph_format(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = ph_vformat(format, args);
+    va_end(args);
+    return text;
+}

@@ -1,0 +1,119 @@
+/* Finds the command, reads its arguments, and turns its result into an exit status. */
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/resource.h>
+
+static bool is_any(const char *word, const char *a, const char *b) {
+    return strcmp(word, a) == 0 || strcmp(word, b) == 0;
+}
+
+/* The options of every command may stand before its name. Returns where the name starts. */
+static int skip_common_options(int argc, char **argv, int at) {
+    while (at < argc && *argv[at] == '-')
+        at += is_any(argv[at], "-c", "--config") ? 2 : 1;
+    return PH_MIN(at, argc);
+}
+
+static void remove_word(int *argc, char **argv, int at) {
+    memmove(argv + at, argv + at + 1, (size_t)((*argc)-- - at) * sizeof *argv);
+}
+
+/* Removes the command's name from the arguments. */
+static const ph_command *take_command(int *argc, char **argv, int first) {
+    const char *slash = strrchr(argv[0], '/'), *called = slash ? slash + 1 : argv[0];
+    int second = skip_common_options(*argc, argv, first + 1);
+    for (const ph_command *const *each = ph_commands; *each; each++)
+        if ((*each)->alias && strcmp((*each)->alias, called) == 0)
+            return *each;
+    for (const ph_command *const *each = ph_commands; *each && first < *argc; each++) {
+        const char *space = strchr((*each)->name, ' ');
+        if (!ph_command_in_family(*each, argv[first]) ||
+            (space && (second >= *argc || strcasecmp(space + 1, argv[second]) != 0)))
+            continue;
+        if (space)
+            remove_word(argc, argv, second);
+        remove_word(argc, argv, first);
+        return *each;
+    }
+    return NULL;
+}
+
+static int explain_commands(int argc, char **argv, int first, bool wants_help, ph_error *error) {
+    if (first == argc) {
+        ph_help_overview(NULL);
+        return wants_help ? 0 : ph_fail(error, PH_ERR_USAGE, "Name one of these commands.");
+    }
+    for (const ph_command *const *each = ph_commands; *each; each++) {
+        if (!ph_command_in_family(*each, argv[first]))
+            continue;
+        if (!wants_help)
+            return ph_fail(error, PH_ERR_USAGE, "\"%s\" needs a second word, as in \"%s\". See: porthole %s --help",
+                           argv[first], (*each)->name, argv[first]);
+        ph_help_overview(argv[first]);
+        return 0;
+    }
+    return ph_fail(error, PH_ERR_USAGE, "\"%s\" is not a command. See: porthole --help", argv[first]);
+}
+
+static int run(ph_args *args, ph_error *error) {
+    const ph_command *command = args->command;
+    if (args->operand_count < command->min_operands)
+        return ph_fail(error, PH_ERR_USAGE, "Something is missing. Usage: porthole %s %s", command->name,
+                       command->operands);
+    if (args->operand_count > command->max_operands)
+        return ph_fail(error, PH_ERR_USAGE, "Unexpected \"%s\". See: porthole %s --help",
+                       args->operands[command->max_operands], command->name);
+    int status = ph_args_settle(args, error);
+    return status ? status : command->run(args, error);
+}
+
+static int dispatch(int argc, char **argv, ph_error *error) {
+    bool json = false, wants_help = argc > 1 && strcasecmp(argv[1], "help") == 0;
+    if (wants_help)
+        remove_word(&argc, argv, 1);
+    for (int i = 1; i < argc; i++) { /* known early, so that even a usage error is JSON */
+        json |= strcmp(argv[i], "--json") == 0;
+        wants_help |= is_any(argv[i], "-h", "--help");
+    }
+    ph_output_start(json, false);
+    if (argc > 1 && is_any(argv[1], "-V", "--version")) {
+        ph_emit(&ph_output, "about", json_pack("{ss}", "version", PORTHOLE_VERSION), "porthole " PORTHOLE_VERSION);
+        return 0;
+    }
+    int first = skip_common_options(argc, argv, 1);
+    const ph_command *command = take_command(&argc, argv, first);
+    if (!command)
+        return explain_commands(argc, argv, first, wants_help, error);
+    if (wants_help) {
+        ph_help_command(command);
+        return 0;
+    }
+    ph_args args;
+    int status = ph_args_parse(&args, command, argc, argv, error);
+    ph_output_start(json, ph_args_switch(&args, &ph_option_verbose));
+    if (!status)
+        status = run(&args, error);
+    ph_args_free(&args);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    signal(SIGPIPE, SIG_IGN);
+    struct rlimit files; /* each tunnelled connection is a descriptor, and the usual soft limit is 1,024 */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    ph_error error = {0};
+    int status = dispatch(argc, argv, &error);
+    if (!status)
+        return 0;
+    error.code = status;
+    ph_emit_error(&ph_output, &error);
+    return status == PH_ERR_USAGE ? 2 : 1;
+}

@@ -1,0 +1,9 @@
+#include "os/clock.h"
+
+#include <uv.h>
+
+uint64_t ph_unix_ms(void) {
+    uv_timeval64_t now;
+    uv_gettimeofday(&now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_usec / 1000;
+}

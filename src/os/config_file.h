@@ -1,0 +1,15 @@
+/* Flat TOML files, as people save them: with a byte-order mark, CRLF, comments and either kind of quotes. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* `key` is in lower case with underscores. `value` has its quotes and escapes undone; the items of an array are joined
+ * by commas. Returning an error ends the reading; its message gets the file and line put before it. */
+typedef int ph_config_entry_fn(void *context, const char *key, const char *value, ph_error *error);
+
+/* PH_ERR_NOT_FOUND if the file is missing, PH_ERR_BAD_CONFIG if a line makes no sense. */
+int ph_config_file_read(const char *path, ph_config_entry_fn *entry, void *context, ph_error *error);
+
+/* Sets one key, or removes it if `value` is NULL, and keeps every other line as it is. Makes a missing file. */
+int ph_config_file_set(const char *path, const char *key, const char *value, ph_error *error);
