@@ -1,0 +1,45 @@
+/* A world's versions: a tree of heads, some of which are held whole here. These calls block; see world/store.h. */
+#pragma once
+
+#include "world/store.h"
+
+typedef enum {
+    PH_HELD_HEAD,   /* only the head: never fetched, or thinned out */
+    PH_HELD_PARTLY, /* being fetched, or found damaged */
+    PH_HELD_WHOLE,
+} ph_held;
+
+typedef struct {
+    ph_head head;
+    ph_held held;
+    bool newest;        /* of the versions held whole */
+    bool fork;          /* the last whole version of another line than the newest's: set aside, and never dropped */
+    uint32_t copies;    /* keys that have vouched for holding it: the author's, and one for each countersignature */
+    bool certified;     /* two copies or more, and more than half of head.hosting.present */
+    uint64_t new_bytes; /* what it added to this store */
+} ph_version;
+
+/* Notes a head whose signature has been checked. PH_ERR_NO_SUCH_WORLD unless its world was added; PH_ERR_MALFORMED if
+ * it does not follow from its parent. One that is known changes nothing. */
+int ph_history_add(ph_store *store, const ph_head *head, ph_error *error);
+
+/* Each gives PH_ERR_NO_SUCH_VERSION if there is none. `newest` and `fork` are not filled in by ph_history_get. */
+int ph_history_get(ph_store *store, const ph_hash *id, ph_version *version, ph_error *error);
+/* The newest that is held at least as fully as `held`. */
+int ph_history_newest(ph_store *store, const ph_hash *world, ph_held held, ph_head *head, ph_error *error);
+
+/* The versions held whole or partly, newest first. The caller frees *versions. */
+int ph_history_list(ph_store *store, const ph_hash *world, ph_version **versions, size_t *count, ph_error *error);
+
+/* Whether `ancestor` is `id` itself or comes before it on its line, as far as the heads known here show. */
+int ph_history_descends(ph_store *store, const ph_hash *id, const ph_hash *ancestor, bool *descends, ph_error *error);
+
+/* The forks that no earlier call has returned, for the `fork` event. The caller frees *forks. */
+int ph_history_new_forks(ph_store *store, const ph_hash *world, ph_head **forks, size_t *count, ph_error *error);
+
+#define PH_MAX_COUNTERSIGNATURES 64 /* of one version; more are ignored */
+
+/* Keeps a countersignature that has been checked. PH_ERR_NO_SUCH_VERSION unless its head is known. */
+int ph_history_countersign(ph_store *store, const ph_countersignature *countersignature, ph_error *error);
+int ph_history_countersignatures(ph_store *store, const ph_hash *id, ph_countersignature out[PH_MAX_COUNTERSIGNATURES],
+                                 size_t *count, ph_error *error);

@@ -1,0 +1,19 @@
+/* Worlds and versions as events, the same for commands, rooms and the dashboard. No I/O. */
+#pragma once
+
+#include "base/event.h"
+#include "world/restore.h"
+
+/* Enough of a version's id for people to type. Returns `out`. */
+#define PH_SHORT_ID_BYTES 9
+char *ph_short_id(char out[PH_SHORT_ID_BYTES], const ph_hash *id);
+
+/* {world, version, number, bytes}: what every event about a version has. */
+json_t *ph_head_json(const ph_head *head);
+
+/* `snapshot`, and a notice if something was skipped. */
+void ph_report_snapshot(const ph_events *events, const ph_snapshot *snapshot);
+/* `restored`, after `snapshot` if the folder held unsaved play. */
+void ph_report_restored(const ph_events *events, const ph_restored *restored, const char *folder);
+/* `fork`, with how to get that version back. */
+void ph_report_fork(const ph_events *events, const ph_head *set_aside);
