@@ -1,0 +1,27 @@
+"""How every benchmark prints: one figure a line, beside its peers and its target."""
+import sys
+from collections.abc import Callable, Mapping
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+def figure(case: str, value: float, unit: str, peers: Mapping[str, float] = {}, *, at_least: float | None = None,
+           at_most: float | None = None, because: str = "") -> None:
+    """The bounds are in `unit`; `because` says where they come from, such as "0.9 × a forwarded port"."""
+    bounds = [f"{sign} {_number(bound)}" for sign, bound in (("≥", at_least), ("≤", at_most)) if bound is not None]
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    notes = [", ".join(f"{name} {_number(theirs)}" for name, theirs in peers.items())] if peers else []
+    if bounds:
+        notes.append(f"target {' and '.join(bounds)}{f' ({because})' * bool(because)}: {'met' if met else 'MISSED'}")
+    print(f"{case:<62} {_number(value):>7} {unit:<7} {'; '.join(notes)}".rstrip(), flush=True)
+
+
+def run_cases(*cases: Callable[[], None]) -> None:
+    """Runs the functions named on the command line, or all of them."""
+    by_name = {case.__name__: case for case in cases}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"No case named {', '.join(sorted(unknown))}. There are: {', '.join(by_name)}.")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -1,0 +1,38 @@
+"""Fixtures for every system test: a lab of its own, and the program to run in it."""
+import os
+import tempfile
+
+import pytest
+from lab import NOT_ISOLATED, Lab
+from porthole import Porthole
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    if not os.environ.get("PORTHOLE_ISOLATED"):
+        raise pytest.UsageError(NOT_ISOLATED)
+    if not config.option.basetemp:  # the default is named after the user, and in a user namespace everyone is root
+        scratch = tempfile.TemporaryDirectory(prefix="porthole-tests-")
+        config.add_cleanup(scratch.cleanup)
+        config.option.basetemp = scratch.name
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    lab = getattr(item, "funcargs", {}).get("lab")
+    if report.failed and lab:
+        report.sections.append(("What ran in the lab", lab.logs()))
+
+
+@pytest.fixture
+def lab():
+    with Lab() as made:
+        yield made
+
+
+@pytest.fixture
+def porthole(lab):
+    program = Porthole(lab)
+    yield program
+    program.finish()
