@@ -49,7 +49,7 @@ typedef struct {
     /* `said_goodbye` is false where the link timed out, after a minute, or was replaced. */
     void (*left)(void *context, ph_member *member, bool said_goodbye);
     void (*message)(void *context, ph_member *member, ph_lane lane, ph_bytes message);
-    /* The lane's backlog has fallen below PH_LANE_LOW_WATER_BYTES. */
+    /* The lane's backlog has fallen below PH_LINK_LOW_WATER_BYTES. */
     void (*drained)(void *context, ph_member *member, ph_lane lane);
     /* Its path or its presence changed. */
     void (*changed)(void *context, ph_member *member);
@@ -86,12 +86,7 @@ ph_member *ph_room_find(const ph_room *room, const ph_node_id *id);
 ph_member_info ph_member_describe(const ph_member *member);
 ph_link *ph_member_link(const ph_member *member);
 
-#define PH_LANE_MAX_MESSAGE_BYTES (4 << 20)
-#define PH_LANE_LOW_WATER_BYTES (128 << 10)
-/* A member that lets this much wait on one lane is dropped. */
-#define PH_LANE_MAX_BACKLOG_BYTES (32 << 20)
-
-/* Copies the message. */
+/* Copies the message. A lane is a channel of the link, and has its limits. */
 void ph_room_send(ph_member *member, ph_lane lane, ph_bytes message);
 /* Bytes on the lane that have not been sent once yet. */
 size_t ph_room_backlog(const ph_member *member, ph_lane lane);

@@ -139,6 +139,11 @@ void ph_udp_close(ph_udp *udp) {
     udp->fd = -1;
 }
 
+void ph_udp_set_callbacks(ph_udp *udp, const ph_udp_callbacks *callbacks, void *context) {
+    udp->callbacks = callbacks;
+    udp->context = context;
+}
+
 static void add_control(struct msghdr *message, int level, int type, const void *value, size_t len) {
     struct cmsghdr *c = (struct cmsghdr *)(void *)((uint8_t *)message->msg_control + message->msg_controllen);
     *c = (struct cmsghdr){.cmsg_len = CMSG_LEN(len), .cmsg_level = level, .cmsg_type = type};

@@ -41,6 +41,8 @@ int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp
                 ph_udp **udp, ph_error *error);
 /* The port is free at once, and no callback follows. NULL is fine. */
 void ph_udp_close(ph_udp *udp);
+/* Gives the socket to another owner. */
+void ph_udp_set_callbacks(ph_udp *udp, const ph_udp_callbacks *callbacks, void *context);
 
 /* Never waits: what the system has no room or no route for is lost, and the result is then false. At most
  * PH_UDP_MAX_SEGMENTS datagrams. */

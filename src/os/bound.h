@@ -1,0 +1,9 @@
+/* Which ports the programs on this machine serve, found without touching them. */
+#pragma once
+
+#include "base/addr.h"
+
+/* The address at which a program on this machine can reach a socket that listens (TCP) or is bound (UDP) on `port`:
+ * IPv4 loopback if that will do, else IPv6 loopback, else the one address that it is bound to. None if there is none.
+ */
+ph_addr ph_bound_find(bool udp, uint16_t port);

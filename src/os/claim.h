@@ -1,0 +1,8 @@
+/* Names that one process on this machine's network holds at a time, whichever user it runs as. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A descriptor that holds the name until it is closed or the process ends; -1 if another holds it. */
+int ph_claim_take(const char *name);
+bool ph_claim_is_held(const char *name);

@@ -1,0 +1,33 @@
+/* A port that a host shares. */
+#pragma once
+
+#include "base/addr.h"
+#include "base/error.h"
+
+#define PH_MAX_SHARES 64
+
+typedef struct {
+    bool udp;
+    uint16_t port;  /* the number that guests know it by */
+    ph_addr target; /* on the host alone. With the wildcard IP, this machine's loopback of either family */
+} ph_share;
+
+typedef struct {
+    ph_share items[PH_MAX_SHARES];
+    size_t count;
+} ph_shares;
+
+/* Adds "25565", "30000/udp", "192.168.1.5:7777/udp" or a range such as "2456-2458/udp"; PH_ERR_USAGE otherwise. */
+int ph_shares_add(ph_shares *shares, const char *text, ph_error *error);
+/* A share of this machine's port `local_port`, which guests know as `port`. */
+ph_share ph_share_local(bool udp, uint16_t port, uint16_t local_port);
+const ph_share *ph_shares_find(const ph_shares *shares, bool udp, uint16_t port);
+
+static inline const char *ph_share_protocol(const ph_share *share) {
+    return share->udp ? "udp" : "tcp";
+}
+
+/* Marks a port of this machine as a game's, so that no guest here takes it while the game is down, and the host then
+ * dials the guest. Returns a descriptor to close, or -1. */
+int ph_share_reserve(const ph_share *share);
+bool ph_share_is_reserved(bool udp, uint16_t port);
