@@ -1,0 +1,31 @@
+/* The files in which Nodera's programs keep keys, worlds and grants. What is decoded points into `bytes`. */
+#pragma once
+
+#include "wire/objects.h"
+
+/* worker-identity.bin. Decoding fails if the public key is not the seed's. Wipe *out after use. */
+void ph_node_key_encode(ph_buf *out, const ph_node_id *id, const ph_keypair *pair);
+bool ph_node_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes);
+/* world-keys/ID.worldkey, likewise. */
+void ph_world_key_encode(ph_buf *out, const uint8_t world[PH_HASH_BYTES], const ph_keypair *pair);
+bool ph_world_key_decode(uint8_t world[PH_HASH_BYTES], ph_keypair *pair, ph_bytes bytes);
+/* The `identity_file` of a tracker or a rendezvous, likewise. */
+void ph_service_key_encode(ph_buf *out, const ph_node_id *id, const ph_keypair *pair);
+bool ph_service_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes);
+
+/* nodera-permissions.dat. Decoding does not verify: give each grant's `raw` to ph_grant_open. Encoding writes `raw`. */
+void ph_grant_set_encode(ph_buf *out, ph_grant_list grants);
+bool ph_grant_set_decode(ph_grant_list *grants, ph_bytes bytes, ph_arena *arena);
+
+#define PH_REGISTRY_ROW_FIELDS(F)                                                                                      \
+    F(1, BYTES, world)                                                                                                 \
+    F(2, TEXT, name)                                                                                                   \
+    F(3, BOOL, supporting)                                                                                             \
+    F(4, I64, added_at)                                                                                                \
+    F(5, I64, updated_at)                                                                                              \
+    F(6, BYTES, claim) /* a ph_ownership, or empty */
+PH_STRUCT(ph_registry_row, PH_REGISTRY_ROW_FIELDS);
+
+/* worlds.dat, for ph_canonical_encode and ph_canonical_decode. */
+#define PH_REGISTRY_FIELDS(F) F(1, LIST(ph_registry_row), rows)
+PH_STRUCT(ph_registry, PH_REGISTRY_FIELDS);
