@@ -1,20 +1,14 @@
 """Fixtures for every system test: a lab of its own, and the program to run in it."""
 import os
-import tempfile
 
 import pytest
 from lab import NOT_ISOLATED, Lab
 from porthole import Porthole
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_configure(config):
+def pytest_configure():
     if not os.environ.get("PORTHOLE_ISOLATED"):
         raise pytest.UsageError(NOT_ISOLATED)
-    if not config.option.basetemp:  # the default is named after the user, and in a user namespace everyone is root
-        scratch = tempfile.TemporaryDirectory(prefix="porthole-tests-")
-        config.add_cleanup(scratch.cleanup)
-        config.option.basetemp = scratch.name
 
 
 @pytest.hookimpl(hookwrapper=True)
