@@ -1,0 +1,85 @@
+#include "directory/server_name.h"
+
+#include "base/text.h"
+#include "wire/room.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static bool made_of(const char *text, const char *punctuation) {
+    for (; *text; text++)
+        if (!isalnum((unsigned char)*text) && !strchr(punctuation, *text))
+            return false;
+    return true;
+}
+
+static void cut_trailing(char *text, char c) {
+    for (size_t len = strlen(text); len && text[len - 1] == c; len--)
+        text[len - 1] = 0;
+}
+
+bool ph_server_name_split(ph_server_name *name, const char *text) {
+    static const struct {
+        const char *scheme;
+        uint16_t port;
+    } schemes[] = {{"http://", 80}, {"https://", 443}, {"", PH_DEFAULT_SERVER_PORT}};
+    char copy[PH_SERVER_BYTES];
+    if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
+        return false;
+    char *rest = ph_text_trim(copy);
+    size_t kind = 0;
+    while (strncasecmp(rest, schemes[kind].scheme, strlen(schemes[kind].scheme)) != 0)
+        kind++;
+    *name = (ph_server_name){.scheme = schemes[kind].scheme, .port = schemes[kind].port};
+    rest += strlen(name->scheme);
+    cut_trailing(rest, '/');
+    char *slash = strchr(rest, '/');
+    if (slash) {
+        memcpy(name->path, slash, strlen(slash));
+        *slash = 0;
+    }
+    uint16_t given = 0;
+    if (!ph_host_port_split(rest, name->host, &name->port) || !ph_host_port_split(rest, name->host, &given))
+        return false;
+    name->port_given = given != 0;
+    cut_trailing(name->host, '.');
+    for (char *c = name->host; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    ph_addr numeric;
+    bool host_valid = strchr(name->host, ':') ? made_of(name->host, ":.") && ph_addr_parse(&numeric, name->host, 0) &&
+                                                    !ph_addr_port(&numeric)
+                                              : isalnum((unsigned char)*name->host) && made_of(name->host, "-._");
+    return host_valid && name->port && made_of(name->path, "/-._~%") && (*name->scheme || !slash);
+}
+
+static char *spell(const ph_server_name *name, const char *route) {
+    char port[8] = "";
+    if (name->port_given)
+        snprintf(port, sizeof port, ":%u", name->port);
+    return ph_format(strchr(name->host, ':') ? "%s[%s]%s%s%s" : "%s%s%s%s%s", name->scheme, name->host, port,
+                     name->path, route);
+}
+
+int ph_server_name_parse(char server[PH_SERVER_BYTES], const char *text, ph_error *error) {
+    ph_server_name name;
+    char *spelled = ph_server_name_split(&name, text) ? spell(&name, "") : NULL;
+    bool valid = spelled && snprintf(server, PH_SERVER_BYTES, "%s", spelled) < PH_SERVER_BYTES;
+    free(spelled);
+    if (valid)
+        return 0;
+    char shown[80];
+    return ph_fail(error, PH_ERR_USAGE,
+                   "\"%s\" is not a server. Give a name or address, as in play.example.org or 203.0.113.7:8080, or an "
+                   "http(s):// URL.",
+                   ph_text_clean(shown, sizeof shown, ph_text_bytes(text)));
+}
+
+char *ph_server_url(const char *server, const char *route) {
+    ph_server_name name = {.scheme = ""};
+    ph_server_name_split(&name, server);
+    if (!*name.scheme) {
+        name.scheme = "http://";
+        name.port_given = true;
+    }
+    return spell(&name, route);
+}
