@@ -116,23 +116,47 @@ static const ph_option *setting_of(const ph_command *command, const char *key) {
 const ph_option *ph_setting_find(const char *key) {
     const ph_option *found = NULL;
     for (const ph_command *const *command = ph_commands; *command && !found; command++)
-        found = setting_of(*command, key);
+        found = (*command)->own_config ? NULL : setting_of(*command, key);
     return found;
 }
 
+char *ph_setting_key(char out[PH_SETTING_NAME_BYTES], const ph_option *option) {
+    snprintf(out, PH_SETTING_NAME_BYTES, "%s", option->name);
+    for (char *dash = out; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return out;
+}
+
+char *ph_setting_variable(char out[PH_SETTING_NAME_BYTES], const ph_option *option) {
+    char key[PH_SETTING_NAME_BYTES];
+    snprintf(out, PH_SETTING_NAME_BYTES, "PORTHOLE_%.50s", ph_setting_key(key, option));
+    for (char *c = out; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return out;
+}
+
+int ph_config_format_check(const char *text, ph_error *error) {
+    uint64_t format;
+    if (!ph_text_number(text, UINT64_MAX, &format))
+        return ph_fail(error, PH_ERR_BAD_CONFIG, "format must be %d, not \"%s\".", PH_CONFIG_FORMAT, text);
+    if (format > PH_CONFIG_FORMAT)
+        return ph_fail(error, PH_ERR_TOO_NEW, "these settings were written by a newer Porthole. Please upgrade.");
+    return 0;
+}
+
 static int take_from_environment(ph_args *args, const ph_option *option, ph_error *error) {
-    char variable[NAME_BYTES];
-    snprintf(variable, sizeof variable, "PORTHOLE_%s", option->name);
-    for (char *c = variable; *c; c++)
-        *c = (char)(*c == '-' ? '_' : toupper((unsigned char)*c));
+    char variable[PH_SETTING_NAME_BYTES];
+    ph_setting_variable(variable, option);
     const char *text = option->setting && !ph_args_value(args, option) ? getenv(variable) : NULL;
     return text && *text ? add_value(args, option, text, "environment", variable, error) : 0;
 }
 
 static int take_from_file(void *context, const char *key, const char *text, ph_error *error) {
     ph_args *args = context;
+    if (strcmp(key, "format") == 0)
+        return ph_config_format_check(text, error);
     const ph_option *option = setting_of(args->command, key);
-    if (!option && strcmp(key, "format") != 0 && !ph_setting_find(key))
+    if (!option && !args->quiet && !ph_setting_find(key))
         ph_emit_notice(&ph_output, "unknown_setting", "%s has a setting \"%s\" that Porthole does not know.",
                        args->config_path, key);
     return option && !ph_args_value(args, option) ? add_value(args, option, text, "file", key, error) : 0;

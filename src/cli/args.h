@@ -32,7 +32,11 @@ typedef struct {
     ph_value *values; /* flags in the order given, then the rest */
     size_t value_count;
     char *config_path;
+    bool quiet; /* settling says nothing of unknown keys */
 } ph_args;
+
+/* The `format` key of config.toml. A file without one counts as this; a higher one is PH_ERR_TOO_NEW. */
+#define PH_CONFIG_FORMAT 1
 
 /* The options of every command; ends with NULL. */
 extern const ph_option *const ph_common_options[];
@@ -46,8 +50,14 @@ void ph_args_free(ph_args *args);
 
 /* Whether `text` is a value of this option. The message calls it `as`. */
 int ph_option_check(const ph_option *option, const char *text, const char *as, ph_error *error);
+/* PH_ERR_TOO_NEW or PH_ERR_BAD_CONFIG, unless `text` is a `format` that we can read. */
+int ph_config_format_check(const char *text, ph_error *error);
 /* The option of any command that is the setting `key`, written with dashes or underscores; or NULL. */
 const ph_option *ph_setting_find(const char *key);
+/* A setting's key in config.toml, and its variable. Both return `out`. */
+#define PH_SETTING_NAME_BYTES 64
+char *ph_setting_key(char out[PH_SETTING_NAME_BYTES], const ph_option *option);
+char *ph_setting_variable(char out[PH_SETTING_NAME_BYTES], const ph_option *option);
 
 /* The value in force: the last flag wins. NULL if there is none. Values have been checked, so none of these fails. */
 const ph_value *ph_args_value(const ph_args *args, const ph_option *option);

@@ -8,7 +8,8 @@
  * by commas. Returning an error ends the reading; its message gets the file and line put before it. */
 typedef int ph_config_entry_fn(void *context, const char *key, const char *value, ph_error *error);
 
-/* PH_ERR_NOT_FOUND if the file is missing, PH_ERR_BAD_CONFIG if a line makes no sense. */
+/* PH_ERR_NOT_FOUND if the file is missing, PH_ERR_BAD_CONFIG if a line makes no sense or repeats a key. Of the
+ * errors that `entry` returns, PH_ERR_TOO_NEW stays as it is and the others become PH_ERR_BAD_CONFIG. */
 int ph_config_file_read(const char *path, ph_config_entry_fn *entry, void *context, ph_error *error);
 
 /* Sets one key, or removes it if `value` is NULL, and keeps every other line as it is. Makes a missing file. */
