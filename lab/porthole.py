@@ -68,3 +68,8 @@ class Porthole:
             assert not SANITIZER_REPORT.search(process.stderr), f"{process.label}\n{process.stderr[-8000:]}"
         for process in self.lab.processes:
             assert process.popen.poll() not in CRASHES, f"crashed: {process.log()}"
+
+
+def await_direct(member: Process, seconds: float = PATIENCE_S) -> Event:
+    """The next `path` event that says that it has left the relay."""
+    return member.wait("path", seconds, lambda event: event["kind"] != "relayed")
