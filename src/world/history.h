@@ -4,16 +4,18 @@
 #include "world/store.h"
 
 typedef enum {
-    PH_HELD_HEAD,   /* only the head: never fetched, or thinned out */
-    PH_HELD_PARTLY, /* being fetched, or found damaged */
+    PH_HELD_HEAD,    /* only the head: never fetched, or thinned out */
+    PH_HELD_PARTLY,  /* being fetched */
+    PH_HELD_DAMAGED, /* it was whole, and has lost a piece */
     PH_HELD_WHOLE,
 } ph_held;
 
 typedef struct {
     ph_head head;
     ph_held held;
-    bool newest;        /* of the versions held whole */
-    bool fork;          /* the last whole version of another line than the newest's: set aside, and never dropped */
+    bool newest;        /* of the versions that are whole or damaged */
+    bool fork;          /* the last version of another line than the newest's: set aside, and never dropped */
+    bool tip;           /* nothing kept here is known to follow it: the newest, a fork, or not yet known to be either */
     uint32_t copies;    /* keys that have vouched for holding it: the author's, and one for each countersignature */
     bool certified;     /* two copies or more, and more than half of head.hosting.present */
     uint64_t new_bytes; /* what it added to this store */
@@ -23,16 +25,25 @@ typedef struct {
  * it does not follow from its parent. One that is known changes nothing. */
 int ph_history_add(ph_store *store, const ph_head *head, ph_error *error);
 
-/* Each gives PH_ERR_NO_SUCH_VERSION if there is none. `newest` and `fork` are not filled in by ph_history_get. */
+/* Records how much of a version is here, and that `new_bytes` more were stored for it. */
+int ph_history_hold(ph_store *store, const ph_hash *id, ph_held held, uint64_t new_bytes, ph_error *error);
+
+/* Each gives PH_ERR_NO_SUCH_VERSION if there is none. `newest`, `fork` and `tip` are not filled in by ph_history_get.
+ */
 int ph_history_get(ph_store *store, const ph_hash *id, ph_version *version, ph_error *error);
 /* The newest that is held at least as fully as `held`. */
 int ph_history_newest(ph_store *store, const ph_hash *world, ph_held held, ph_head *head, ph_error *error);
 
-/* The versions held whole or partly, newest first. The caller frees *versions. */
+/* The versions of which more than the head is held, newest first. The caller frees *versions. */
 int ph_history_list(ph_store *store, const ph_hash *world, ph_version **versions, size_t *count, ph_error *error);
 
 /* Whether `ancestor` is `id` itself or comes before it on its line, as far as the heads known here show. */
 int ph_history_descends(ph_store *store, const ph_hash *id, const ph_hash *ancestor, bool *descends, ph_error *error);
+
+/* The newest head that is missing from the line that leads to `id`; none if the line is known back to its start, or for
+ * PH_HISTORY_DEPTH versions. */
+#define PH_HISTORY_DEPTH 200000
+int ph_history_gap(ph_store *store, const ph_hash *id, ph_hash *missing, ph_error *error);
 
 /* The forks that no earlier call has returned, for the `fork` event. The caller frees *forks. */
 int ph_history_new_forks(ph_store *store, const ph_hash *world, ph_head **forks, size_t *count, ph_error *error);

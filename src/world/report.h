@@ -17,3 +17,4 @@ void ph_report_snapshot(const ph_events *events, const ph_snapshot *snapshot);
 void ph_report_restored(const ph_events *events, const ph_restored *restored, const char *folder);
 /* `fork`, with how to get that version back. */
 void ph_report_fork(const ph_events *events, const ph_head *set_aside);
+void ph_report_synced(const ph_events *events, const ph_world *world, const ph_head *head, uint64_t fetched_bytes);

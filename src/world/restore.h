@@ -22,6 +22,6 @@ typedef struct {
 } ph_restored;
 
 /* PH_ERR_NOT_EMPTY: the folder holds something else. PH_ERR_REFUSED: a game holds its lock, or the archive has an
- * unsafe name. PH_ERR_DAMAGED: a piece is bad; the version is then held only partly, and the swarm fetches what it
+ * unsafe name. PH_ERR_DAMAGED: a piece is bad; the version is then marked as damaged, and the swarm fetches what it
  * lacks. After any failure the folder is as it was. */
 int ph_restore(ph_store *store, const ph_restore_options *options, ph_restored *restored, ph_error *error);

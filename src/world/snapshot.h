@@ -33,3 +33,6 @@ typedef struct {
  * PH_ERR_BUSY: the folder never rested. PH_ERR_DISK_FULL: storing it would leave the game too little room. PH_ERR_IO
  * and PH_ERR_TOO_LARGE name the file. No version is made in any of these cases. */
 int ph_snapshot_take(ph_store *store, const ph_snapshot_options *options, ph_snapshot *snapshot, ph_error *error);
+/* The same, for a caller that holds ph_save_folder_lock. */
+int ph_snapshot_take_locked(ph_store *store, const ph_snapshot_options *options, ph_snapshot *snapshot,
+                            ph_error *error);

@@ -11,7 +11,7 @@ typedef struct ph_store ph_store;
 
 /* Opens the store in `folder`, or the user's own if that is NULL, making it on first use. PH_ERR_DAMAGED and
  * PH_ERR_TOO_NEW name the file and the remedy. */
-int ph_store_open(ph_store **store, const char *folder, ph_error *error);
+int ph_store_open(ph_store **opened, const char *folder, ph_error *error);
 /* NULL is fine. */
 void ph_store_close(ph_store *store);
 
@@ -21,7 +21,7 @@ int ph_store_add_world(ph_store *store, const ph_world *world, ph_error *error);
 int ph_store_world(ph_store *store, const ph_hash *id, ph_world *world, ph_error *error);
 /* Every world, by name. The caller frees *worlds. */
 int ph_store_worlds(ph_store *store, ph_world **worlds, size_t *count, ph_error *error);
-/* Drops a world with its versions and records. ph_store_tidy frees the space. */
+/* Drops a world with its versions and records. ph_store_reclaim frees the space. */
 int ph_store_forget(ph_store *store, const ph_hash *id, ph_error *error);
 
 /* Records: whatever else is kept for a world, such as grants and the room's code. `kind` is a short fixed word, and the

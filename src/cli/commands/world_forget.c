@@ -1,0 +1,37 @@
+#include "cli/output.h"
+#include "cli/world_action.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static const ph_option yes = {.name = "yes", .letter = 'y', .type = PH_OPTION_SWITCH, .help = "do not ask first"};
+
+static bool user_agrees(void) {
+    char answer[16];
+    fputs("Delete every version of this world that is kept here? [y/N] ", stderr);
+    return fgets(answer, sizeof answer, stdin) && strchr("yY", answer[strspn(answer, " ")]);
+}
+
+static int run(const ph_args *args, ph_error *error) {
+    const char *world = args->operands[0];
+    if (!ph_args_switch(args, &yes) && !ph_output_is_json() && isatty(STDIN_FILENO)) {
+        int status = ph_world_action_run((ph_action){.kind = PH_ACTION_LIST, .world = world}, error);
+        if (status || !user_agrees())
+            return status;
+    }
+    return ph_world_action_run((ph_action){.kind = PH_ACTION_FORGET, .world = world}, error);
+}
+
+const ph_command ph_command_world_forget = {
+    .name = "world forget",
+    .group = PH_GROUP_WORLDS,
+    .operands = "WORLD",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Stop keeping a world, and free its space",
+    .details = PH_WORLD_OPERAND_HELP "\nIts versions and its room's code are deleted from this machine. Save folders "
+                                     "and friends' copies stay as they are.",
+    .options = (const ph_option *const[]){&yes, NULL},
+    .examples = (const char *const[]){"porthole world forget valley", NULL},
+    .run = run,
+};

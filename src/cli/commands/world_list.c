@@ -1,0 +1,26 @@
+#include "cli/output.h"
+#include "cli/world_action.h"
+
+static void print_and_count(void *context, json_t *event) {
+    ++*(size_t *)context;
+    ph_output.receive(ph_output.context, event);
+}
+
+static int run(const ph_args *args PH_UNUSED, ph_error *error) {
+    size_t count = 0;
+    ph_events counted = {print_and_count, &count};
+    int status = ph_world_action_run((ph_action){.kind = PH_ACTION_LIST, .events = &counted}, error);
+    if (!status && !count && !ph_output_is_json())
+        ph_emit_notice(&ph_output, "no_worlds",
+                       "No world is kept here yet. Host with --world DIR, or join a friend who does.");
+    return status;
+}
+
+const ph_command ph_command_world_list = {
+    .name = "world list",
+    .group = PH_GROUP_WORLDS,
+    .operands = "",
+    .summary = "Show the worlds kept on this machine",
+    .examples = (const char *const[]){"porthole world list", NULL},
+    .run = run,
+};

@@ -1,0 +1,172 @@
+#include "world/actions.h"
+
+#include "base/text.h"
+#include "os/identity.h"
+#include "world/listing.h"
+#include "world/lookup.h"
+#include "world/packs.h"
+#include "world/report.h"
+#include "world/tidy.h"
+#include "world/verify.h"
+
+typedef struct {
+    ph_job job;
+    ph_action action;
+    ph_world world; /* the one that the action names */
+    /* Events are gathered on the pool thread, and emitted on the loop's. */
+    ph_events gatherer;
+    json_t *gathered;
+} running;
+
+static void gather(void *context, json_t *event) {
+    json_array_append(((running *)context)->gathered, event);
+}
+
+static int report_forks(running *self, ph_store *store, const ph_hash *world, ph_error *error) {
+    ph_head *forks;
+    size_t count;
+    int status = ph_history_new_forks(store, world, &forks, &count, error);
+    for (size_t i = 0; i < count; i++)
+        ph_report_fork(&self->gatherer, &forks[i]);
+    free(forks);
+    return status;
+}
+
+static int take_snapshot(running *self, ph_store *store, ph_error *error) {
+    ph_keypair key;
+    ph_snapshot snapshot;
+    ph_snapshot_options options = {.folder = self->action.folder, .author = &key, .progress = &self->job.progress};
+    int status = ph_identity_load(&key, error);
+    if (status || (status = ph_snapshot_take(store, &options, &snapshot, error)))
+        return status;
+    ph_report_snapshot(&self->gatherer, &snapshot);
+    if (!snapshot.created)
+        return 0;
+    status = report_forks(self, store, &snapshot.world.id, error);
+    ph_error untidy;
+    int tidied = ph_store_tidy(store, &snapshot.world.id, self->action.history_bytes, options.progress, &untidy);
+    if (tidied && tidied != PH_ERR_CANCELLED)
+        ph_emit_notice(&self->gatherer, "untidy", "Old versions could not be cleared away. %s", untidy.message);
+    return status;
+}
+
+static int restore(running *self, ph_store *store, ph_error *error) {
+    ph_keypair key;
+    ph_version version;
+    ph_restored restored;
+    int status = ph_version_lookup(store, &self->world, self->action.version, &version, error);
+    if (status || (self->action.replace && (status = ph_identity_load(&key, error))))
+        return status;
+    ph_restore_options options = {.version = version.head.id,
+                                  .folder = self->action.folder,
+                                  .chosen = !version.newest || self->action.replace,
+                                  .replace_as = self->action.replace ? &key : NULL,
+                                  .progress = &self->job.progress};
+    if (!(status = ph_restore(store, &options, &restored, error)))
+        ph_report_restored(&self->gatherer, &restored, self->action.folder);
+    return status;
+}
+
+static int list(running *self, ph_store *store, ph_error *error) {
+    if (self->action.world)
+        return ph_list_world(store, &self->world, &self->gatherer, error);
+    ph_world *worlds;
+    size_t count;
+    int status = ph_store_worlds(store, &worlds, &count, error);
+    for (size_t i = 0; !status && i < count; i++)
+        status = ph_list_world(store, &worlds[i], &self->gatherer, error);
+    free(worlds);
+    return status;
+}
+
+static int show_log(running *self, ph_store *store, ph_error *error) {
+    return ph_list_versions(store, &self->world, &self->gatherer, error);
+}
+
+static int verify(running *self, ph_store *store, ph_error *error) {
+    ph_verified found;
+    int status = ph_store_verify(store, &self->world.id, &self->job.progress, &found, error);
+    if (status)
+        return status;
+    char size[PH_SIZE_TEXT_BYTES];
+    bool sound = !found.damaged_versions;
+    json_t *fields =
+        json_pack("{so so sb sI sI sI sI sI}", "world", ph_json_hex(&self->world.id, PH_HASH_BYTES), "name",
+                  ph_json_text(self->world.name), "ok", sound, "versions", (json_int_t)found.versions,
+                  "damaged_versions", (json_int_t)found.damaged_versions, "pieces", (json_int_t)found.pieces,
+                  "damaged_pieces", (json_int_t)found.damaged_pieces, "bytes", (json_int_t)found.bytes);
+    ph_emit(&self->gatherer, "verified", fields, "Read %s in %zu version%s of %s%s.", ph_size_text(size, found.bytes),
+            found.versions, found.versions == 1 ? "" : "s", self->world.name, sound ? ": all is sound" : "");
+    if (sound)
+        return 0;
+    return ph_fail(
+        error, PH_ERR_DAMAGED,
+        "Damage touches %zu of them; `porthole world log` shows which. It is repaired from any friend who has "
+        "the world once you are in a room together, or from the save folder at its next snapshot.",
+        found.damaged_versions);
+}
+
+static int forget(running *self, ph_store *store, ph_error *error) {
+    uint64_t before = ph_packs_bytes(store);
+    int status = ph_store_forget(store, &self->world.id, error);
+    if (status)
+        return status;
+    /* Whatever stops this, a later clean-up frees the space. */
+    ph_store_reclaim(store, &self->job.progress, NULL);
+    uint64_t after = ph_packs_bytes(store), freed = before - PH_MIN(after, before);
+    char size[PH_SIZE_TEXT_BYTES];
+    json_t *fields = json_pack("{so so sI}", "world", ph_json_hex(&self->world.id, PH_HASH_BYTES), "name",
+                               ph_json_text(self->world.name), "freed_bytes", (json_int_t)freed);
+    ph_emit(&self->gatherer, "forgotten", fields, "%s is no longer kept here (%s freed). No save folder was touched.",
+            self->world.name, ph_size_text(size, freed));
+    return 0;
+}
+
+static const struct {
+    int (*run)(running *self, ph_store *store, ph_error *error);
+    const char *task;
+} kinds[] = {
+    [PH_ACTION_SNAPSHOT] = {take_snapshot, "Saving"},
+    [PH_ACTION_RESTORE] = {restore, "Restoring"},
+    [PH_ACTION_LIST] = {list, NULL},
+    [PH_ACTION_LOG] = {show_log, NULL},
+    [PH_ACTION_VERIFY] = {verify, "Verifying"},
+    [PH_ACTION_FORGET] = {forget, "Freeing space"},
+};
+
+static int work(ph_job *job, ph_store *store, ph_error *error) {
+    running *self = PH_OWNER(job, running, job);
+    int status = self->action.world ? ph_world_lookup(store, self->action.world, &self->world, error) : 0;
+    return status ? status : kinds[self->action.kind].run(self, store, error);
+}
+
+static void done(ph_job *job, const ph_error *error, bool abandoned) {
+    running *self = PH_OWNER(job, running, job);
+    const ph_action *action = &self->action;
+    for (size_t i = 0; !abandoned && i < json_array_size(self->gathered); i++)
+        action->events->receive(action->events->context, json_array_get(self->gathered, i));
+    if (!abandoned)
+        action->done(action->context, error);
+    json_decref(self->gathered);
+    free((char *)action->world);
+    free((char *)action->version);
+    free((char *)action->folder);
+    free(self);
+}
+
+static const char *copy_of(const char *text) {
+    return text ? ph_strdup(text) : NULL;
+}
+
+ph_progress *ph_action_start(ph_worker *worker, const ph_action *action) {
+    running *self = ph_alloc(sizeof *self);
+    self->job = (ph_job){.work = work, .done = done, .events = action->events, .task = kinds[action->kind].task};
+    self->action = *action;
+    self->action.world = copy_of(action->world);
+    self->action.version = copy_of(action->version);
+    self->action.folder = copy_of(action->folder);
+    self->gatherer = (ph_events){gather, self};
+    self->gathered = json_array();
+    ph_worker_submit(worker, &self->job);
+    return &self->job.progress;
+}

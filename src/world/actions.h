@@ -1,0 +1,29 @@
+/* What the `world` commands and the dashboard do with the store. An action runs on a worker, and then emits its events.
+ */
+#pragma once
+
+#include "world/worker.h"
+
+typedef enum {
+    PH_ACTION_SNAPSHOT, /* `folder`: event `snapshot`, and `fork` */
+    PH_ACTION_RESTORE,  /* `world`, `folder` and perhaps `version` and `replace`: `restored` */
+    PH_ACTION_LIST,     /* a `world` for each, or only for `world` if that is given */
+    PH_ACTION_LOG,      /* `world`: a `version` for each, newest first */
+    PH_ACTION_VERIFY,   /* `world`: `verified`, and PH_ERR_DAMAGED if it is */
+    PH_ACTION_FORGET,   /* `world`: `forgotten` */
+} ph_action_kind;
+
+typedef struct {
+    ph_action_kind kind;
+    const char *world, *version; /* as people type them; see world/lookup.h */
+    const char *folder;
+    bool replace;            /* see ph_restore_options.replace_as */
+    uint64_t history_bytes;  /* the budget for old versions */
+    const ph_events *events; /* must last until `done` or until the worker closes */
+    /* After the events, unless the worker was closed first. `error` is NULL after success. */
+    void (*done)(void *context, const ph_error *error);
+    void *context;
+} ph_action;
+
+/* Copies the action and its strings. The result, with which it can be cancelled, is valid until `done`. */
+ph_progress *ph_action_start(ph_worker *worker, const ph_action *action);

@@ -1,0 +1,228 @@
+#include "world/history.h"
+
+#include "world/db.h"
+
+#define VERSION_COLUMNS                                                                                                \
+    "SELECT statement, held, new_bytes, (SELECT count(*) FROM countersignatures WHERE version = id) FROM heads "
+
+static int no_such_version(ph_error *error) {
+    return ph_fail(error, PH_ERR_NO_SUCH_VERSION,
+                   "That version is not kept here. `porthole world log WORLD` shows which are.");
+}
+
+static bool read_version(ph_store *store, sqlite3_stmt *query, ph_version *version) {
+    if (!ph_db_row(store, query))
+        return false;
+    *version = (ph_version){.held = sqlite3_column_int(query, 1),
+                            .new_bytes = sqlite3_column_int64(query, 2),
+                            .copies = 1 + sqlite3_column_int(query, 3)};
+    if (!ph_head_decode_trusted(&version->head, ph_db_bytes(query, 0)))
+        store->failure = SQLITE_CORRUPT;
+    version->certified = version->copies >= 2 && version->copies > version->head.hosting.present / 2;
+    return !store->failure;
+}
+
+static int read_one(ph_store *store, sqlite3_stmt *query, ph_version *version, ph_error *error) {
+    bool found = read_version(store, query, version);
+    int status = ph_db_end(store, query, error);
+    return status || found ? status : no_such_version(error);
+}
+
+int ph_history_get(ph_store *store, const ph_hash *id, ph_version *version, ph_error *error) {
+    return read_one(store, ph_db_query(store, VERSION_COLUMNS "WHERE id = ?", "h", id), version, error);
+}
+
+int ph_history_newest(ph_store *store, const ph_hash *world, ph_held held, ph_head *head, ph_error *error) {
+#define NEWEST " ORDER BY epoch DESC, number DESC, id DESC LIMIT 1"
+    ph_version version = {0};
+    const char *sql = held == PH_HELD_HEAD ? VERSION_COLUMNS "WHERE world = ? AND held >= ?" NEWEST
+                                           : VERSION_COLUMNS "WHERE world = ? AND held > 0 AND held >= ?" NEWEST;
+    int status = read_one(store, ph_db_query(store, sql, "hi", world, (int64_t)held), &version, error);
+    *head = version.head;
+    return status;
+}
+
+int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
+    sqlite3_stmt *query =
+        ph_db_query(store,
+                    "SELECT EXISTS(SELECT 1 FROM heads WHERE id = ?1), EXISTS(SELECT 1 FROM worlds WHERE id = ?2),"
+                    " EXISTS(SELECT 1 FROM heads WHERE id = ?3 AND (world != ?2 OR number != ?4 - 1 OR epoch > ?5))",
+                    "hhhii", &head->id, &head->world, &head->parent, head->number, head->hosting.epoch);
+    ph_db_row(store, query);
+    bool known = sqlite3_column_int(query, 0), has_world = sqlite3_column_int(query, 1);
+    bool contradicts_parent = sqlite3_column_int(query, 2);
+    int status = ph_db_end(store, query, error);
+    if (status || known)
+        return status;
+    if (!has_world)
+        return ph_fail(error, PH_ERR_NO_SUCH_WORLD, "That world is no longer kept here.");
+    if (contradicts_parent)
+        return ph_fail(error, PH_ERR_MALFORMED, "A version does not follow from the one that it names as its parent.");
+    return ph_db_run(store, error,
+                     "INSERT OR IGNORE INTO heads(id, world, parent, number, epoch, root, statement)"
+                     " VALUES(?, ?, ?, ?, ?, ?, ?)",
+                     "hhhiihb", &head->id, &head->world, &head->parent, head->number, head->hosting.epoch, &head->root,
+                     ph_statement_bytes(&head->statement));
+}
+
+int ph_history_hold(ph_store *store, const ph_hash *id, ph_held held, uint64_t new_bytes, ph_error *error) {
+    int status = ph_db_run(store, error, "UPDATE heads SET held = ?, new_bytes = new_bytes + ? WHERE id = ?", "iih",
+                           (int64_t)held, new_bytes, id);
+    return status || sqlite3_changes(store->db) ? status : no_such_version(error);
+}
+
+static int newer_first(const void *a, const void *b) {
+    return ph_head_compare(&((const ph_version *)b)->head, &((const ph_version *)a)->head);
+}
+
+/* A line that is being followed back from a kept version. */
+typedef struct {
+    ph_hash next;
+    uint64_t number; /* of `next` */
+} trail;
+
+/* Follows every line back at once, from the highest number down, and clears `tip` on each version that one passes
+ * through. Returns in *gap the highest number at which a head is missing, below which nothing is certain. */
+static int find_tips(ph_store *store, const ph_hash *world, ph_version *versions, size_t count, uint64_t *gap,
+                     ph_error *error) {
+    uint64_t lowest = UINT64_MAX;
+    trail *trails = ph_alloc((count + 1) * sizeof *trails);
+    size_t open = 0;
+    for (size_t i = 0; i < count; i++)
+        lowest = PH_MIN(lowest, versions[i].head.number);
+    sqlite3_stmt *query = ph_db_query(
+        store, "SELECT id, parent, number, held FROM heads WHERE world = ? AND number >= ? ORDER BY number DESC", "hi",
+        world, lowest);
+    while (ph_db_row(store, query)) {
+        ph_hash id = ph_db_hash(query, 0);
+        bool followed = false, kept = false;
+        for (size_t i = open; i-- > 0;) {
+            if (ph_hash_equal(&trails[i].next, &id)) {
+                followed = true;
+                trails[i] = trails[--open];
+            }
+        }
+        for (size_t i = 0; sqlite3_column_int(query, 3) && i < count; i++) {
+            if (ph_hash_equal(&versions[i].head.id, &id)) {
+                versions[i].tip = !followed;
+                kept = versions[i].held >= PH_HELD_DAMAGED;
+            }
+        }
+        if (followed || kept)
+            trails[open++] = (trail){ph_db_hash(query, 1), sqlite3_column_int64(query, 2) - 1};
+    }
+    *gap = 0;
+    for (size_t i = 0; i < open; i++)
+        *gap = PH_MAX(*gap, trails[i].number);
+    free(trails);
+    return ph_db_end(store, query, error);
+}
+
+int ph_history_list(ph_store *store, const ph_hash *world, ph_version **versions, size_t *count, ph_error *error) {
+    ph_buf rows = {0};
+    sqlite3_stmt *query = ph_db_query(store, VERSION_COLUMNS "WHERE world = ? AND held > 0", "h", world);
+    for (ph_version version; read_version(store, query, &version);)
+        ph_buf_put(&rows, &version, sizeof version);
+    ph_version *all = *versions = (ph_version *)rows.data;
+    *count = rows.len / sizeof *all;
+    int status = ph_db_end(store, query, error);
+    if (status || !*count)
+        return status;
+    qsort(all, *count, sizeof *all, newer_first);
+    uint64_t gap;
+    status = find_tips(store, world, all, *count, &gap, error);
+    bool first = true;
+    for (size_t i = 0; i < *count; i++) {
+        if (all[i].held < PH_HELD_DAMAGED)
+            continue;
+        all[i].newest = first;
+        all[i].fork = !first && all[i].tip && all[i].head.number >= gap;
+        first = false;
+    }
+    return status;
+}
+
+/* Follows parents from *at while the number is above `floor`. Ends with *at on the head at that number, or on the first
+ * that is missing, and says which. */
+static int walk_back(ph_store *store, ph_hash *at, uint64_t floor, bool *missing, ph_error *error) {
+    sqlite3_stmt *query = ph_db_query(store,
+                                      "WITH RECURSIVE line(id, number) AS (SELECT id, number FROM heads WHERE id = ?1"
+                                      " UNION ALL SELECT parent, line.number - 1 FROM line JOIN heads USING(id)"
+                                      " WHERE line.number > ?2)"
+                                      " SELECT id, min(number), id IN (SELECT id FROM heads) FROM line",
+                                      "hi", at, floor);
+    bool known = ph_db_row(store, query) && sqlite3_column_type(query, 0) != SQLITE_NULL;
+    ph_hash reached = known ? ph_db_hash(query, 0) : *at;
+    *missing = !known || !sqlite3_column_int(query, 2);
+    int status = ph_db_end(store, query, error);
+    *at = reached;
+    return status;
+}
+
+int ph_history_descends(ph_store *store, const ph_hash *id, const ph_hash *ancestor, bool *descends, ph_error *error) {
+    ph_version earlier;
+    ph_hash at = *id;
+    bool missing;
+    int status = ph_history_get(store, ancestor, &earlier, error);
+    if (!status || status == PH_ERR_NO_SUCH_VERSION)
+        status = walk_back(store, &at, status ? 1 : earlier.head.number, &missing, error);
+    *descends = !status && ph_hash_equal(&at, ancestor);
+    return status;
+}
+
+int ph_history_gap(ph_store *store, const ph_hash *id, ph_hash *missing, ph_error *error) {
+    ph_version version;
+    bool found = false;
+    *missing = *id;
+    int status = ph_history_get(store, id, &version, error);
+    if (!status)
+        status = walk_back(store, missing, PH_MAX(version.head.number, PH_HISTORY_DEPTH + 1) - PH_HISTORY_DEPTH, &found,
+                           error);
+    if (!found)
+        *missing = (ph_hash){0};
+    return status;
+}
+
+int ph_history_new_forks(ph_store *store, const ph_hash *world, ph_head **forks, size_t *count, ph_error *error) {
+    ph_version *versions;
+    size_t version_count;
+    ph_buf found = {0};
+    int status = ph_history_list(store, world, &versions, &version_count, error);
+    for (size_t i = 0; !status && i < version_count; i++) {
+        if (!versions[i].fork)
+            continue;
+        status = ph_db_run(store, error, "UPDATE heads SET reported = 1 WHERE id = ? AND NOT reported", "h",
+                           &versions[i].head.id);
+        if (!status && sqlite3_changes(store->db))
+            ph_buf_put(&found, &versions[i].head, sizeof(ph_head));
+    }
+    free(versions);
+    *forks = (ph_head *)found.data;
+    *count = found.len / sizeof **forks;
+    return status;
+}
+
+int ph_history_countersign(ph_store *store, const ph_countersignature *countersignature, ph_error *error) {
+    ph_version version;
+    int status = ph_history_get(store, &countersignature->version, &version, error);
+    if (status || version.copies > PH_MAX_COUNTERSIGNATURES ||
+        memcmp(version.head.author, countersignature->key, PH_KEY_BYTES) == 0)
+        return status;
+    return ph_db_run(store, error, "INSERT OR IGNORE INTO countersignatures VALUES(?, ?, ?)", "hhb",
+                     &countersignature->version, countersignature->key,
+                     (ph_bytes){countersignature->signature, PH_SIGNATURE_BYTES});
+}
+
+int ph_history_countersignatures(ph_store *store, const ph_hash *id, ph_countersignature out[PH_MAX_COUNTERSIGNATURES],
+                                 size_t *count, ph_error *error) {
+    sqlite3_stmt *query = ph_db_query(store, "SELECT key, signature FROM countersignatures WHERE version = ?", "h", id);
+    for (*count = 0; *count < PH_MAX_COUNTERSIGNATURES && ph_db_row(store, query);) {
+        ph_bytes key = ph_db_bytes(query, 0), signature = ph_db_bytes(query, 1);
+        if (key.len != PH_KEY_BYTES || signature.len != PH_SIGNATURE_BYTES)
+            continue;
+        out[*count].version = *id;
+        memcpy(out[*count].key, key.data, key.len);
+        memcpy(out[(*count)++].signature, signature.data, signature.len);
+    }
+    return ph_db_end(store, query, error);
+}

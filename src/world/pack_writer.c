@@ -1,0 +1,220 @@
+#include "os/disk.h"
+#include "os/file.h"
+#include "world/db.h"
+#include "world/packs.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <unistd.h>
+
+enum {
+    PACK_BYTES = 32 << 20, /* small enough to rewrite in a moment */
+    BUFFER_BYTES = 512 << 10,
+    /* A commit touches pages all over the index, so commits are few. These bound what one holds open and in memory. */
+    MAX_OPEN_PACKS = 32,
+    MAX_PENDING_PIECES = 65536,
+    COMPRESSION_LEVEL = 1,
+    MAX_UNTRIED_PIECES = 15, /* between attempts, in data that does not compress */
+};
+
+typedef struct {
+    ph_hash hash;
+    ph_place place;
+} pending;
+
+/* It stays locked while it is open, which keeps ph_store_reclaim away. */
+typedef struct {
+    int64_t id;
+    char *path;
+    int fd;
+    uint32_t bytes, committed_bytes;
+} open_pack;
+
+struct ph_pack_writer {
+    ph_store *store;
+    open_pack packs[MAX_OPEN_PACKS]; /* the last is being written */
+    size_t pack_count;
+    ph_buf buffer; /* the end of the last pack */
+    ph_map pending;
+    uint64_t written;
+    ZSTD_CCtx *compressor;
+    ph_buf compressed;
+    unsigned backoff, untried_left;
+};
+
+ph_pack_writer *ph_pack_writer_new(ph_store *store) {
+    ph_pack_writer *writer = ph_alloc(sizeof *writer);
+    writer->store = store;
+    writer->pending = PH_MAP(pending, hash);
+    return writer;
+}
+
+static void close_pack(open_pack *pack) {
+    if (!pack->committed_bytes)
+        unlink(pack->path);
+    close(pack->fd);
+    free(pack->path);
+}
+
+static void drop_pending(ph_pack_writer *writer) {
+    size_t cursor = 0;
+    for (pending *piece; (piece = ph_map_next(&writer->pending, &cursor));)
+        free(piece);
+    ph_map_free(&writer->pending);
+}
+
+void ph_pack_writer_free(ph_pack_writer *writer) {
+    if (!writer)
+        return;
+    for (size_t i = 0; i < writer->pack_count; i++)
+        close_pack(&writer->packs[i]);
+    drop_pending(writer);
+    ZSTD_freeCCtx(writer->compressor);
+    ph_buf_free(&writer->buffer);
+    ph_buf_free(&writer->compressed);
+    free(writer);
+}
+
+uint64_t ph_pack_written(const ph_pack_writer *writer) {
+    return writer->written;
+}
+
+static int write_out(ph_pack_writer *writer, ph_bytes bytes, ph_error *error) {
+    if (!bytes.len)
+        return 0;
+    open_pack *pack = &writer->packs[writer->pack_count - 1];
+    if (ph_disk_spare_bytes(pack->fd) < bytes.len)
+        return ph_fail(error, PH_ERR_DISK_FULL,
+                       "The disk that holds %s is nearly full, so nothing more is stored there and games keep the room "
+                       "that is left. Free some space, or drop a world with `porthole world forget`.",
+                       writer->store->folder);
+    if (!ph_fd_write(pack->fd, bytes.data, bytes.len))
+        return ph_file_fail(error, "write", pack->path);
+    /* The disk works while we hash, so the final sync has little left to wait for. */
+    ph_file_start_flush(pack->fd);
+    return 0;
+}
+
+static int flush(ph_pack_writer *writer, ph_error *error) {
+    int status = write_out(writer, ph_buf_bytes(&writer->buffer), error);
+    writer->buffer.len = 0;
+    return status;
+}
+
+static int by_hash(const void *a, const void *b) {
+    return memcmp(*(pending *const *)a, *(pending *const *)b, PH_HASH_BYTES);
+}
+
+static int index_pending(ph_pack_writer *writer, ph_error *error) {
+    size_t count = writer->pending.count, cursor = 0;
+    pending **sorted = ph_alloc(count * sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = ph_map_next(&writer->pending, &cursor);
+    qsort(sorted, count, sizeof *sorted, by_hash);
+    int status = ph_db_begin(writer->store, error);
+    for (size_t i = 0; !status && i < count; i++) {
+        const ph_place *place = &sorted[i]->place;
+        status = ph_db_run(writer->store, error, "REPLACE INTO pieces VALUES(?, ?, ?, ?, ?)", "hiiii", &sorted[i]->hash,
+                           place->pack, (int64_t)place->start, (int64_t)place->stored, (int64_t)place->len);
+    }
+    free(sorted);
+    return ph_db_finish(writer->store, status, error);
+}
+
+int ph_pack_commit(ph_pack_writer *writer, ph_error *error) {
+    if (!writer->pending.count)
+        return 0;
+    int status = flush(writer, error);
+    for (size_t i = 0; !status && i < writer->pack_count; i++)
+        if (fdatasync(writer->packs[i].fd))
+            status = ph_file_fail(error, "write", writer->packs[i].path);
+    open_pack *last = &writer->packs[writer->pack_count - 1];
+    if (!status && !last->committed_bytes)
+        status = ph_folder_sync(writer->store->packs_path, error);
+    if (status || (status = index_pending(writer, error)))
+        return status;
+    drop_pending(writer);
+    for (open_pack *pack = writer->packs; pack <= last; pack++) {
+        pack->committed_bytes = pack->bytes;
+        if (pack < last)
+            close_pack(pack);
+    }
+    writer->packs[0] = *last;
+    writer->pack_count = 1;
+    return 0;
+}
+
+static int start_pack(ph_pack_writer *writer, ph_error *error) {
+    int status = writer->pack_count == MAX_OPEN_PACKS ? ph_pack_commit(writer, error) : flush(writer, error);
+    if (status)
+        return status;
+    uint8_t random[6];
+    randombytes_buf(random, sizeof random);
+    open_pack pack = {.id = (int64_t)ph_load_be(random, sizeof random), .bytes = strlen(PH_PACK_HEADER)};
+    pack.path = ph_pack_path(writer->store, pack.id);
+    if ((pack.fd = open(pack.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0) {
+        status = ph_file_fail(error, "write", pack.path);
+        free(pack.path);
+        return status;
+    }
+    writer->packs[writer->pack_count++] = pack;
+    ph_buf_put(&writer->buffer, PH_PACK_HEADER, pack.bytes);
+    return ph_slot_lock(pack.fd, 0, true) ? 0 : ph_file_fail(error, "lock", pack.path);
+}
+
+int ph_pack_move(ph_pack_writer *writer, const ph_piece *piece, ph_bytes packed, ph_error *error) {
+    if (ph_map_get(&writer->pending, &piece->hash))
+        return 0;
+    int status = writer->pending.count == MAX_PENDING_PIECES ? ph_pack_commit(writer, error) : 0;
+    if (!status && (!writer->pack_count || writer->packs[writer->pack_count - 1].bytes >= PACK_BYTES))
+        status = start_pack(writer, error);
+    if (status)
+        return status;
+    open_pack *pack = &writer->packs[writer->pack_count - 1];
+    pending entry = {piece->hash, {pack->id, pack->bytes, packed.len, piece->len}};
+    ph_map_add(&writer->pending, ph_memdup(&entry, sizeof entry));
+    pack->bytes += packed.len;
+    writer->written += packed.len;
+    ph_buf_put(&writer->buffer, packed.data, packed.len);
+    return writer->buffer.len >= BUFFER_BYTES ? flush(writer, error) : 0;
+}
+
+static int is_new(ph_pack_writer *writer, const ph_piece *piece, bool *fresh, ph_error *error) {
+    ph_place place = {.len = 1};
+    int status =
+        ph_map_get(&writer->pending, &piece->hash) ? 0 : ph_piece_find(writer->store, &piece->hash, &place, error);
+    *fresh = !status && !place.len;
+    return status;
+}
+
+/* Many saves are compressed already, so each failure puts the next attempt further off. */
+static ph_bytes pack_content(ph_pack_writer *writer, ph_bytes content) {
+    if (writer->untried_left) {
+        writer->untried_left--;
+        return content;
+    }
+    if (!writer->compressor)
+        writer->compressor = ZSTD_createCCtx();
+    size_t room = ZSTD_compressBound(content.len);
+    size_t got = ZSTD_compressCCtx(writer->compressor, ph_buf_reserve(&writer->compressed, room), room, content.data,
+                                   content.len, COMPRESSION_LEVEL);
+    if (!ZSTD_isError(got) && got < content.len - content.len / 16) {
+        writer->backoff = 0;
+        return (ph_bytes){writer->compressed.data, got};
+    }
+    writer->untried_left = writer->backoff;
+    writer->backoff = PH_MIN(2 * writer->backoff + 1, MAX_UNTRIED_PIECES);
+    return content;
+}
+
+int ph_pack_put(ph_pack_writer *writer, const ph_piece *piece, ph_bytes content, ph_error *error) {
+    bool fresh;
+    int status = is_new(writer, piece, &fresh, error);
+    return fresh ? ph_pack_move(writer, piece, pack_content(writer, content), error) : status;
+}
+
+int ph_pack_put_packed(ph_pack_writer *writer, const ph_piece *piece, ph_bytes packed, ph_error *error) {
+    bool fresh;
+    int status = is_new(writer, piece, &fresh, error);
+    return fresh ? ph_pack_move(writer, piece, packed, error) : status;
+}

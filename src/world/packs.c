@@ -1,0 +1,140 @@
+#include "world/packs.h"
+
+#include "os/disk.h"
+#include "os/file.h"
+#include "world/db.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int ph_pieces_pin(ph_store *store, ph_progress *progress, ph_error *error) {
+    int status = store->pins ? 0 : ph_db_lock(store, PH_SLOT_PIECES, false, progress, error);
+    store->pins += !status;
+    return status;
+}
+
+void ph_pieces_unpin(ph_store *store) {
+    if (!--store->pins)
+        ph_slot_unlock(store->lock_fd, PH_SLOT_PIECES);
+}
+
+char *ph_pack_path(const ph_store *store, int64_t id) {
+    return ph_format("%s/%012" PRIx64 ".pack", store->packs_path, id);
+}
+
+ph_pack_file *ph_packs_list(const ph_store *store, size_t *count) {
+    ph_buf found = {0};
+    DIR *folder = opendir(store->packs_path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        char *end;
+        struct stat status;
+        int64_t id = strtoll(entry->d_name, &end, 16);
+        if (strcmp(end, ".pack") == 0 && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0)
+            ph_buf_put(&found, &(ph_pack_file){id, status.st_size}, sizeof(ph_pack_file));
+    }
+    if (folder)
+        closedir(folder);
+    *count = found.len / sizeof(ph_pack_file);
+    return (ph_pack_file *)found.data;
+}
+
+uint64_t ph_packs_bytes(const ph_store *store) {
+    size_t count;
+    uint64_t bytes = 0;
+    ph_pack_file *packs = ph_packs_list(store, &count);
+    for (size_t i = 0; i < count; i++)
+        bytes += packs[i].bytes;
+    free(packs);
+    return bytes;
+}
+
+int ph_piece_find(ph_store *store, const ph_hash *hash, ph_place *place, ph_error *error) {
+    sqlite3_stmt *query = ph_db_query(store, "SELECT pack, start, stored, len FROM pieces WHERE hash = ?", "h", hash);
+    *place = (ph_place){0};
+    if (ph_db_row(store, query))
+        *place = (ph_place){sqlite3_column_int64(query, 0), sqlite3_column_int64(query, 1),
+                            sqlite3_column_int64(query, 2), sqlite3_column_int64(query, 3)};
+    if (place->len > PH_PIECE_MAX_BYTES || place->stored > place->len)
+        store->failure = SQLITE_CORRUPT;
+    return ph_db_end(store, query, error);
+}
+
+/* A piece that was compressed is left in store->scratch. */
+bool ph_piece_check(ph_store *store, const ph_piece *piece, ph_bytes packed) {
+    ph_bytes content = packed;
+    if (packed.len < piece->len) {
+        if (!store->decompressor)
+            store->decompressor = ZSTD_createDCtx();
+        store->scratch.len = 0;
+        size_t got = ZSTD_decompressDCtx(store->decompressor, ph_buf_reserve(&store->scratch, piece->len), piece->len,
+                                         packed.data, packed.len);
+        store->scratch.len = ZSTD_isError(got) ? 0 : got;
+        content = ph_buf_bytes(&store->scratch);
+    }
+    ph_hash hash = ph_hash_of(content);
+    return content.len == piece->len && ph_hash_equal(&hash, &piece->hash);
+}
+
+static bool open_pack(ph_store *store, int64_t id) {
+    if (store->open_pack_fd >= 0 && store->open_pack == id)
+        return true;
+    if (store->open_pack_fd >= 0)
+        close(store->open_pack_fd);
+    char *path = ph_pack_path(store, store->open_pack = id);
+    store->open_pack_fd = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    return store->open_pack_fd >= 0;
+}
+
+static int read_at(ph_store *store, const ph_hash *hash, const ph_place *place, ph_buf *out, ph_error *error) {
+    out->len = 0;
+    ssize_t got = open_pack(store, place->pack)
+                      ? pread(store->open_pack_fd, ph_buf_reserve(out, place->stored), place->stored, place->start)
+                      : -1;
+    int cause = errno;
+    out->len = PH_MAX(got, 0);
+    if (out->len == place->stored && ph_piece_check(store, &(ph_piece){*hash, place->len}, ph_buf_bytes(out)))
+        return 0;
+    char *path = ph_pack_path(store, place->pack);
+    errno = cause;
+    /* Running out of descriptors, say, is no reason to give a piece up. */
+    int status = got < 0 && cause != ENOENT && cause != EIO ? ph_file_fail(error, "read", path)
+                                                            : ph_fail(error, PH_ERR_DAMAGED, "%s is damaged.", path);
+    free(path);
+    return status;
+}
+
+static int read_checked(ph_store *store, const ph_hash *hash, ph_buf *out, ph_place *place, ph_error *error) {
+    int status = ph_piece_find(store, hash, place, error);
+    for (int64_t tried = -1; !status && place->len && place->pack != tried;) {
+        int outcome = read_at(store, hash, place, out, error);
+        if (outcome != PH_ERR_DAMAGED)
+            return outcome;
+        /* Another process may have just moved it to a new pack. */
+        tried = place->pack;
+        status = ph_piece_find(store, hash, place, error);
+    }
+    if (status)
+        return status;
+    return place->len ? PH_ERR_DAMAGED : ph_fail(error, PH_ERR_NOT_FOUND, "A piece is missing from %s.", store->folder);
+}
+
+int ph_piece_read_packed(ph_store *store, const ph_hash *hash, ph_buf *out, ph_error *error) {
+    ph_place place;
+    return read_checked(store, hash, out, &place, error);
+}
+
+int ph_piece_read(ph_store *store, const ph_hash *hash, ph_buf *out, ph_error *error) {
+    ph_place place;
+    int status = read_checked(store, hash, out, &place, error);
+    if (!status && place.stored < place.len) {
+        ph_buf packed = *out;
+        *out = store->scratch;
+        store->scratch = packed;
+    }
+    return status;
+}
