@@ -1,14 +1,19 @@
 """How every benchmark prints: one figure a line, beside its peers and its target."""
+import math
 import sys
 from collections.abc import Callable, Mapping
 
 
-def _number(value: float) -> str:
+def _number(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    if math.isinf(value):
+        return "never"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
-def figure(case: str, value: float, unit: str, peers: Mapping[str, float] = {}, *, at_least: float | None = None,
-           at_most: float | None = None, because: str = "") -> None:
+def figure(case: str, value: float, unit: str, peers: Mapping[str, float | str] = {}, *,
+           at_least: float | None = None, at_most: float | None = None, because: str = "") -> None:
     """The bounds are in `unit`; `because` says where they come from, such as "0.9 × a forwarded port"."""
     bounds = [f"{sign} {_number(bound)}" for sign, bound in (("≥", at_least), ("≤", at_most)) if bound is not None]
     met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)

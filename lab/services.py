@@ -48,3 +48,11 @@ def coturn(lab: Lab) -> Process:
                        "--relay-threads=1", "--log-file=stdout", "--pidfile=turn.pid", "--db=turn.db", *addresses)
     await_port(lab, "srv", "udp6", 3478)
     return daemon
+
+
+def name_server(lab: Lab, machine: str, names: dict[str, str]) -> list[str]:
+    """Sets the names that resolve on a machine, at once. Returns the words to put before a command that should see
+    them."""
+    hosts = lab.dir / machine / "hosts"
+    hosts.write_text("".join(f"{address} {name}\n" for name, address in names.items()))
+    return ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', str(hosts)]
