@@ -3,13 +3,9 @@
 
 #include "base/keys.h"
 #include "directory/room_client.h"
+#include "path/kind.h"
 
 typedef struct ph_endpoint ph_endpoint;
-
-/* Worst to best. */
-typedef enum { PH_PATH_RELAYED, PH_PATH_PUNCHED, PH_PATH_DIRECT } ph_path_kind;
-
-const char *ph_path_kind_name(ph_path_kind kind);
 
 typedef struct {
     bool relay_only; /* reveal no address, and try none */

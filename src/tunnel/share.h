@@ -27,6 +27,10 @@ static inline const char *ph_share_protocol(const ph_share *share) {
     return share->udp ? "udp" : "tcp";
 }
 
+static inline bool ph_share_is_local(const ph_share *share) {
+    return ph_addr_is_wildcard(&share->target) || ph_addr_is_loopback(&share->target);
+}
+
 /* Marks a port of this machine as a game's, so that no guest here takes it while the game is down, and the host then
  * dials the guest. Returns a descriptor to close, or -1. */
 int ph_share_reserve(const ph_share *share);

@@ -12,7 +12,7 @@ void ph_signal_put(ph_buf *out, const ph_signal *signal) {
     if (signal->type == PH_SIGNAL_OFFER) {
         ph_buf_put_be(out, 1, signal->nat.kind);
         ph_buf_put_addr(out, &signal->nat.mapped);
-        ph_buf_put_be(out, 1, (uint8_t)signal->nat.step);
+        ph_buf_put_be(out, 2, signal->nat.step);
         ph_buf_put_be(out, 1, signal->searches);
     }
 }
@@ -34,7 +34,7 @@ bool ph_signal_parse(ph_bytes message, ph_signal *signal) {
         uint64_t kind = ph_read_be(&in, 1);
         signal->nat.kind = kind <= PH_NAT_RANDOM ? (ph_nat_kind)kind : PH_NAT_BLOCKED;
         signal->nat.mapped = ph_read_addr(&in);
-        signal->nat.step = (int8_t)ph_read_be(&in, 1);
+        signal->nat.step = (uint16_t)ph_read_be(&in, 2);
         signal->searches = ph_read_be(&in, 1) & 1;
     }
     return !in.failed;

@@ -4,6 +4,8 @@
 #include "base/addr.h"
 
 #define PH_MAX_CANDIDATES 12
+/* Ports run from 1 to this, and a NAT that counts past the end starts again. */
+#define PH_PORT_CYCLE 65535
 
 typedef enum {
     PH_NAT_BLOCKED,    /* no UDP gets out, or the member does not punch */
@@ -15,7 +17,7 @@ typedef enum {
 typedef struct {
     ph_nat_kind kind;
     ph_addr mapped; /* the outside address that the socket got last */
-    int8_t step;    /* of a sequential NAT */
+    uint16_t step;  /* of a sequential NAT, modulo PH_PORT_CYCLE */
 } ph_nat;
 
 typedef enum {

@@ -1,0 +1,177 @@
+/* Turns a link's waiting streams and datagrams into batches of packets, a player's bytes first. */
+#include "link/internal.h"
+#include "os/udp.h"
+
+enum {
+    /* A short header with the longest packet number and connection id of ours, the tag, and the frame's header. */
+    DATAGRAM_OVERHEAD_BYTES = 1 + 4 + 4 + 16 + 3,
+    MAX_DATAGRAM_QUEUE_BYTES = 512 << 10,
+    MAX_DATAGRAM_WAIT_MS = 1000, /* by then the game has sent it again, or wants it no more */
+};
+
+typedef struct {
+    uint64_t queued_ns;
+    size_t len;
+} datagram_note;
+
+typedef struct {
+    ngtcp2_path_storage path;
+    uint8_t *data;
+    uint64_t now_ns;
+    bool thin;
+} packet;
+
+size_t ph_link_datagram_bytes(const ph_link *link) {
+    return ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn) - DATAGRAM_OVERHEAD_BYTES;
+}
+
+bool ph_link_datagram_room(const ph_link *link, size_t bytes) {
+    return link->datagrams.len + bytes <= MAX_DATAGRAM_QUEUE_BYTES;
+}
+
+void ph_link_send_datagram(ph_link *link, ph_bytes head, ph_bytes body) {
+    datagram_note note = {uv_hrtime(), head.len + body.len};
+    ph_queue_put(&link->datagrams, &note, sizeof note);
+    ph_queue_put(&link->datagrams, head.data, head.len);
+    ph_queue_put(&link->datagrams, body.data, body.len);
+    ph_alarm_soon(link->alarm);
+}
+
+static void drop_useless_datagrams(ph_link *link, uint64_t now_ns) {
+    for (datagram_note note; link->datagrams.len; ph_queue_consume(&link->datagrams, sizeof note + note.len)) {
+        ph_queue_copy(&link->datagrams, &note, sizeof note);
+        if (now_ns < note.queued_ns + MAX_DATAGRAM_WAIT_MS * NGTCP2_MILLISECONDS &&
+            note.len <= ph_link_datagram_bytes(link))
+            return;
+    }
+}
+
+/* Views up to `len` bytes, which is less than a chunk. */
+static size_t view(const ph_queue *queue, size_t offset, size_t len, ngtcp2_vec out[2]) {
+    struct iovec parts[2];
+    size_t count = 0;
+    for (size_t found = ph_queue_peek(queue, offset, parts, 2); count < found && len; len -= out[count++].len)
+        out[count] = (ngtcp2_vec){parts[count].iov_base, PH_MIN(parts[count].iov_len, len)};
+    return count;
+}
+
+static ngtcp2_ssize add_datagram(ph_link *link, packet *p) {
+    datagram_note note;
+    ngtcp2_vec parts[2];
+    int accepted = 0;
+    ph_queue_copy(&link->datagrams, &note, sizeof note);
+    size_t count = view(&link->datagrams, sizeof note, note.len, parts);
+    ngtcp2_ssize result =
+        ngtcp2_conn_writev_datagram(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, &accepted,
+                                    NGTCP2_WRITE_DATAGRAM_FLAG_MORE, 0, parts, count, p->now_ns);
+    if (accepted) {
+        p->thin |= link->datagrams.len <= PH_THIN_BYTES;
+        link->datagrams_turn = false;
+        ph_queue_consume(&link->datagrams, sizeof note + note.len);
+    }
+    return result;
+}
+
+static ngtcp2_ssize add_stream(ph_link *link, ph_stream *stream, packet *p) {
+    ngtcp2_vec parts[2];
+    size_t unsent = ph_stream_unsent(stream);
+    size_t count = view(&stream->output, stream->sent_bytes, PH_QUIC_MAX_PACKET_BYTES, parts);
+    bool last = stream->finishing && unsent <= PH_QUIC_MAX_PACKET_BYTES;
+    uint32_t flags = NGTCP2_WRITE_STREAM_FLAG_MORE | (last ? NGTCP2_WRITE_STREAM_FLAG_FIN : 0);
+    ngtcp2_ssize taken = -1;
+    ngtcp2_ssize result = ngtcp2_conn_writev_stream(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES,
+                                                    &taken, flags, stream->id, parts, count, p->now_ns);
+    if (result == NGTCP2_ERR_STREAM_DATA_BLOCKED || result == NGTCP2_ERR_STREAM_SHUT_WR ||
+        result == NGTCP2_ERR_STREAM_NOT_FOUND) {
+        stream->output_shut |= result != NGTCP2_ERR_STREAM_DATA_BLOCKED;
+        ph_stream_unschedule(stream);
+        return NGTCP2_ERR_WRITE_MORE;
+    }
+    if (taken >= 0) {
+        p->thin |= stream->urgency <= PH_THIN && unsent <= PH_THIN_BYTES;
+        link->datagrams_turn = true;
+        ph_stream_on_sent(stream, (size_t)taken);
+    }
+    return result;
+}
+
+static ngtcp2_ssize add_next(ph_link *link, packet *p) {
+    drop_useless_datagrams(link, p->now_ns);
+    size_t datagram_bytes = link->datagrams.len;
+    if (datagram_bytes && datagram_bytes <= PH_THIN_BYTES)
+        return add_datagram(link, p);
+    /* A thin packet may be sent twice, so no bulk rides along in it. */
+    for (ph_urgency urgency = PH_URGENT; urgency < (p->thin ? PH_BULK : PH_URGENCIES); urgency++) {
+        ph_stream *stream = TAILQ_FIRST(&link->sending[urgency]);
+        if (urgency == PH_BULK && datagram_bytes && (link->datagrams_turn || !stream))
+            return add_datagram(link, p);
+        if (stream)
+            return add_stream(link, stream, p);
+    }
+    return ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, p->now_ns);
+}
+
+static void flush(ph_link *link, ph_path_batch *batch) {
+    if (batch->len)
+        ph_path_send(link->path, batch);
+    batch->len = 0;
+}
+
+/* Takes in the packet that lies after the batch. Those of a batch have one size, but for a shorter last one. */
+static void append(ph_link *link, ph_path_batch *batch, const packet *p, size_t segment_bytes, bool may_not_fit) {
+    uint8_t generation = ph_quic_generation(link, &p->path.path);
+    size_t at = batch->len;
+    if (at && (segment_bytes > batch->segment_bytes || generation != batch->generation)) {
+        flush(link, batch);
+        memmove(batch->data, batch->data + at, segment_bytes);
+    }
+    if (!batch->len)
+        *batch = (ph_path_batch){batch->data, 0, segment_bytes, generation, may_not_fit, false};
+    batch->len += segment_bytes;
+    batch->ends_thin = p->thin;
+    if (p->thin || may_not_fit || segment_bytes < batch->segment_bytes ||
+        batch->len + batch->segment_bytes > PH_MIN(PH_UDP_MAX_BATCH_BYTES, PH_UDP_MAX_SEGMENTS * batch->segment_bytes))
+        flush(link, batch);
+}
+
+void ph_sender_run(ph_link *link, uint64_t now_ns) {
+    static uint8_t space[PH_UDP_MAX_BATCH_BYTES + 2 * PH_QUIC_MAX_PACKET_BYTES];
+    size_t headroom = ph_path_headroom(link->path), quantum = ngtcp2_conn_get_send_quantum(link->conn);
+    size_t fits = ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn);
+    ph_path_batch batch = {.data = space};
+    packet p = {.now_ns = now_ns};
+    ngtcp2_path_storage_zero(&p.path);
+    ngtcp2_ssize len = 0;
+    for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
+        p.data = space + batch.len + headroom;
+        p.thin = false;
+        while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
+            ;
+        if (len <= 0)
+            break;
+        append(link, &batch, &p, headroom + (size_t)len, (size_t)len > fits);
+    }
+    flush(link, &batch);
+    if (len < 0)
+        ph_link_fail_with(link, (int)len);
+    else
+        ngtcp2_conn_update_pkt_tx_time(link->conn, now_ns);
+}
+
+void ph_sender_goodbye(ph_link *link, ph_link_end why) {
+    uint8_t space[2 * PH_QUIC_MAX_PACKET_BYTES];
+    size_t headroom = ph_path_headroom(link->path);
+    ngtcp2_path_storage path;
+    ngtcp2_path_storage_zero(&path);
+    ngtcp2_ccerr reason;
+    ngtcp2_ccerr_default(&reason);
+    ngtcp2_ccerr_set_application_error(&reason, why, NULL, 0);
+    ngtcp2_ssize len = ngtcp2_conn_write_connection_close(link->conn, &path.path, NULL, space + headroom,
+                                                          PH_QUIC_MAX_PACKET_BYTES, &reason, uv_hrtime());
+    if (len <= 0)
+        return;
+    size_t bytes = headroom + (size_t)len;
+    ph_path_batch batch = {space, bytes, bytes, ph_quic_generation(link, &path.path), false, false};
+    for (int i = 0; i < 2; i++) /* nobody stays to send it again */
+        ph_path_send(link->path, &batch);
+}

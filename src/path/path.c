@@ -1,0 +1,318 @@
+#include "path/path.h"
+
+#include "base/log.h"
+#include "os/clock.h"
+#include "os/timer.h"
+#include "path/loss.h"
+#include "path/puncher.h"
+#include "path/selector.h"
+
+enum {
+    GIVE_UP_MS = 70000, /* an outage of a minute, and time to find each other again */
+    MAX_RTT_US = 5000000,
+    STALE_LINK_MS = 5000,
+    CANDIDATE_LISTS_PER_SECOND = 1,
+    CANDIDATE_LIST_BURST = 10,
+};
+
+struct ph_path {
+    ph_attachment attachment;
+    uv_loop_t *loop;
+    ph_endpoint *endpoint;
+    ph_direction in, out;
+    int seat;
+    uint64_t link, their_link; /* theirs is 0 until it has answered */
+    uint16_t next_number;
+    uint8_t switches, their_switches; /* as last acted on */
+    ph_path_kind kind;
+    bool exploring, they_explore;
+    uint64_t heard_ms, sent_bytes, received_bytes;
+    ph_selector selector;
+    ph_loss loss;
+    ph_rate candidate_lists;
+    ph_puncher *puncher;
+    ph_timer *timer;
+    const ph_path_callbacks *callbacks;
+    void *context;
+};
+
+static uint32_t now_us(void) {
+    return (uint32_t)(uv_hrtime() / 1000);
+}
+
+static size_t headroom_of(const ph_path *path, const ph_udp *socket) {
+    return socket ? 0 : ph_endpoint_relay_headroom(path->endpoint);
+}
+
+/* A NULL socket is the relay. */
+static void transmit(ph_path *path, ph_udp *socket, const ph_udp_batch *batch) {
+    path->sent_bytes += batch->len;
+    if (socket)
+        ph_udp_send(socket, batch);
+    else if (path->seat >= 0)
+        ph_endpoint_relay(path->endpoint, (uint16_t)path->seat, batch->data, batch->len, batch->segment_bytes);
+}
+
+/* `to` holds the addresses and the TTL. */
+static void send_ping(ph_path *path, ph_udp *socket, ph_udp_batch to, ph_ping ping) {
+    uint8_t packet[PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES];
+    size_t headroom = headroom_of(path, socket);
+    ping.link = path->link;
+    ping.switches = path->selector.switches;
+    to.data = packet;
+    to.len = to.segment_bytes = headroom + ph_ping_put(packet + headroom, &path->out, &ping);
+    transmit(path, socket, &to);
+}
+
+static void report_switch(ph_path *path, uint64_t now_ms) {
+    const ph_route *route = ph_selector_active(&path->selector);
+    if (path->switches == path->selector.switches)
+        return;
+    path->switches = path->selector.switches;
+    char text[PH_ADDR_TEXT_BYTES];
+    ph_log("sending %s %s", ph_path_kind_name(route->kind), route->socket ? ph_addr_text(text, &route->remote) : "");
+    if (route->kind == PH_PATH_RELAYED)
+        ph_punch_retry(ph_puncher_core(path->puncher), now_ms);
+    else
+        ph_punch_on_success(ph_puncher_core(path->puncher), now_ms);
+    ph_loss_on_switch(&path->loss);
+    path->callbacks->renewed(path->context);
+    if (path->kind != route->kind) {
+        path->kind = route->kind;
+        path->callbacks->changed(path->context);
+    }
+}
+
+static void tend(void *context) {
+    ph_path *path = context;
+    uint64_t now_ms = uv_now(path->loop);
+    if (now_ms - path->heard_ms > GIVE_UP_MS) {
+        path->callbacks->ended(path->context, false);
+        return;
+    }
+    size_t bytes;
+    for (const ph_route *route; (route = ph_selector_poll(&path->selector, now_ms, &bytes));)
+        send_ping(path, route->socket, (ph_udp_batch){.remote = route->remote},
+                  (ph_ping){.sent_us = now_us(), .bytes = (uint16_t)bytes});
+    report_switch(path, now_ms);
+    if (ph_selector_in_doubt(&path->selector))
+        ph_endpoint_doubt(path->endpoint);
+    ph_puncher_sweep(path->puncher);
+    bool wants_punch = path->they_explore && path->selector.working && path->kind == PH_PATH_RELAYED;
+    uint64_t punch_ms = ph_punch_poll(ph_puncher_core(path->puncher), wants_punch, now_ms);
+    ph_timer_at(path->timer, PH_MIN(punch_ms, ph_selector_deadline(&path->selector)));
+}
+
+static void tend_soon(void *context) {
+    ph_timer_after(((ph_path *)context)->timer, 0);
+}
+
+/* Whether the ping belongs to the link that we know. Only an answer names that link for good: an old link never
+ * answers a new one, so two sides cannot restart each other in turn. */
+static bool is_same_link(ph_path *path, const ph_ping *ping, uint64_t now_ms) {
+    if (!path->their_link || ping->link == path->their_link)
+        return true;
+    if (ping->link > path->their_link || now_ms - path->heard_ms > STALE_LINK_MS)
+        path->callbacks->ended(path->context, true);
+    return false;
+}
+
+static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, ph_ping ping) {
+    uint64_t now_ms = uv_now(path->loop);
+    uint32_t rtt_us = now_us() - ping.sent_us;
+    if ((ping.is_answer && rtt_us > MAX_RTT_US) || !is_same_link(path, &ping, now_ms))
+        return;
+    path->heard_ms = now_ms;
+    ph_udp_batch back = {0};
+    if (batch)
+        back = (ph_udp_batch){.remote = batch->remote, .local = batch->local};
+    ph_path_kind kind = !socket                                        ? PH_PATH_RELAYED
+                        : socket == ph_endpoint_socket(path->endpoint) ? PH_PATH_DIRECT
+                                                                       : PH_PATH_PUNCHED;
+    ph_route *route = ph_selector_route(&path->selector, socket, &back.remote, kind, now_ms);
+    if (ping.is_answer) {
+        path->their_link = ping.link;
+        if (route)
+            ph_selector_on_answer(&path->selector, route, ping.bytes, rtt_us / 1e3, now_ms);
+    } else {
+        send_ping(path, socket, back, (ph_ping){.is_answer = true, .sent_us = ping.sent_us, .bytes = ping.bytes});
+        if (route)
+            ph_selector_on_ping(&path->selector, route, now_ms);
+    }
+    if ((int8_t)(ping.switches - path->their_switches) > 0) {
+        path->their_switches = ping.switches;
+        ph_loss_on_switch(&path->loss);
+        path->callbacks->renewed(path->context);
+    }
+    tend_soon(path);
+}
+
+static void on_packet(ph_attachment *attachment, ph_udp *socket, const ph_udp_batch *batch, ph_bytes packet) {
+    ph_path *path = PH_OWNER(attachment, ph_path, attachment);
+    ph_packet_header header;
+    ph_ping ping;
+    path->received_bytes += packet.len;
+    if (ph_packet_parse_header(packet, &header)) {
+        ph_loss_on_packet(&path->loss, &header, uv_now(path->loop));
+        path->callbacks->packet(path->context, header.generation,
+                                (ph_bytes){packet.data + PH_PACKET_HEADER_BYTES, packet.len - PH_PACKET_HEADER_BYTES});
+    } else if (ph_ping_parse(packet, &path->in, &ping)) {
+        take_ping(path, socket, batch, ping);
+    }
+}
+
+static void send_signal(void *context, const ph_signal *signal) {
+    ph_path *path = context;
+    ph_buf message = {0};
+    ph_signal_put(&message, signal);
+    path->callbacks->signal(path->context, ph_buf_bytes(&message));
+    ph_buf_free(&message);
+}
+
+static void send_candidates(ph_path *path) {
+    ph_signal candidates = ph_whereabouts_candidates(ph_endpoint_whereabouts(path->endpoint));
+    send_signal(path, &candidates);
+}
+
+static void on_news(ph_attachment *attachment, ph_endpoint_news news) {
+    ph_path *path = PH_OWNER(attachment, ph_path, attachment);
+    uint64_t now_ms = uv_now(path->loop);
+    if (news == PH_NEWS_RELAY)
+        ph_selector_relay_changed(&path->selector, now_ms);
+    else if (path->exploring)
+        send_candidates(path);
+    ph_selector_retry(&path->selector, now_ms);
+    tend_soon(path);
+    if (news == PH_NEWS_MOVED)
+        ph_punch_retry(ph_puncher_core(path->puncher), now_ms);
+}
+
+static void knock(void *context, ph_udp *socket, const ph_addr *to, int ttl) {
+    send_ping(context, socket, (ph_udp_batch){.remote = *to, .ttl = ttl},
+              (ph_ping){.sent_us = now_us(), .bytes = PH_PING_BYTES});
+}
+
+static bool is_used(void *context, const ph_udp *socket) {
+    return ph_selector_uses(&((ph_path *)context)->selector, socket);
+}
+
+/* From the wall clock, so that it also grows across a restart. */
+static uint64_t next_link_number(void) {
+    static uint64_t last;
+    uint64_t from_clock = ph_unix_ms() << 8;
+    return last = PH_MAX(last + 1, from_clock);
+}
+
+ph_path *ph_path_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_node_id *peer, const ph_path_callbacks *callbacks,
+                     void *context) {
+    static const ph_puncher_callbacks puncher_callbacks = {send_signal, knock, is_used, tend_soon};
+    const ph_endpoint_config *settings = ph_endpoint_settings(endpoint);
+    ph_path *path = ph_alloc(sizeof *path);
+    *path = (ph_path){.attachment = {.packet = on_packet, .news = on_news},
+                      .loop = loop,
+                      .endpoint = endpoint,
+                      .in = ph_direction_of(settings->probe_key, peer, &settings->self),
+                      .out = ph_direction_of(settings->probe_key, &settings->self, peer),
+                      .seat = -1,
+                      .link = next_link_number(),
+                      .heard_ms = uv_now(loop),
+                      .callbacks = callbacks,
+                      .context = context};
+    memcpy(path->attachment.tag, path->in.tag, PH_PACKET_TAG_BYTES);
+    if (!ph_endpoint_attach(endpoint, &path->attachment)) {
+        free(path);
+        return NULL;
+    }
+    ph_selector_init(&path->selector, uv_now(loop));
+    bool leads = ph_node_id_compare(&settings->self, peer) < 0;
+    path->puncher = ph_puncher_new(loop, endpoint, &path->attachment, leads, &puncher_callbacks, path);
+    path->timer = ph_timer_new(loop, tend, path);
+    tend_soon(path);
+    return path;
+}
+
+void ph_path_close(ph_path *path) {
+    if (!path)
+        return;
+    ph_endpoint_detach(path->endpoint, &path->attachment);
+    ph_puncher_close(path->puncher);
+    ph_timer_close(path->timer);
+    free(path);
+}
+
+void ph_path_set_seat(ph_path *path, int seat) {
+    path->seat = seat;
+    if (seat < 0)
+        return;
+    ph_selector_relay_changed(&path->selector, uv_now(path->loop));
+    tend_soon(path);
+}
+
+void ph_path_explore(ph_path *path) {
+    path->exploring = ph_endpoint_whereabouts(path->endpoint) != NULL;
+    if (path->exploring)
+        send_candidates(path);
+    tend_soon(path);
+}
+
+static void take_candidates(ph_path *path, const ph_signal *signal, uint64_t now_ms) {
+    if (!ph_rate_take(&path->candidate_lists, 1, CANDIDATE_LISTS_PER_SECOND, CANDIDATE_LIST_BURST, now_ms))
+        return;
+    for (size_t i = 1; i < path->selector.count; i++)
+        path->selector.routes[i].listed = false;
+    for (const ph_addr *to = signal->candidates; to < signal->candidates + signal->candidate_count; to++) {
+        ph_route *route =
+            ph_addr_is_unicast(to) && ph_addr_port(to)
+                ? ph_selector_route(&path->selector, ph_endpoint_socket(path->endpoint), to, PH_PATH_DIRECT, now_ms)
+                : NULL;
+        if (route)
+            route->listed = true;
+    }
+    ph_selector_retry(&path->selector, now_ms);
+}
+
+void ph_path_on_signal(ph_path *path, ph_bytes message) {
+    ph_signal signal;
+    if (!path->exploring || !ph_signal_parse(message, &signal))
+        return;
+    path->they_explore = true;
+    if (signal.type == PH_SIGNAL_CANDIDATES)
+        take_candidates(path, &signal, uv_now(path->loop));
+    else
+        ph_punch_on_signal(ph_puncher_core(path->puncher), &signal, uv_now(path->loop));
+    tend_soon(path);
+}
+
+size_t ph_path_headroom(const ph_path *path) {
+    return headroom_of(path, ph_selector_active(&path->selector)->socket) + PH_PACKET_HEADER_BYTES;
+}
+
+static void send_numbered(ph_path *path, const ph_path_batch *batch, uint64_t now_ms) {
+    const ph_route *route = ph_selector_active(&path->selector);
+    ph_packet_header header = {.saw_loss = ph_loss_seen(&path->loss, now_ms), .generation = batch->generation};
+    for (size_t at = headroom_of(path, route->socket); at < batch->len; at += batch->segment_bytes) {
+        header.number = batch->may_not_fit ? (uint16_t)(path->next_number - 1) : path->next_number++;
+        ph_packet_put_header(batch->data + at, &path->out, &header);
+    }
+    transmit(
+        path, route->socket,
+        &(ph_udp_batch){
+            .remote = route->remote, .data = batch->data, .len = batch->len, .segment_bytes = batch->segment_bytes});
+}
+
+void ph_path_send(ph_path *path, const ph_path_batch *batch) {
+    uint64_t now_ms = uv_now(path->loop);
+    send_numbered(path, batch, now_ms);
+    size_t last_at = (batch->len - 1) / batch->segment_bytes * batch->segment_bytes, last_len = batch->len - last_at;
+    if (batch->ends_thin && ph_loss_take_copy(&path->loss, last_len, now_ms))
+        send_numbered(
+            path, &(ph_path_batch){batch->data + last_at, last_len, last_len, batch->generation, false, false}, now_ms);
+    size_t packet_bytes = batch->segment_bytes + PH_PACKET_HEADER_BYTES - ph_path_headroom(path);
+    if (!batch->may_not_fit && ph_selector_on_sent(&path->selector, packet_bytes, now_ms))
+        tend_soon(path);
+}
+
+ph_path_info ph_path_describe(const ph_path *path) {
+    return (ph_path_info){path->kind, ph_selector_active(&path->selector)->rtt_ms, uv_now(path->loop) - path->heard_ms,
+                          path->sent_bytes, path->received_bytes};
+}

@@ -1,0 +1,54 @@
+/* The way to one member, whichever route that is at the moment. It carries a link's packets, beneath QUIC. */
+#pragma once
+
+#include "path/endpoint.h"
+
+typedef struct ph_path ph_path;
+
+/* None may close the path. */
+typedef struct {
+    void (*packet)(void *context, uint8_t generation, ph_bytes packet);
+    /* Deliver this to the member's ph_path_on_signal, reliably and in private. */
+    void (*signal)(void *context, ph_bytes message);
+    /* The route's kind has changed. */
+    void (*changed)(void *context);
+    /* Either side now sends another way, or an outage is over: the window, round trip and packet size are void. */
+    void (*renewed)(void *context);
+    /* The member has begun a new link, or has been silent for too long. */
+    void (*ended)(void *context, bool restarted);
+} ph_path_callbacks;
+
+typedef struct {
+    ph_path_kind kind;
+    double rtt_ms;
+    uint64_t silent_ms;
+    uint64_t sent_bytes, received_bytes;
+} ph_path_info;
+
+/* QUIC packets in one buffer, each after ph_path_headroom free bytes. All but the last fill `segment_bytes`. */
+typedef struct {
+    uint8_t *data;
+    size_t len, segment_bytes;
+    uint8_t generation;
+    bool may_not_fit; /* a try at a larger packet size, whose loss means nothing else */
+    bool ends_thin;   /* the last packet holds something that a player is waiting for */
+} ph_path_batch;
+
+/* NULL if the endpoint has a path to this member already. */
+ph_path *ph_path_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_node_id *peer, const ph_path_callbacks *callbacks,
+                     void *context);
+/* NULL is fine. */
+void ph_path_close(ph_path *path);
+
+/* The member's seat on the relay, or -1. */
+void ph_path_set_seat(ph_path *path, int seat);
+/* Signals can be delivered: start looking for better routes. */
+void ph_path_explore(ph_path *path);
+void ph_path_on_signal(ph_path *path, ph_bytes message);
+
+/* Holds until the loop next runs another callback. */
+size_t ph_path_headroom(const ph_path *path);
+/* Writes into the headroom. */
+void ph_path_send(ph_path *path, const ph_path_batch *batch);
+
+ph_path_info ph_path_describe(const ph_path *path);

@@ -1,0 +1,17 @@
+/* The host's end of one guest's traffic: it reaches the shared ports, and nothing else. */
+#pragma once
+
+#include "link/link.h"
+#include "tunnel/share.h"
+
+typedef struct ph_exit ph_exit;
+
+/* `shares` must outlive it, and may change. `refused`: nothing listens at that share; it may not close the exit. */
+ph_exit *ph_exit_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
+                     void (*refused)(void *context, const ph_share *share), void *context);
+/* Resets the guest's connections. Before the link closes; NULL is fine. */
+void ph_exit_close(ph_exit *exit);
+
+/* The loopback address from which the holder of this key reaches the game, always the same, so that a game that bans
+ * by address bans one player. */
+ph_addr ph_exit_source(const uint8_t key[PH_KEY_BYTES]);

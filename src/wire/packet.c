@@ -1,0 +1,57 @@
+#include "wire/packet.h"
+
+#include <sodium.h>
+
+enum { DATA = 0xe0, DATA_SAW_LOSS = 0xe1, PING = 0xe2, ANSWER = 0xe3 };
+enum { SIGNED_BYTES = PH_PING_BYTES - crypto_shorthash_BYTES };
+
+ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from, const ph_node_id *to) {
+    const ph_node_id pair[] = {*from, *to};
+    ph_direction direction;
+    crypto_generichash((uint8_t *)&direction, sizeof direction, (const uint8_t *)pair, sizeof pair, probe_key, 32);
+    return direction;
+}
+
+const uint8_t *ph_packet_tag(ph_bytes packet) {
+    return packet.len > PH_PACKET_TAG_BYTES ? packet.data + 1 : NULL;
+}
+
+void ph_packet_put_header(uint8_t out[PH_PACKET_HEADER_BYTES], const ph_direction *direction,
+                          const ph_packet_header *header) {
+    out[0] = header->saw_loss ? DATA_SAW_LOSS : DATA;
+    memcpy(out + 1, direction->tag, PH_PACKET_TAG_BYTES);
+    ph_store_be(out + 5, 2, header->number);
+    out[7] = header->generation;
+}
+
+bool ph_packet_parse_header(ph_bytes packet, ph_packet_header *header) {
+    if (packet.len <= PH_PACKET_HEADER_BYTES || (packet.data[0] != DATA && packet.data[0] != DATA_SAW_LOSS))
+        return false;
+    *header =
+        (ph_packet_header){packet.data[0] == DATA_SAW_LOSS, (uint16_t)ph_load_be(packet.data + 5, 2), packet.data[7]};
+    return true;
+}
+
+size_t ph_ping_put(uint8_t out[PH_PACKET_MAX_BYTES], const ph_direction *direction, const ph_ping *ping) {
+    size_t len = ping->is_answer ? PH_PING_BYTES : ping->bytes;
+    out[0] = ping->is_answer ? ANSWER : PING;
+    memcpy(out + 1, direction->tag, PH_PACKET_TAG_BYTES);
+    ph_store_be(out + 5, 8, ping->link);
+    ph_store_be(out + 13, 4, ping->sent_us);
+    ph_store_be(out + 17, 2, ping->bytes);
+    out[19] = ping->switches;
+    crypto_shorthash(out + SIGNED_BYTES, out, SIGNED_BYTES, direction->mac_key);
+    memset(out + PH_PING_BYTES, 0, len - PH_PING_BYTES);
+    return len;
+}
+
+bool ph_ping_parse(ph_bytes packet, const ph_direction *direction, ph_ping *ping) {
+    const uint8_t *in = packet.data;
+    if (packet.len < PH_PING_BYTES || (in[0] != PING && in[0] != ANSWER))
+        return false;
+    uint8_t mac[crypto_shorthash_BYTES];
+    crypto_shorthash(mac, in, SIGNED_BYTES, direction->mac_key);
+    *ping = (ph_ping){in[0] == ANSWER, ph_load_be(in + 5, 8), (uint32_t)ph_load_be(in + 13, 4),
+                      (uint16_t)ph_load_be(in + 17, 2), in[19]};
+    return sodium_memcmp(mac, in + SIGNED_BYTES, sizeof mac) == 0 && (ping->is_answer || ping->bytes == packet.len);
+}

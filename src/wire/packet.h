@@ -1,0 +1,45 @@
+/* The packets between two members, the same on every path: QUIC's behind a short header, and the pings that test a
+ * path. Each starts with a type and the tag of its direction. */
+#pragma once
+
+#include "base/keys.h"
+
+#define PH_PACKET_TAG_BYTES 4
+#define PH_PACKET_HEADER_BYTES 8
+#define PH_PING_BYTES 28
+/* QUIC's smallest packet size with our header: a path that cannot carry this is of no use. */
+#define PH_PACKET_FULL_BYTES (1200 + PH_PACKET_HEADER_BYTES)
+#define PH_PACKET_MAX_BYTES 1500
+
+/* What marks the packets from one member to another. */
+typedef struct {
+    uint8_t tag[PH_PACKET_TAG_BYTES];
+    uint8_t mac_key[16];
+} ph_direction;
+
+ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from, const ph_node_id *to);
+/* NULL if the packet is too short to have one. */
+const uint8_t *ph_packet_tag(ph_bytes packet);
+
+typedef struct {
+    bool saw_loss;      /* the sender has lately missed packets of the receiver's */
+    uint16_t number;    /* counts every packet, copies too, so that loss shows below QUIC */
+    uint8_t generation; /* stands for the dialling side's made-up address */
+} ph_packet_header;
+
+void ph_packet_put_header(uint8_t out[PH_PACKET_HEADER_BYTES], const ph_direction *direction,
+                          const ph_packet_header *header);
+bool ph_packet_parse_header(ph_bytes packet, ph_packet_header *header);
+
+typedef struct {
+    bool is_answer;
+    uint64_t link;    /* grows with each link that the sender makes */
+    uint32_t sent_us; /* the pinger's clock; an answer repeats it */
+    uint16_t bytes;   /* the ping's size with its padding; an answer repeats it, and has no padding */
+    uint8_t switches; /* how often the sender has changed paths */
+} ph_ping;
+
+/* Returns the packet's size. */
+size_t ph_ping_put(uint8_t out[PH_PACKET_MAX_BYTES], const ph_direction *direction, const ph_ping *ping);
+/* False unless it is a ping or an answer, made with this direction's key. */
+bool ph_ping_parse(ph_bytes packet, const ph_direction *direction, ph_ping *ping);
