@@ -1,0 +1,25 @@
+/* Examines what this network allows, and says in plain words what to expect and what would help. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <uv.h>
+
+typedef struct ph_doctor ph_doctor;
+
+/* Everything is copied. */
+typedef struct {
+    const char *server; /* a valid SERVER, or NULL */
+    const char *stun;   /* "host" or "host:port", or NULL */
+    bool port_mapping;  /* may map a port on the router for a moment */
+    bool port_search;
+} ph_doctor_config;
+
+/* Called once, from the loop, within about 6 s; the doctor is then gone. `report` is borrowed, and has the fields of
+ * the `doctor` event that docs/troubleshooting.md lists. For people there are "findings", a list of {topic, title,
+ * state: good|poor|bad|unknown, text}, and the lists of sentences "expect" and "advice". */
+typedef void ph_doctor_done_fn(void *context, json_t *report);
+
+ph_doctor *ph_doctor_new(uv_loop_t *loop, const ph_doctor_config *config, ph_doctor_done_fn *done, void *context);
+/* Gives up before `done`. NULL is fine. */
+void ph_doctor_close(ph_doctor *doctor);
