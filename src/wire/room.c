@@ -14,7 +14,8 @@ typedef struct {
 
 static const field *fields_of(uint8_t type) {
     static const field control[][9] = {
-        [PH_ROOM_CHALLENGE] = {FIELD(BYTES, version), FIELD(BYTES, flags), FIELD(BYTES, nonce), FIELD(BYTES, salt)},
+        [PH_ROOM_CHALLENGE] = {FIELD(BYTES, version), FIELD(BYTES, flags), FIELD(BYTES, nonce), FIELD(BYTES, salt),
+                               FIELD(U16, second_probe_port)},
         [PH_ROOM_ENTER] = {FIELD(BYTES, flags), FIELD(BYTES, room), FIELD(BYTES, node_key), FIELD(BYTES, node),
                            FIELD(BYTES, room_signature), FIELD(BYTES, node_signature), FIELD(BYTES, password_proof),
                            FIELD(BYTES, ticket)},

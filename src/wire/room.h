@@ -23,7 +23,7 @@
 #define PH_ROOM_SILENCE_MS 20000
 
 typedef enum {
-    PH_ROOM_CHALLENGE = 1,            /* server: version, flags, nonce, salt */
+    PH_ROOM_CHALLENGE = 1,            /* server: version, flags, nonce, salt, second_probe_port */
     PH_ROOM_ENTER,                    /* member: flags, room, node_key, node, both signatures, password_proof, ticket */
     PH_ROOM_ENTERED,                  /* server: token, ticket, second_probe_port, observed */
     PH_ROOM_REFUSED,                  /* server: reason; it then closes */
