@@ -1,5 +1,6 @@
 #include "wire/message.h"
 
+#include "wire/layout.h"
 #include "wire/peer.h"
 
 #define MAGIC 0x4e445232 /* "NDR2" */
@@ -28,6 +29,18 @@ ph_frame_verdict ph_frame_parse(ph_frame *frame, ph_bytes bytes) {
 void ph_frame_stamp(uint8_t frame[PH_FRAME_HEADER_BYTES], uint16_t flags, uint64_t correlation) {
     ph_store_be(frame + FLAGS_AT, 2, flags);
     ph_store_be(frame + CORRELATION_AT, 8, correlation);
+}
+
+void ph_frame_pad(ph_buf *frame, size_t bytes) {
+    if (frame->len + PH_TLV_HEADER_BYTES > bytes)
+        return;
+    size_t padding = bytes - frame->len - PH_TLV_HEADER_BYTES;
+    ph_buf_put_be(frame, 2, UINT16_MAX);
+    ph_buf_put_be(frame, 1, PH_TLV_BYTES);
+    ph_buf_put_be(frame, 4, padding);
+    memset(ph_buf_reserve(frame, padding), 0, padding);
+    frame->len += padding;
+    ph_store_be(frame->data + LENGTH_AT, 4, frame->len - PH_FRAME_HEADER_BYTES);
 }
 
 static bool wraps_own_kind(const ph_kind *kind, const ph_consensus *body) {

@@ -62,6 +62,8 @@ typedef enum {
 ph_frame_verdict ph_frame_parse(ph_frame *frame, ph_bytes bytes);
 /* Rewrites the flags and the correlation id of an encoded frame. */
 void ph_frame_stamp(uint8_t frame[PH_FRAME_HEADER_BYTES], uint16_t flags, uint64_t correlation);
+/* Lengthens the one frame in *frame to about `bytes`, with a field that every receiver skips. */
+void ph_frame_pad(ph_buf *frame, size_t bytes);
 
 /* It points into the frame's bytes, which must outlive it. */
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include "wire/kinds.h"
 
+const uint8_t ph_commons_id[PH_HASH_BYTES] = "nodera:mobile-commons:v1";
+
 PH_SCHEMA(ph_route, PH_ROUTE_FIELDS)
 PH_TAGGED_SCHEMA(ph_announce, PH_ANNOUNCE_FIELDS, 33)
 PH_SCHEMA(ph_tracker_announce, PH_TRACKER_ANNOUNCE_FIELDS)

@@ -3,7 +3,11 @@
 
 #include "wire/peer.h"
 
+#define PH_TRACKER_PORT 25600
 #define PH_RELIABILITY_MAX_BPS 10000
+
+/* Not a world: stock workers announce it so as to find each other. */
+extern const uint8_t ph_commons_id[PH_HASH_BYTES];
 
 enum { PH_ANNOUNCE_STARTED = 1, PH_ANNOUNCE_HEARTBEAT, PH_ANNOUNCE_STOPPED };
 enum { PH_HEALTH_HEALTHY = 1, PH_HEALTH_DEGRADED, PH_HEALTH_DEAD };
