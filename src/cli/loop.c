@@ -4,6 +4,8 @@
 
 #include <signal.h>
 
+static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+
 typedef struct {
     void (*stop)(void *context, int times);
     void *context;
@@ -20,8 +22,20 @@ static bool is_ignored(int number) {
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+static void mask_signals(int how) {
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < PH_COUNT(numbers); i++)
+        sigaddset(&set, numbers[i]);
+    pthread_sigmask(how, &set, NULL);
+}
+
+uv_loop_t *ph_loop_open(void) {
+    mask_signals(SIG_BLOCK);
+    return uv_default_loop();
+}
+
 void ph_loop_run(uv_loop_t *loop, void (*stop)(void *context, int times), void *context) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     uv_signal_t handles[PH_COUNT(numbers)];
     stopper s = {stop, context, 0};
     for (size_t i = 0; i < PH_COUNT(numbers); i++) {
@@ -31,6 +45,7 @@ void ph_loop_run(uv_loop_t *loop, void (*stop)(void *context, int times), void *
             uv_signal_start(&handles[i], on_signal, numbers[i]);
         uv_unref((uv_handle_t *)&handles[i]);
     }
+    mask_signals(SIG_UNBLOCK);
     uv_run(loop, UV_RUN_DEFAULT);
     for (size_t i = 0; i < PH_COUNT(numbers); i++)
         uv_close((uv_handle_t *)&handles[i], NULL);

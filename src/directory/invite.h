@@ -3,12 +3,12 @@
 
 #include "base/error.h"
 #include "base/keys.h"
+#include "wire/hosting.h"
 
 #define PH_ROOM_ID_BYTES 12     /* "game-a3f9c2" */
 #define PH_CODE_SECRET_BYTES 13 /* 60 bits as "7k4mq9xw2hvb" */
 #define PH_SERVER_BYTES 256
 #define PH_INVITE_TEXT_BYTES (PH_ROOM_ID_BYTES + 16 + PH_SERVER_BYTES)
-#define PH_FOUNDER_SEED_BYTES 16
 
 /* Both in their canonical spelling. */
 typedef struct {

@@ -134,15 +134,10 @@ static size_t on_input(void *context, ph_bytes bytes) {
     note_life(client);
     ph_bytes rest = bytes;
     ph_room_frame frame;
-    bool packets = false;
     int taken = 0;
     client->delivering = true;
-    while (client->conn && (taken = ph_room_frame_take(&rest, &frame)) > 0) {
-        packets |= frame.type == PH_ROOM_PACKET;
+    while (client->conn && (taken = ph_room_frame_take(&rest, &frame)) > 0)
         handle(client, &frame);
-    }
-    if (packets && !client->closed)
-        client->callbacks.batch_ended(client->context);
     if (taken < 0 && client->conn)
         lose(client, LAST_RETRY_MS);
     client->delivering = false;

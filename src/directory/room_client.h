@@ -37,8 +37,6 @@ typedef struct {
     /* The first entry failed, and the client does no more. */
     void (*failed)(void *context, const ph_error *error);
     void (*packet)(void *context, uint16_t seat, ph_bytes payload);
-    /* The last `packet` of one read is over. */
-    void (*batch_ended)(void *context);
 } ph_room_client_callbacks;
 
 /* Everything is copied. */

@@ -10,7 +10,7 @@ typedef struct ph_play ph_play;
 typedef struct {
     const ph_events *events; /* gets `listening` and notices */
     ph_code code;
-    const ph_addr *listen; /* --listen, one for each of the host's ports; the wildcard with port 0 means the default */
+    const ph_addr *listen; /* --listen, one for each of the host's ports, as ph_listen_parse gives them */
     size_t listen_count;
     /* Believe whoever proves to have founded the code. Otherwise only ph_play_trust says who hosts. */
     bool trust_founder;
@@ -28,8 +28,9 @@ ph_play *ph_play_new(uv_loop_t *loop, ph_room *room, const ph_play_config *confi
 void ph_play_close(ph_play *play);
 
 /* Starts hosting, or changes what is shared: closes the local ports, tells every member, now and later, and carries
- * their traffic to the shares. `founder_seed` may be NULL. Tells the player while nothing listens at a share. */
-void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]);
+ * their traffic to the shares. The last two may be NULL. Tells the player while nothing listens at a share. */
+void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES],
+                  const char *lan_title);
 void ph_play_stop_hosting(ph_play *play);
 
 /* The local ports lead to this member as soon as, and as long as, it says that it hosts; NULL for nobody. Connections

@@ -81,3 +81,18 @@ bool ph_share_is_reserved(bool udp, uint16_t port) {
     char name[CLAIM_NAME_BYTES];
     return ph_claim_is_held(claim_name(name, udp, port));
 }
+
+int ph_listen_parse(ph_addr *listen, const char *text, ph_error *error) {
+    char copy[128];
+    uint64_t port;
+    bool fits = snprintf(copy, sizeof copy, "%s", text) < (int)sizeof copy;
+    const char *plain = ph_text_trim(copy);
+    if (strncasecmp(plain, "localhost:", strlen("localhost:")) == 0)
+        plain += strlen("localhost:");
+    if (fits && ph_text_number(plain, UINT16_MAX, &port))
+        *listen = ph_addr_with_port(&(ph_addr){0}, (uint16_t)port);
+    else if (!fits || !ph_addr_parse(listen, plain, 0))
+        return ph_fail(error, PH_ERR_USAGE, "\"%s\" is no place to listen at. Write it as 25566 or 0.0.0.0:25566.",
+                       text);
+    return 0;
+}

@@ -3,8 +3,7 @@
 
 #include "base/addr.h"
 #include "base/error.h"
-
-#define PH_MAX_SHARES 64
+#include "wire/hosting.h"
 
 typedef struct {
     bool udp;
@@ -19,6 +18,8 @@ typedef struct {
 
 /* Adds "25565", "30000/udp", "192.168.1.5:7777/udp" or a range such as "2456-2458/udp"; PH_ERR_USAGE otherwise. */
 int ph_shares_add(ph_shares *shares, const char *text, ph_error *error);
+/* Reads a guest's "[ADDR:]PORT". With no ADDR the result has no family, which stands for both loopbacks. */
+int ph_listen_parse(ph_addr *listen, const char *text, ph_error *error);
 /* A share of this machine's port `local_port`, which guests know as `port`. */
 ph_share ph_share_local(bool udp, uint16_t port, uint16_t local_port);
 const ph_share *ph_shares_find(const ph_shares *shares, bool udp, uint16_t port);

@@ -8,6 +8,8 @@
 
 #define PH_ROOM_VERSION 1
 #define PH_DEFAULT_SERVER_PORT 8080
+/* Every member has a link to every other. */
+#define PH_MAX_ROOM_MEMBERS 64
 
 /* The magic cannot start an HTTP request; the blank line makes a web server refuse it at once. */
 #define PH_ROOM_MAGIC "\xf7PHR"

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 static ph_bytes frame_file(const char *name) {
-    char path[128];
+    char path[256];
     snprintf(path, sizeof path, "ndr2/%s", name);
     return vector_file(path);
 }

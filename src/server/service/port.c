@@ -2,7 +2,7 @@
 
 #include "os/listener.h"
 #include "os/timer.h"
-#include "server/service/tally.h"
+#include "server/tally.h"
 #include "wire/record.h"
 
 #include <netinet/tcp.h>

@@ -1,4 +1,4 @@
-#include "server/service/tally.h"
+#include "server/tally.h"
 
 typedef struct {
     ph_addr subscriber;

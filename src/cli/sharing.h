@@ -1,0 +1,18 @@
+/* What `host`, `join` and the commands near them share. */
+#pragma once
+
+#include "cli/command.h"
+#include "node/party.h"
+
+extern const ph_option ph_option_server, ph_option_server_password, ph_option_relay, ph_option_name, ph_option_stun,
+    ph_option_port_mapping, ph_option_port_search, ph_option_qr;
+
+#define PH_SHARING_OPTIONS                                                                                             \
+    &ph_option_server, &ph_option_relay, &ph_option_name, &ph_option_qr, &ph_option_server_password, &ph_option_stun,  \
+        &ph_option_port_mapping, &ph_option_port_search
+
+/* The `server` setting in its canonical spelling; empty if there is none. */
+int ph_sharing_server(const ph_args *args, char server[PH_SERVER_BYTES], ph_error *error);
+ph_path_options ph_sharing_paths(const ph_args *args);
+/* Fills in what the shared options say, and runs the party until it ends. */
+int ph_sharing_run(const ph_args *args, const ph_party_config *config, ph_error *error);

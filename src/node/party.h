@@ -1,0 +1,34 @@
+/* One `host` or one `join`, from start to end. It prints nothing itself, and a process may hold several. */
+#pragma once
+
+#include "node/venue.h"
+
+typedef struct ph_party ph_party;
+
+/* Everything is copied, but `self` and `events` must outlive it. */
+typedef struct {
+    const ph_self *self;
+    const ph_events *events;
+    bool hosts;
+    const char *server; /* the user's own setting, or NULL */
+    const char *password;
+    ph_path_options paths;
+
+    ph_shares shares; /* a host's */
+    bool new_code;
+    uint16_t own_server_port;
+
+    ph_invite invite; /* a guest's */
+    ph_addr listen[PH_MAX_SHARES];
+    size_t listen_count;
+
+    /* Once, from the loop, and the party is then freed. `error` is NULL after a clean stop. */
+    void (*ended)(void *context, const ph_error *error);
+    void *context;
+} ph_party_config;
+
+int ph_party_start(uv_loop_t *loop, const ph_party_config *config, ph_party **party, ph_error *error);
+/* Leaves in good order; a second call hurries that. `ended` follows. */
+void ph_party_stop(ph_party *party);
+/* The fields of the `room` event. */
+json_t *ph_party_describe(const ph_party *party);

@@ -1,0 +1,23 @@
+/* What a member tells the others about its hosting. Bytes after the known fields are for later versions. */
+#pragma once
+
+#include "base/bytes.h"
+
+#define PH_MAX_SHARES 64
+#define PH_FOUNDER_SEED_BYTES 16
+#define PH_LAN_TITLE_BYTES 256
+
+/* With no ports it does not host. */
+typedef struct {
+    uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]; /* all zero where there is none */
+    struct {
+        bool udp;
+        uint16_t port;
+    } ports[PH_MAX_SHARES];
+    size_t port_count;
+    char lan_title[PH_LAN_TITLE_BYTES]; /* of a Minecraft world at the first port, or empty; cleaned */
+} ph_hosting;
+
+void ph_hosting_put(ph_buf *out, const ph_hosting *hosting);
+/* False for any other message, and for a list that has port 0 or a port twice. */
+bool ph_hosting_parse(ph_bytes message, ph_hosting *hosting);
