@@ -92,7 +92,7 @@ int ph_listen_parse(ph_addr *listen, const char *text, ph_error *error) {
     if (fits && ph_text_number(plain, UINT16_MAX, &port))
         *listen = ph_addr_with_port(&(ph_addr){0}, (uint16_t)port);
     else if (!fits || !ph_addr_parse(listen, plain, 0))
-        return ph_fail(error, PH_ERR_USAGE, "\"%s\" is no place to listen at. Write it as 25566 or 0.0.0.0:25566.",
+        return ph_fail(error, PH_ERR_USAGE, "\"%s\" is not a port or an address. Write it as 25566 or 0.0.0.0:25566.",
                        text);
     return 0;
 }

@@ -1,0 +1,57 @@
+#include "node/doctor.h"
+#include "cli/loop.h"
+#include "cli/output.h"
+#include "cli/sharing.h"
+
+static void put_sentences(ph_buf *text, const char *heading, const json_t *list) {
+    if (json_array_size(list))
+        ph_buf_printf(text, "\n%s:", heading);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        ph_buf_printf(text, "\n  %s", json_string_value(json_array_get(list, i)));
+}
+
+static void on_done(void *context, json_t *report) {
+    *(ph_doctor **)context = NULL;
+    ph_buf text = {0};
+    size_t i;
+    json_t *finding;
+    json_array_foreach (json_object_get(report, "findings"), i, finding)
+        ph_buf_printf(&text, "  %-13s %-8s %s\n", json_string_value(json_object_get(finding, "title")),
+                      json_string_value(json_object_get(finding, "state")),
+                      json_string_value(json_object_get(finding, "text")));
+    put_sentences(&text, "What to expect", json_object_get(report, "expect"));
+    put_sentences(&text, "What would help", json_object_get(report, "advice"));
+    ph_emit(&ph_output, "doctor", json_incref(report), "%s", (char *)text.data);
+    ph_buf_free(&text);
+}
+
+static void stop(void *context, int times PH_UNUSED) {
+    ph_doctor **doctor = context;
+    ph_doctor_close(*doctor);
+    *doctor = NULL;
+}
+
+static int run(const ph_args *args, ph_error *error) {
+    char server[PH_SERVER_BYTES];
+    int status = ph_sharing_server(args, server, error);
+    if (status)
+        return status;
+    ph_path_options paths = ph_sharing_paths(args);
+    ph_doctor_config config = {*server ? server : NULL, paths.stun, paths.port_mapping, paths.port_search};
+    uv_loop_t *loop = ph_loop_open();
+    ph_emit(&ph_output, "examining", NULL, "Examining your network...");
+    ph_doctor *doctor = ph_doctor_new(loop, &config, on_done, &doctor);
+    ph_loop_run(loop, stop, &doctor);
+    return 0;
+}
+
+const ph_command ph_command_doctor = {
+    .name = "doctor",
+    .group = PH_GROUP_TOOLS,
+    .operands = "",
+    .summary = "Find out what this network allows, and what would help",
+    .options = (const ph_option *const[]){&ph_option_server, &ph_option_stun, &ph_option_port_mapping,
+                                          &ph_option_port_search, NULL},
+    .examples = (const char *const[]){"porthole doctor", "porthole doctor --server play.example.org", NULL},
+    .run = run,
+};
