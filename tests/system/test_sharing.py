@@ -148,3 +148,38 @@ def test_no_server_ipv6_lets_a_friend_in(lab, porthole):
     session = Session(porthole, server=None)
     assert home.address6 in session.invite
     assert lab.traffic("b", "many", session.port, 3)["ok"]
+
+
+def test_status_shows_who_is_here_and_forgets_the_dead(lab, porthole, homes):
+    session = Session(porthole, "--name", "\033[31mAnn")
+    session.await_direct()
+    room, = porthole.run("b", "status").events("room")
+    member, = room["members"]
+    assert (room["invite"], room["hosting"], room["host"]) == (session.invite, False, member["node"])
+    assert "?[31mAnn (host): punched" in porthole.run("b", "status", json=False).stdout
+    session.host.kill()
+    assert porthole.run("a", "status").events("idle")
+
+
+def test_the_code_stays_until_a_new_one_is_asked_for(lab, porthole, homes):
+    def invite(*flags):
+        host, text = porthole.host("a", GAME, *flags)
+        host.stop()
+        return text
+
+    first = invite()
+    assert invite() == first != invite("--new-code") == invite()
+    kept, = (lab.dir / "a/.local/share/porthole/codes").iterdir()
+    kept.write_text(kept.read_text()[:20])
+    assert str(kept) in porthole.run("a", "host", GAME, status=1).wait("error", reason="damaged")["message"]
+
+
+def test_the_qr_code_holds_the_invite(lab, porthole):
+    host = porthole.start("pc", "host", GAME, "--qr", json=False)
+    invite = host.wait_text(r"porthole join (\S+)\n")[1]
+    host.stop()
+    lines = [line for line in host.stdout.splitlines() if line.startswith("█")]
+    rows = [[cell not in light for cell in line] for line in lines for light in ("█▀", "█▄")]
+    picture = [" ".join(str(int(dark)) for dark in row for _ in range(4)) for row in rows for _ in range(4)]
+    (lab.dir / "qr.pbm").write_text(f"P1 {4 * len(rows[0])} {len(picture)}\n" + "\n".join(picture))
+    assert lab.run("pc", "zbarimg", "-q", "--raw", "--nodbus", lab.dir / "qr.pbm").stdout.strip() == invite

@@ -72,7 +72,9 @@ def test_one_address_pair_goes_dead_for_good(homes, session):
         session.await_direct()
 
 
-def test_large_packets_start_to_vanish(homes, session):
+def test_large_packets_start_to_vanish(lab, homes, session):
+    for name in "ab":  # or the router would take a batch of packets for one large one
+        lab.spaces[name].ip("link set eth0 gso_max_segs 1")
     with Player(session) as player, session.connect() as bulk:
         traffic.round_trip_ms(bulk, 500_000)
         homes[1].swallow_large_packets(1300)

@@ -1,0 +1,58 @@
+#include "directory/invite.h"
+#include "support/test.h"
+#include "tunnel/share.h"
+
+#define CODE "game-a3f9c2-7k4m-q9xw-2h01"
+
+TEST(an_invite_is_read_however_it_was_pasted) {
+    static const char *const pasted[] = {
+        CODE "@play.example.org",
+        " GAME-A3F9C2\xe2\x80\x93"
+        "7K4M-Q9XW-2HOl@Play.Example.ORG.\r\n",
+        "\xef\xbb\xbf`porthole join " CODE "@play.example.org`",
+        "\xe2\x80\x9c"
+        "game a3f9c2 7k4m q9xw 2hoI@play.example.org\xe2\x80\x9d\xc2\xa0",
+    };
+    for (size_t i = 0; i < PH_COUNT(pasted); i++) {
+        ph_invite invite;
+        char text[PH_INVITE_TEXT_BYTES];
+        assert_int_equal(ph_invite_parse(&invite, ph_text_bytes(pasted[i]), NULL), 0);
+        assert_string_equal(ph_invite_text(text, &invite), pasted[0]);
+    }
+}
+
+TEST(what_is_no_invite_is_refused) {
+    static const char *const wrong[] = {"",    "game-a3f9c2", CODE "x", "game-a3f9cz-7k4m-q9xw-2h01", CODE "@two words",
+                                        "\xff"};
+    for (size_t i = 0; i < PH_COUNT(wrong); i++)
+        assert_int_equal(ph_invite_parse(&(ph_invite){0}, ph_text_bytes(wrong[i]), NULL), PH_ERR_BAD_INVITE);
+}
+
+TEST(only_the_founders_key_gives_the_code) {
+    const uint8_t key[32] = {1}, other[32] = {2}, seed[16] = {3};
+    ph_code ours = ph_code_found(key, seed), again = ph_code_found(key, seed), theirs = ph_code_found(other, seed);
+    assert_true(ph_code_equal(&ours, &again));
+    assert_false(ph_code_equal(&ours, &theirs));
+}
+
+TEST(ports_as_people_write_them) {
+    static const char *const wrong[] = {"0", "65536", "80/sctp", "9-8", "224.0.0.1:80", "example.org:80", "1-65"};
+    ph_shares shares = {0};
+    assert_int_equal(ph_shares_add(&shares, " 2456-2458 / UDP", NULL), 0);
+    assert_int_equal(ph_shares_add(&shares, "[::1]:2456", NULL), 0);
+    assert_int_equal(ph_shares_add(&shares, "localhost:2457/udp", NULL), 0);
+    assert_int_equal(shares.count, 4);
+    assert_null(ph_shares_find(&shares, false, 2457));
+    for (size_t i = 0; i < PH_COUNT(wrong); i++)
+        assert_int_equal(ph_shares_add(&(ph_shares){0}, wrong[i], NULL), PH_ERR_USAGE);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_invite_is_read_however_it_was_pasted),
+        cmocka_unit_test(what_is_no_invite_is_refused),
+        cmocka_unit_test(only_the_founders_key_gives_the_code),
+        cmocka_unit_test(ports_as_people_write_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
