@@ -81,12 +81,12 @@ static int dispatch(int argc, char **argv, ph_error *error) {
         wants_help |= is_any(argv[i], "-h", "--help");
     }
     ph_output_start(json, false);
-    if (argc > 1 && is_any(argv[1], "-V", "--version")) {
+    int first = skip_common_options(argc, argv, 1);
+    const ph_command *command = take_command(&argc, argv, first);
+    if (!command && argc > 1 && is_any(argv[1], "-V", "--version")) {
         ph_emit(&ph_output, "about", json_pack("{ss}", "version", PORTHOLE_VERSION), "porthole " PORTHOLE_VERSION);
         return 0;
     }
-    int first = skip_common_options(argc, argv, 1);
-    const ph_command *command = take_command(&argc, argv, first);
     if (!command)
         return explain_commands(argc, argv, first, wants_help, error);
     if (wants_help) {

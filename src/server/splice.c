@@ -70,14 +70,14 @@ static void on_ended(void *context) {
     side *from = context;
     from->ended = true;
     if (from->other->ended)
-        from->splice->ended(from->splice->context, "closed");
+        from->splice->ended(from->splice->context, "remote-closed");
     else
         ph_conn_end(from->other->conn);
 }
 
 static void on_failed(void *context, int status PH_UNUSED) {
     const side *from = context;
-    from->splice->ended(from->splice->context, from->ended ? "closed" : "error");
+    from->splice->ended(from->splice->context, from->ended ? "remote-closed" : "error");
 }
 
 static uint64_t due_ms(uint64_t since_ms, uint64_t limit_ms) {

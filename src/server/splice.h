@@ -10,7 +10,7 @@ typedef struct {
     uint64_t max_bytes, max_ms, idle_ms, bytes_per_second;
 } ph_splice_limits;
 
-/* From the loop; the owner then closes the splice. `why` is "closed", "error", "byte-limit", "duration-limit" or
+/* From the loop; the owner then closes the splice. `why` is "remote-closed", "error", "byte-limit", "duration-limit" or
  * "idle-timeout". */
 typedef void ph_splice_ended_fn(void *context, const char *why);
 

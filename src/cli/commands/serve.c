@@ -1,8 +1,10 @@
 #include "cli/command.h"
 #include "cli/loop.h"
 #include "cli/output.h"
+#include "os/home.h"
 #include "os/identity.h"
 #include "server/server.h"
+#include "server/service/pair.h"
 #include "wire/room.h"
 
 #include <sodium.h>
@@ -25,6 +27,18 @@ static const ph_option relay_addr = {.name = "relay-addr",
                                      .value_name = "ADDR",
                                      .fallback = "0.0.0.0:8081",
                                      .help = "frp-sh's relay by TCP, a second probe by UDP"};
+static const ph_option tracker_addr = ADDRESS("tracker-addr", 0, "0.0.0.0:25600", "the tracker; TCP and UDP");
+static const ph_option rendezvous_addr = ADDRESS("rendezvous-addr", 0, "0.0.0.0:25601", "the rendezvous; TCP");
+static const ph_option tracker_config = {.name = "tracker-config",
+                                         .type = PH_OPTION_TEXT,
+                                         .value_name = "FILE",
+                                         .setting = true,
+                                         .help = "the tracker's own settings"};
+static const ph_option rendezvous_config = {.name = "rendezvous-config",
+                                            .type = PH_OPTION_TEXT,
+                                            .value_name = "FILE",
+                                            .setting = true,
+                                            .help = "the rendezvous's own settings"};
 static const ph_option password = {.name = "password",
                                    .type = PH_OPTION_TEXT,
                                    .value_name = "TEXT",
@@ -51,6 +65,7 @@ static const ph_option room_rate = {.name = "room-rate",
 
 typedef struct {
     ph_server *rooms;
+    ph_service_pair services;
 } roles;
 
 /* "off" gives no address. */
@@ -74,8 +89,32 @@ static int derive_ticket_key(uint8_t key[32], ph_error *error) {
     return status;
 }
 
+static void add_metrics(void *context, ph_buf *out) {
+    ph_service_pair_metrics(context, out);
+}
+
+static int start_services(uv_loop_t *loop, const ph_args *args, roles *all, ph_error *error) {
+    char *folder = ph_home_path(PH_HOME_DATA, "server");
+    ph_service_pair_config config = {.tracker_config = ph_args_text(args, &tracker_config),
+                                     .rendezvous_config = ph_args_text(args, &rendezvous_config),
+                                     .folder = folder};
+    int status;
+    if (!(status = read_address(args, &tracker_addr, &config.tracker_addr, error)) &&
+        !(status = read_address(args, &rendezvous_addr, &config.rendezvous_addr, error)))
+        status = ph_service_pair_start(loop, &config, &ph_output, &all->services, error);
+    free(folder);
+    return status;
+}
+
+static uint16_t port_of(const ph_service *service) {
+    ph_addr bound = service ? ph_service_address(service) : (ph_addr){0};
+    return ph_addr_port(&bound);
+}
+
 static int start_rooms(uv_loop_t *loop, const ph_args *args, roles *all, ph_error *error) {
     ph_server_config config = {.password = ph_args_text(args, &password),
+                               .more_metrics = add_metrics,
+                               .context = &all->services,
                                .limits = {.rooms = ph_args_number(args, &max_rooms),
                                           .room_members = ph_args_number(args, &max_members),
                                           .address_rooms = ph_args_number(args, &address_rooms),
@@ -93,6 +132,7 @@ static void stop(void *context, int times PH_UNUSED) {
     roles *all = context;
     ph_server_close(all->rooms);
     all->rooms = NULL;
+    ph_service_pair_stop(&all->services);
 }
 
 static void tell_ready(const roles *all) {
@@ -103,6 +143,8 @@ static void tell_ready(const roles *all) {
         {"port", "rooms (TCP and UDP)", all->rooms ? ph_server_port(all->rooms) : 0},
         {"relay_port", "frp-sh's relay and a second probe (TCP and UDP)",
          all->rooms ? ph_server_relay_port(all->rooms) : 0},
+        {"tracker_port", "the tracker (TCP and UDP)", port_of(all->services.tracker)},
+        {"rendezvous_port", "the rendezvous (TCP)", port_of(all->services.rendezvous)},
     };
     json_t *fields = json_object();
     ph_buf text = {0};
@@ -120,6 +162,8 @@ static int run(const ph_args *args, ph_error *error) {
     uv_loop_t *loop = ph_loop_open();
     roles all = {0};
     int status = start_rooms(loop, args, &all, error);
+    if (!status)
+        status = start_services(loop, args, &all, error);
     if (status)
         stop(&all, 1);
     else
@@ -134,7 +178,8 @@ const ph_command ph_command_serve = {
     .operands = "",
     .summary = "Run a server for players to meet at",
     .details = "0.0.0.0 means IPv6 too, and \"off\" turns a role off. A limit of 0 is no limit.",
-    .options = (const ph_option *const[]){&addr, &relay_addr, &password, &max_rooms, &max_members, &address_rooms,
+    .options = (const ph_option *const[]){&addr, &relay_addr, &tracker_addr, &rendezvous_addr, &tracker_config,
+                                          &rendezvous_config, &password, &max_rooms, &max_members, &address_rooms,
                                           &address_connections, &room_rate, NULL},
     .examples =
         (const char *const[]){"porthole serve", "PORTHOLE_PASSWORD=sesame porthole serve --addr 0.0.0.0:443", NULL},
