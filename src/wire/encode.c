@@ -87,6 +87,10 @@ static void keep_unknown(ph_buf *out, ph_reader *received, uint32_t id) {
 
 void ph_tlv_encode(ph_buf *out, const ph_schema *schema, const void *value) {
     const ph_bytes *raw = value;
+    if (schema->field_count == 0) { /* how a service passes on rows that it keeps encoded */
+        ph_buf_put(out, raw->data, raw->len);
+        return;
+    }
     ph_reader received = ph_reader_of(raw->data, raw->len);
     for (const ph_field *field = schema->fields; field < schema->fields + schema->field_count; field++) {
         if (received.len)

@@ -4,9 +4,9 @@
 #include "world/hash.h"
 
 #define PH_WORLD_MAX_BYTES (64ULL << 30)
-#define PH_WORLD_MAX_PIECES (5 << 20) /* that many bytes in pieces of 16 KiB, and a piece for each of a million files  \
-                                       */
-#define PH_PIECE_MAX_BYTES 16777137   /* what fits one of Nodera's records */
+/* That many bytes in pieces of 16 KiB, and a piece for each of a million files. */
+#define PH_WORLD_MAX_PIECES (5 << 20)
+#define PH_PIECE_MAX_BYTES 16777137 /* what fits one of Nodera's records */
 
 typedef struct {
     ph_hash hash;

@@ -23,7 +23,7 @@ typedef struct {
 #define TRACKER PH_SERVICE_TRACKER
 #define RENDEZVOUS PH_SERVICE_RENDEZVOUS
 
-/* In the order of their keys. */
+/* In the order of their variables. */
 static const setting table[] = {
     {"advertised_routes", 0, ENDPOINTS, AT(advertised_routes)},
     {"announce_clock_skew_seconds", TRACKER, NUMBER, AT(skew_seconds), "300", 0, INT64_MAX},
@@ -45,16 +45,16 @@ static const setting table[] = {
     {"max_frame_bytes", 0, NUMBER, AT(max_frame_bytes), "262144", 1, PH_FRAME_MAX_BYTES},
     {"max_namespaces", RENDEZVOUS, NUMBER, AT(max_groups), "10000", 1},
     {"max_peers_per_world", TRACKER, NUMBER, AT(max_group_peers), "5000", 1},
-    {"max_record_bytes", 0, NUMBER, AT(max_record_bytes), "268435456", 1, INT64_MAX},
     {"max_records_per_namespace", RENDEZVOUS, NUMBER, AT(max_group_peers), "5000", 1},
+    {"max_record_bytes", 0, NUMBER, AT(max_record_bytes), "268435456", 1, INT64_MAX},
     {"max_services", TRACKER, NUMBER, AT(max_services), "256", 1},
     {"max_worlds", TRACKER, NUMBER, AT(max_groups), "10000", 1},
     {"peer_tracker_endpoints", TRACKER, ENDPOINTS, AT(trackers)},
     {"peer_ttl_seconds", TRACKER, NUMBER, AT(ttl_seconds), "300"},
+    {"persist_dir", 0, TEXT, AT(persist_dir)},
     {"per_ip_announce_quota", TRACKER, NUMBER, AT(per_ip_quota), "60", 0, UINT32_MAX},
     {"per_ip_report_quota", TRACKER, NUMBER, AT(per_ip_report_quota), "30", 0, UINT32_MAX},
     {"per_ip_request_quota", RENDEZVOUS, NUMBER, AT(per_ip_quota), "120", 0, UINT32_MAX},
-    {"persist_dir", 0, TEXT, AT(persist_dir)},
     {"refresh_interval_seconds", RENDEZVOUS, NUMBER, AT(interval_seconds), "120", 1},
     {"registration_ttl_seconds", RENDEZVOUS, NUMBER, AT(ttl_seconds), "300"},
     {"reservation_hmac_key_hex", RENDEZVOUS, HEX, AT(hmac_key_hex)},

@@ -4,7 +4,7 @@
 
 #include <sodium.h>
 
-enum { SMALL_WORLD = 32, SUMMARY_AGE_MS = 1000, STORE_EVERY_MS = 3600000, SUBNET_BITS = 256 };
+enum { SMALL_WORLD = 32, AGE_PER_PEER_MS = 10, STORE_EVERY_MS = 3600000, SUBNET_BITS = 256 };
 
 #define STORED_LISTING_FIELDS(F)                                                                                       \
     F(1, KEY, host_key)                                                                                                \
@@ -193,7 +193,7 @@ static void note_seeder(ph_listing *listing, const ph_node_id *id) {
 const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms) {
     ph_listing *listing = ph_listing_of(world, now_ms);
     size_t count = world->places.count;
-    if (!listing->stale || (count > SMALL_WORLD && now_ms - listing->summed_ms < SUMMARY_AGE_MS))
+    if (!listing->stale || (count > SMALL_WORLD && now_ms - listing->summed_ms < count * AGE_PER_PEER_MS))
         return listing;
     ph_buf all = {0};
     uint64_t reliability = 0;

@@ -36,6 +36,6 @@ bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *anno
 void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_decree *revival, uint64_t now_ms);
 void ph_listing_restore(ph_roster *roster, ph_bytes world, ph_bytes row);
 
-/* With the summary up to date; that of a large world may be a second old. */
+/* With the summary up to date; that of a large world may be a second old for every hundred peers. */
 const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms);
 uint16_t ph_listing_health(const ph_listing *listing, const ph_service_settings *settings, uint64_t now_ms);
