@@ -15,6 +15,7 @@ from porthole import Porthole, tool
 from process import Process, until
 
 WORLDS, REQUESTS, ROUNDS = 100, 2000, 5
+NOISE_V = 0.05
 
 
 def cost_us(server: Process, connection: ndr2.Connection, requests: list[bytes]) -> float:
@@ -63,7 +64,8 @@ def tracker() -> None:
         figure(f"10,000 peers in 100 worlds: {name}", cost, "V", at_most=targets[name])
     figure("  memory above idle", megabytes, "MB", at_most=8)
     for name, cost in measure_tracker(100_000)[0].items():
-        figure(f"100,000 peers: {name}", cost, "V", at_most=1.5 * small[name], because="1.5 × that at 10,000")
+        figure(f"100,000 peers: {name}", cost, "V", at_most=1.5 * max(small[name], NOISE_V),
+               because=f"1.5 × that at 10,000, or at least the noise of {NOISE_V}")
     os.sched_setaffinity(0, cores)
 
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/keys.h"
-#include "wire/hosting.h"
+#include "wire/host_notice.h"
 
 #define PH_ROOM_ID_BYTES 12     /* "game-a3f9c2" */
 #define PH_CODE_SECRET_BYTES 13 /* 60 bits as "7k4mq9xw2hvb" */

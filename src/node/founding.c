@@ -25,7 +25,7 @@ static int load(const char *path, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error 
     return status;
 }
 
-int ph_founding_seed(ph_bytes subject, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error *error) {
+static int seed_for(ph_bytes subject, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error *error) {
     uint8_t hash[PH_HASH_BYTES];
     char hex[2 * PH_FOUNDER_SEED_BYTES + 1], text[128];
     ph_sha256(hash, subject.data, subject.len);
@@ -49,7 +49,7 @@ int ph_founding_seed_for_ports(const ph_shares *shares, bool renew, uint8_t seed
         char target[PH_ADDR_TEXT_BYTES];
         ph_buf_printf(&subject, " %s/%s", ph_addr_text(target, &each->target), ph_share_protocol(each));
     }
-    int status = ph_founding_seed(ph_buf_bytes(&subject), renew, seed, error);
+    int status = seed_for(ph_buf_bytes(&subject), renew, seed, error);
     ph_buf_free(&subject);
     return status;
 }

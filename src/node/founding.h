@@ -1,11 +1,10 @@
-/* The seeds of the codes that this user has made, kept so that a restarted host has the same invite. */
+/* The seeds of the codes that this user has made for rooms with no world, kept so that a restarted host has the same
+ * invite. */
 #pragma once
 
 #include "directory/invite.h"
 #include "tunnel/share.h"
 
-/* The seed for what `subject` names, made on first use and with `renew`. */
-int ph_founding_seed(ph_bytes subject, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error *error);
-/* The same for a list of ports. */
+/* Made on first use, and with `renew`. */
 int ph_founding_seed_for_ports(const ph_shares *shares, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES],
                                ph_error *error);

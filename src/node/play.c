@@ -13,7 +13,7 @@
 typedef struct player {
     ph_member *member;
     ph_exit *exit;
-    ph_hosting claim;
+    ph_host_notice claim;
     bool founded;
     LIST_ENTRY(player) entry;
 } player;
@@ -24,7 +24,7 @@ struct ph_play {
     LIST_HEAD(, player) players; /* the newest claim first */
     ph_timer *settle, *away;
 
-    ph_hosting ours;
+    ph_host_notice ours;
     ph_shares shares;
     ph_lookout *lookout;
 
@@ -150,7 +150,7 @@ static void serve(ph_play *play, player *guest) {
         guest->exit = NULL;
     }
     ph_buf message = {0};
-    ph_hosting_put(&message, &play->ours);
+    ph_host_notice_put(&message, &play->ours);
     ph_room_send(guest->member, PH_LANE_PLAY, ph_buf_bytes(&message));
     ph_buf_free(&message);
 }
@@ -193,8 +193,8 @@ static void on_left(void *context, ph_member *member, bool said_goodbye PH_UNUSE
 
 static void on_message(void *context, ph_member *member, ph_lane lane, ph_bytes message) {
     ph_play *play = context;
-    ph_hosting claim;
-    if (lane != PH_LANE_PLAY || !ph_hosting_parse(message, &claim))
+    ph_host_notice claim;
+    if (lane != PH_LANE_PLAY || !ph_host_notice_parse(message, &claim))
         return;
     player *from = find(play, member);
     ph_member_info info = ph_member_describe(member);
@@ -244,7 +244,7 @@ void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_
                   const char *lan_title) {
     shut_ports(play);
     play->shares = *shares;
-    play->ours = (ph_hosting){.port_count = shares->count};
+    play->ours = (ph_host_notice){.port_count = shares->count};
     for (size_t i = 0; i < shares->count; i++) {
         play->ours.ports[i].udp = shares->items[i].udp;
         play->ours.ports[i].port = shares->items[i].port;
@@ -261,7 +261,7 @@ void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_
 void ph_play_stop_hosting(ph_play *play) {
     if (!is_hosting(play))
         return;
-    play->ours = (ph_hosting){0};
+    play->ours = (ph_host_notice){0};
     serve_all(play);
     ph_lookout_close(play->lookout);
     play->lookout = NULL;

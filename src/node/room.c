@@ -457,3 +457,17 @@ void ph_room_expel(ph_member *member) {
     member->expelled = true;
     ph_timer_after(member->timer, 0);
 }
+
+json_t *ph_room_describe(const ph_room *room) {
+    json_t *members = json_array();
+    for (const ph_member *each = NULL; (each = ph_room_next(room, each));) {
+        ph_member_info info = ph_member_describe(each);
+        json_array_append_new(members,
+                              json_pack("{so so ss ss sf sI sI sI}", "node", ph_json_hex(&info.id, sizeof info.id),
+                                        "key", ph_json_hex(info.key, sizeof info.key), "name", info.name, "path",
+                                        ph_path_kind_name(info.path), "rtt_ms", info.rtt_ms, "silent_ms",
+                                        (json_int_t)info.silent_ms, "sent_bytes", (json_int_t)info.sent_bytes,
+                                        "received_bytes", (json_int_t)info.received_bytes));
+    }
+    return members;
+}

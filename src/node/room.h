@@ -84,6 +84,8 @@ size_t ph_room_expected(const ph_room *room);
 ph_member *ph_room_next(const ph_room *room, const ph_member *member);
 ph_member *ph_room_find(const ph_room *room, const ph_node_id *id);
 ph_member_info ph_member_describe(const ph_member *member);
+/* The same of every member, as a list. */
+json_t *ph_room_describe(const ph_room *room);
 ph_link *ph_member_link(const ph_member *member);
 
 /* Copies the message. A lane is a channel of the link, and has its limits. */

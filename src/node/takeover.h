@@ -1,5 +1,5 @@
 /* Who hosts a room's world. It does no I/O: the caller says what it sees, and then sends `self` to the others whenever
- * that has changed. docs/protocol/keeper.md gives the rules. */
+ * that has changed. docs/protocol/worlds.md gives the rules. */
 #pragma once
 
 #include "base/keys.h"
@@ -25,7 +25,7 @@ typedef enum {
     PH_OFFER_NONE,
     PH_OFFER_STANDBY, /* gave --run */
     PH_OFFER_EAGER,   /* ran `host`: goes first among equals, and needs no version to start from */
-} ph_offer;
+} ph_readiness;
 
 /* A version, and its place in history. A number of 0 is no version. */
 typedef struct {
@@ -40,7 +40,7 @@ int ph_tip_compare(const ph_tip *a, const ph_tip *b);
 typedef struct {
     ph_seat seat;
     uint64_t epoch; /* of its own hosting; for a guest, the highest that it knows of */
-    ph_offer offer;
+    ph_readiness offer;
     ph_hearing hearing;
     ph_tip tip; /* the newest version that it holds whole, on the line that it follows */
 } ph_stance;

@@ -96,12 +96,20 @@ static void enter(ph_venue *venue, const char *server) {
     config->opened(config->play.context, venue->room, venue->play);
 }
 
+static void run_server_or_fail(ph_venue *venue) {
+    ph_error error;
+    if (ph_venue_run_server(venue, &error))
+        fail(venue, &error);
+}
+
 static void on_searched(void *context, const char *server, const ph_error *error) {
     ph_venue *venue = context;
     ph_lan_search_close(venue->search);
     venue->search = NULL;
     if (server)
         enter(venue, server);
+    else if (venue->config.create && !venue->room && !venue->server_error.code)
+        run_server_or_fail(venue);
     else if (!venue->room)
         fail(venue, venue->server_error.code && error->code != PH_ERR_WRONG_CODE ? &venue->server_error : error);
 }
@@ -151,7 +159,7 @@ int ph_venue_new(uv_loop_t *loop, const ph_venue_config *config, ph_venue **made
     int status = 0;
     if (*config->invite.server) {
         enter(venue, config->invite.server);
-    } else if (config->create) {
+    } else if (config->create && !config->search_first) {
         status = ph_venue_run_server(venue, error);
     } else {
         venue->search = ph_lan_search_new(loop, config->invite.code.room_id, &venue->keys, on_searched, venue);

@@ -11,6 +11,7 @@ typedef struct {
     ph_invite invite;        /* with no server: if `create`, this process runs one; else the LAN is searched */
     const char *home_server; /* also asked for a bare code, or NULL */
     bool create, patient;
+    bool search_first; /* before it runs a server, it looks for the room on the LAN */
     const char *password;
     uint16_t own_server_port;
     ph_path_options paths;
@@ -24,6 +25,7 @@ typedef struct {
     void (*invitable)(void *context);
 } ph_venue_config;
 
+/* *venue is set before any callback. */
 int ph_venue_new(uv_loop_t *loop, const ph_venue_config *config, ph_venue **venue, ph_error *error);
 /* NULL is fine. */
 void ph_venue_close(ph_venue *venue);

@@ -3,7 +3,7 @@
 
 #include "base/addr.h"
 #include "base/error.h"
-#include "wire/hosting.h"
+#include "wire/host_notice.h"
 
 typedef struct {
     bool udp;

@@ -5,6 +5,7 @@
 #include "world/listing.h"
 #include "world/lookup.h"
 #include "world/packs.h"
+#include "world/people.h"
 #include "world/report.h"
 #include "world/tidy.h"
 #include "world/verify.h"
@@ -122,6 +123,18 @@ static int forget(running *self, ph_store *store, ph_error *error) {
     return 0;
 }
 
+static int list_people(running *self, ph_store *store, ph_error *error) {
+    return ph_people_list(store, &self->world, &self->gatherer, error);
+}
+
+static int grant(running *self, ph_store *store, ph_error *error) {
+    ph_keypair key;
+    int status = ph_identity_load(&key, error);
+    return status ? status
+                  : ph_people_grant(store, &self->world, &key, self->action.who, self->action.role, &self->gatherer,
+                                    error);
+}
+
 static const struct {
     int (*run)(running *self, ph_store *store, ph_error *error);
     const char *task;
@@ -132,6 +145,8 @@ static const struct {
     [PH_ACTION_LOG] = {show_log, NULL},
     [PH_ACTION_VERIFY] = {verify, "Verifying"},
     [PH_ACTION_FORGET] = {forget, "Freeing space"},
+    [PH_ACTION_PEOPLE] = {list_people, NULL},
+    [PH_ACTION_GRANT] = {grant, NULL},
 };
 
 static int work(ph_job *job, ph_store *store, ph_error *error) {
@@ -151,6 +166,7 @@ static void done(ph_job *job, const ph_error *error, bool abandoned) {
     free((char *)action->world);
     free((char *)action->version);
     free((char *)action->folder);
+    free((char *)action->who);
     free(self);
 }
 
@@ -165,6 +181,7 @@ ph_progress *ph_action_start(ph_worker *worker, const ph_action *action) {
     self->action.world = copy_of(action->world);
     self->action.version = copy_of(action->version);
     self->action.folder = copy_of(action->folder);
+    self->action.who = copy_of(action->who);
     self->gatherer = (ph_events){gather, self};
     self->gathered = json_array();
     ph_worker_submit(worker, &self->job);

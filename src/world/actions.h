@@ -11,12 +11,15 @@ typedef enum {
     PH_ACTION_LOG,      /* `world`: a `version` for each, newest first */
     PH_ACTION_VERIFY,   /* `world`: `verified`, and PH_ERR_DAMAGED if it is */
     PH_ACTION_FORGET,   /* `world`: `forgotten` */
+    PH_ACTION_PEOPLE,   /* `world`: a `person` for each */
+    PH_ACTION_GRANT,    /* `world`, `who` and `role`: `granted` */
 } ph_action_kind;
 
 typedef struct {
     ph_action_kind kind;
     const char *world, *version; /* as people type them; see world/lookup.h */
-    const char *folder;
+    const char *folder, *who;
+    uint8_t role;            /* PH_GRANT_* */
     bool replace;            /* see ph_restore_options.replace_as */
     uint64_t history_bytes;  /* the budget for old versions */
     const ph_events *events; /* must last until `done` or until the worker closes */

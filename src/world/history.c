@@ -65,6 +65,32 @@ int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
                      ph_statement_bytes(&head->statement));
 }
 
+int ph_history_extend(ph_store *store, const ph_hash *world, const ph_hash *first, ph_bytes statements,
+                      ph_error *error) {
+    ph_head head = {.parent = *first};
+    int status = ph_db_begin(store, error);
+    for (ph_reader rest = ph_reader_of(statements.data, statements.len); !status && rest.len && !rest.failed;) {
+        ph_hash expected = head.parent;
+        if (ph_head_decode_trusted(&head, ph_read_sized(&rest, 2)) && ph_hash_equal(&head.id, &expected) &&
+            ph_hash_equal(&head.world, world))
+            status = ph_history_add(store, &head, error);
+        else
+            status = ph_fail(error, PH_ERR_MALFORMED, "A member sent versions that do not follow from each other.");
+    }
+    return ph_db_finish(store, status, error);
+}
+
+int ph_history_ancestors(ph_store *store, const ph_hash *world, const ph_hash *first, size_t most, ph_buf *statements,
+                         ph_error *error) {
+    ph_version version;
+    int status = 0;
+    for (ph_hash at = *first;
+         most-- && !(status = ph_history_get(store, &at, &version, error)) && ph_hash_equal(&version.head.world, world);
+         at = version.head.parent)
+        ph_buf_put_sized(statements, 2, ph_statement_bytes(&version.head.statement));
+    return status == PH_ERR_NO_SUCH_VERSION ? 0 : status;
+}
+
 int ph_history_hold(ph_store *store, const ph_hash *id, ph_held held, uint64_t new_bytes, ph_error *error) {
     int status = ph_db_run(store, error, "UPDATE heads SET held = ?, new_bytes = new_bytes + ? WHERE id = ?", "iih",
                            (int64_t)held, new_bytes, id);

@@ -25,6 +25,14 @@ typedef struct {
  * it does not follow from its parent. One that is known changes nothing. */
 int ph_history_add(ph_store *store, const ph_head *head, ph_error *error);
 
+/* Notes the heads in `statements`, each the parent of the one before and the first `first`, which a known head names.
+ * Their hashes vouch for them. */
+int ph_history_extend(ph_store *store, const ph_hash *world, const ph_hash *first, ph_bytes statements,
+                      ph_error *error);
+/* Appends up to `most` heads from `first` back. In both, each statement follows its length in 2 bytes. */
+int ph_history_ancestors(ph_store *store, const ph_hash *world, const ph_hash *first, size_t most, ph_buf *statements,
+                         ph_error *error);
+
 /* Records how much of a version is here, and that `new_bytes` more were stored for it. */
 int ph_history_hold(ph_store *store, const ph_hash *id, ph_held held, uint64_t new_bytes, ph_error *error);
 

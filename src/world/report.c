@@ -12,6 +12,18 @@ json_t *ph_head_json(const ph_head *head) {
                      (json_int_t)head->bytes);
 }
 
+json_t *ph_piece_map_json(ph_bytes bitmap, size_t pieces) {
+    char map[256];
+    size_t cells = PH_MIN(pieces, sizeof map);
+    for (size_t cell = 0; cell < cells; cell++) {
+        size_t first = cell * pieces / cells, end = (cell + 1) * pieces / cells, held = 0;
+        for (size_t i = first; i < PH_MIN(end, 8 * bitmap.len); i++)
+            held += bitmap.data[i / 8] >> i % 8 & 1;
+        map[cell] = (char)('0' + 9 * held / PH_MAX(end - first, 1));
+    }
+    return json_stringn(map, cells);
+}
+
 static json_t *head_with(const ph_head *head, json_t *more) {
     json_t *fields = ph_head_json(head);
     json_object_update_new(fields, more);

@@ -11,6 +11,9 @@ char *ph_short_id(char out[PH_SHORT_ID_BYTES], const ph_hash *id);
 /* {world, version, number, bytes}: what every event about a version has. */
 json_t *ph_head_json(const ph_head *head);
 
+/* Which pieces are held, as up to 256 digits that each stand for a stretch of them: 0 for none, 9 for all. */
+json_t *ph_piece_map_json(ph_bytes bitmap, size_t pieces);
+
 /* `snapshot`, and a notice if something was skipped. */
 void ph_report_snapshot(const ph_events *events, const ph_snapshot *snapshot);
 /* `restored`, after `snapshot` if the folder held unsaved play. */

@@ -22,8 +22,9 @@ static const char SCHEMA[] =
     "CREATE INDEX lines ON heads(world, number);"
     "CREATE INDEX held ON heads(world) WHERE held > 0;"
     "CREATE TABLE countersignatures(version BLOB, key BLOB, signature BLOB, PRIMARY KEY(version, key)) WITHOUT ROWID;"
-    "CREATE TABLE archives(world BLOB, lane TEXT, version INT, root BLOB, bytes INT, encrypted INT, held INT,"
-    "    manifest BLOB, UNIQUE(world, lane, version, root));"
+    "CREATE TABLE archives(world BLOB, lane TEXT, version INT, root BLOB, bytes INT, pieces INT,"
+    "    encrypted INT, held INT, manifest BLOB, UNIQUE(world, lane, version, root));"
+    "CREATE INDEX roots ON archives(root);"
     "CREATE TABLE pieces(hash BLOB PRIMARY KEY, pack INT, start INT, stored INT, len INT) WITHOUT ROWID;"
     "PRAGMA user_version = 1;"
     "COMMIT";
@@ -87,6 +88,13 @@ void ph_store_close(ph_store *store) {
     free(store->index_path);
     free(store->packs_path);
     free(store);
+}
+
+int64_t ph_store_revision(ph_store *store) {
+    sqlite3_stmt *query = ph_db_query(store, "PRAGMA data_version", "");
+    int64_t revision = ph_db_row(store, query) ? sqlite3_column_int64(query, 0) : -1;
+    ph_db_end(store, query, NULL);
+    return revision;
 }
 
 int ph_store_add_world(ph_store *store, const ph_world *world, ph_error *error) {

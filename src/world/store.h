@@ -15,6 +15,9 @@ int ph_store_open(ph_store **opened, const char *folder, ph_error *error);
 /* NULL is fine. */
 void ph_store_close(ph_store *store);
 
+/* A number that changes whenever another ph_store, in any process, has written. */
+int64_t ph_store_revision(ph_store *store);
+
 /* Adds a world. One that is known keeps its identity; if it has none, it takes this identity and name. */
 int ph_store_add_world(ph_store *store, const ph_world *world, ph_error *error);
 /* PH_ERR_NO_SUCH_WORLD if it is not here. */

@@ -88,6 +88,35 @@ void ph_worker_submit(ph_worker *worker, ph_job *job) {
         start_next(worker);
 }
 
+typedef struct {
+    ph_job job;
+    ph_errand errand;
+    max_align_t data[];
+} errand_job;
+
+static int do_errand(ph_job *job, ph_store *store, ph_error *error) {
+    errand_job *self = PH_OWNER(job, errand_job, job);
+    return self->errand.work(self->data, store, &job->progress, error);
+}
+
+static void end_errand(ph_job *job, const ph_error *error, bool abandoned) {
+    errand_job *self = PH_OWNER(job, errand_job, job);
+    if (!abandoned && self->errand.done)
+        self->errand.done(self->data, error);
+    if (self->errand.release)
+        self->errand.release(self->data);
+    free(self);
+}
+
+ph_progress *ph_worker_run(ph_worker *worker, const ph_errand *errand, const void *data, size_t size) {
+    errand_job *self = ph_alloc(sizeof *self + size);
+    self->job = (ph_job){.work = do_errand, .done = end_errand, .events = errand->events, .task = errand->task};
+    self->errand = *errand;
+    memcpy(self->data, data, size);
+    ph_worker_submit(worker, &self->job);
+    return &self->job.progress;
+}
+
 void ph_worker_close(ph_worker *worker) {
     if (!worker)
         return;

@@ -28,6 +28,19 @@ struct ph_job {
 /* `folder` is as for ph_store_open. */
 ph_worker *ph_worker_new(uv_loop_t *loop, const char *folder);
 void ph_worker_submit(ph_worker *worker, ph_job *job);
+/* For a job that has no state of its own but `size` bytes, which are copied: `work` and then, unless the worker has
+ * been closed, `done`, which may be NULL, get the copy. `release`, which may be NULL, then frees what it points to. */
+typedef struct {
+    int (*work)(void *data, ph_store *store, ph_progress *progress, ph_error *error);
+    void (*done)(void *data, const ph_error *error);
+    void (*release)(void *data);
+    const ph_events *events; /* with `task`, as in ph_job */
+    const char *task;
+} ph_errand;
+
+/* The result, with which it can be cancelled, is valid until `done`. */
+ph_progress *ph_worker_run(ph_worker *worker, const ph_errand *errand, const void *data, size_t size);
+
 /* Jobs that were submitted still run, so that no write is lost, but with `progress.cancelled` set and no events. They
  * keep the loop alive until then. NULL is fine. */
 void ph_worker_close(ph_worker *worker);

@@ -16,9 +16,9 @@ typedef struct {
 typedef struct {
     ph_takeover core;
     bool alive;
-    ph_offer offer;  /* at each start */
-    bool game_fails; /* to start */
-    int network;     /* members reach those on the same one; the server is on 0 */
+    ph_readiness offer; /* at each start */
+    bool game_fails;    /* to start */
+    int network;        /* members reach those on the same one; the server is on 0 */
     uint64_t clock_offset_ms, clock_percent;
 
     /* On disk. */

@@ -28,8 +28,11 @@ const ph_command ph_command_host = {
     .details = "PORT is 25565, 30000/udp, 2456-2458/udp or 192.168.1.5:7777/udp. With none, it is Minecraft's.\n"
                "With no server set, this process is the server, and says who can reach it.\n"
                "The same ports, or the same world, give the same invite each time.",
-    .options = (const ph_option *const[]){&new_code, PH_SHARING_OPTIONS, &server_port, NULL},
+    .options = (const ph_option *const[]){&new_code, PH_SHARING_OPTIONS, &server_port, PH_WORLD_OPTIONS, NULL},
     .examples = (const char *const[]){"porthole host", "porthole host 30000/udp --server play.example.org",
-                                      "porthole host 25565 24454/udp --qr", NULL},
+                                      "porthole host 25565 24454/udp --qr",
+                                      "porthole host 30000/udp --world valley --run 'minetestserver --world "
+                                      "\"$PORTHOLE_WORLD\" --port $PORTHOLE_PORT'",
+                                      NULL},
     .run = run,
 };

@@ -33,6 +33,10 @@ static void tell_room(json_t *room, json_t *pid) {
     json_array_foreach (json_object_get(room, "ports"), i, each)
         ph_buf_printf(&text, "\n  %s port %lld at %s", text_of(each, "protocol"), number_of(each, "port"),
                       text_of(each, "address"));
+    const json_t *world = json_object_get(room, "world");
+    if (json_is_object(world))
+        ph_buf_printf(&text, "\n  %s: you hold version %lld%s", text_of(world, "name"), number_of(world, "number"),
+                      json_is_object(json_object_get(world, "fetching")) ? ", and are fetching another" : "");
     json_array_foreach (members, i, each)
         put_member(&text, room, each);
     if (!json_array_size(members))

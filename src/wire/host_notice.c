@@ -1,10 +1,10 @@
-#include "wire/hosting.h"
+#include "wire/host_notice.h"
 
 #include "base/text.h"
 
 enum { HOSTING = 1 };
 
-void ph_hosting_put(ph_buf *out, const ph_hosting *hosting) {
+void ph_host_notice_put(ph_buf *out, const ph_host_notice *hosting) {
     ph_buf_put_be(out, 1, HOSTING);
     ph_buf_put(out, hosting->founder_seed, sizeof hosting->founder_seed);
     ph_buf_put_be(out, 1, hosting->port_count);
@@ -15,9 +15,9 @@ void ph_hosting_put(ph_buf *out, const ph_hosting *hosting) {
     ph_buf_put_sized(out, 1, ph_text_bytes(hosting->lan_title));
 }
 
-bool ph_hosting_parse(ph_bytes message, ph_hosting *hosting) {
+bool ph_host_notice_parse(ph_bytes message, ph_host_notice *hosting) {
     ph_reader reader = ph_reader_of(message.data, message.len);
-    *hosting = (ph_hosting){0};
+    *hosting = (ph_host_notice){0};
     if (ph_read_be(&reader, 1) != HOSTING)
         return false;
     ph_read_into(&reader, hosting->founder_seed, sizeof hosting->founder_seed);

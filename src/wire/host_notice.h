@@ -16,8 +16,8 @@ typedef struct {
     } ports[PH_MAX_SHARES];
     size_t port_count;
     char lan_title[PH_LAN_TITLE_BYTES]; /* of a Minecraft world at the first port, or empty; cleaned */
-} ph_hosting;
+} ph_host_notice;
 
-void ph_hosting_put(ph_buf *out, const ph_hosting *hosting);
+void ph_host_notice_put(ph_buf *out, const ph_host_notice *hosting);
 /* False for any other message, and for a list that has port 0 or a port twice. */
-bool ph_hosting_parse(ph_bytes message, ph_hosting *hosting);
+bool ph_host_notice_parse(ph_bytes message, ph_host_notice *hosting);

@@ -1,0 +1,355 @@
+/* Fetches one edition: asks as the picker says, and checks and stores what arrives off the loop. */
+#include "swarm/internal.h"
+#include "swarm/picker.h"
+#include "world/archives.h"
+#include "world/pages.h"
+
+#include <sodium.h>
+
+enum {
+    MAX_UNWRITTEN_BYTES = 8 << 20,
+    /* Others can have a piece only once it is committed, and each commit waits for the disk. */
+    SHARED_COMMIT_MS = 200,
+    LONE_COMMIT_MS = 2000,
+    PATIENCE_MS = 15000,
+    STOCK_PATIENCE_MS = 3000, /* a stock peer drops requests past its budget in silence */
+};
+
+/* In a buffer, each is followed by its bytes. */
+typedef struct {
+    uint32_t index, len;
+    uint8_t key[PH_KEY_BYTES];
+    bool sound;
+} arrival;
+
+struct ph_download {
+    ph_swarm *swarm;
+    ph_download_config config;
+    ph_picker picker;
+    ph_timer *timer;
+    ph_buf arrivals, uncommitted; /* the second holds indexes */
+    uint64_t fetched_bytes, moved_ms, committed_ms;
+    bool scanned, shared, busy, closed;
+    LIST_ENTRY(ph_download) entry;
+
+    /* The job's, while it runs. */
+    ph_job job;
+    ph_pack_writer *writer;
+    ph_buf batch;
+    bool commits;
+};
+
+static void destroy(ph_download *d) {
+    ph_pack_writer_free(d->writer);
+    ph_picker_free(&d->picker);
+    ph_piece_list_free(&d->config.pieces);
+    ph_buf_free(&d->arrivals);
+    ph_buf_free(&d->uncommitted);
+    ph_buf_free(&d->batch);
+    free(d);
+}
+
+void ph_download_close(ph_download *d) {
+    if (!d)
+        return;
+    LIST_REMOVE(d, entry);
+    ph_timer_close(d->timer);
+    d->closed = true;
+    if (!d->busy)
+        destroy(d);
+}
+
+static void finish(ph_download *d, const ph_error *error) {
+    ph_download_config config = d->config;
+    uint64_t fetched_bytes = d->fetched_bytes;
+    ph_download_close(d);
+    config.done(config.context, fetched_bytes, error);
+}
+
+static void tell(const ph_download *d, ph_peer *peer, ph_piece_news news) {
+    news.version = d->config.edition.id.bytes;
+    if (d->config.edition.layer != PH_LAYER_PIECES)
+        return;
+    if (peer)
+        ph_peer_send(peer, &ph_kind_piece_news, &news);
+    else if (d->shared)
+        ph_mesh_broadcast(d->swarm->mesh, &ph_kind_piece_news, &news, NULL);
+}
+
+static void show_bitmap(const ph_download *d, ph_peer *peer, bool starts) {
+    ph_buf bitmap = {0};
+    ph_picker_bitmap(&d->picker, &bitmap);
+    tell(d, peer, (ph_piece_news){.starts = starts, .bitmap = ph_buf_bytes(&bitmap)});
+    ph_buf_free(&bitmap);
+}
+
+static void ask(ph_download *d) {
+    uint64_t now_ms = uv_now(d->swarm->loop);
+    ph_picker *picker = &d->picker;
+    for (ph_source *source = picker->sources; d->scanned && source < picker->sources + picker->source_count; source++) {
+        uint32_t indexes[64];
+        for (size_t count, before = source->asked_bytes;
+             d->arrivals.len < MAX_UNWRITTEN_BYTES &&
+             (count = ph_picker_next(picker, source, ph_budget_allowance(d->swarm->budget, false, now_ms), indexes,
+                                     now_ms));
+             before = source->asked_bytes) {
+            ph_budget_spend(d->swarm->budget, false, source->asked_bytes - before);
+            ph_swarm_ask(source->peer, &d->config.edition, (ph_u32_set){indexes, count});
+            if (source->tier)
+                tell(d, NULL, (ph_piece_news){.asked = {indexes, count}});
+        }
+    }
+}
+
+static bool next_arrival(const ph_buf *batch, size_t *at, arrival *head, ph_bytes *content) {
+    if (*at == batch->len)
+        return false;
+    memcpy(head, batch->data + *at, sizeof *head);
+    *content = (ph_bytes){batch->data + *at + sizeof *head, head->len};
+    *at += sizeof *head + head->len;
+    return true;
+}
+
+static int write_pinned(ph_download *d, ph_store *store, ph_error *error) {
+    bool plain = ph_layer_is_plain(d->config.edition.layer);
+    arrival head;
+    ph_bytes content;
+    int status = 0;
+    for (size_t at = 0, start = 0; !status && next_arrival(&d->batch, &at, &head, &content); start = at) {
+        ph_piece piece = d->config.pieces.at[head.index];
+        piece.len = piece.len ? piece.len : head.len;
+        head.sound = (plain ? head.len == piece.len : head.len <= piece.len) && ph_piece_check(store, &piece, content);
+        memcpy(d->batch.data + start, &head, sizeof head);
+        if (head.sound)
+            status = (plain ? ph_pack_put : ph_pack_put_packed)(d->writer, &piece, content, error);
+    }
+    return status || !d->commits ? status : ph_pack_commit(d->writer, error);
+}
+
+static int work(ph_job *job, ph_store *store, ph_error *error) {
+    ph_download *d = PH_OWNER(job, ph_download, job);
+    int status = ph_pieces_pin(store, &job->progress, error);
+    if (status)
+        return status;
+    size_t held;
+    if (!d->writer) {
+        d->writer = ph_pack_writer_new(store);
+        status = ph_pieces_bitmap(store, &d->config.pieces, &d->batch, &held, error);
+    } else {
+        status = write_pinned(d, store, error);
+    }
+    ph_pieces_unpin(store);
+    return status;
+}
+
+static void take_scan(ph_download *d) {
+    for (size_t i = 0; i < 8 * d->batch.len; i++)
+        if (d->batch.data[i / 8] >> i % 8 & 1)
+            ph_picker_hold(&d->picker, i);
+    d->scanned = true;
+    for (ph_peer *peer = NULL;
+         d->picker.held_count < d->config.pieces.count && (peer = ph_mesh_next(d->swarm->mesh, peer));)
+        show_bitmap(d, peer, true);
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+static void take_written(ph_download *d) {
+    arrival head;
+    ph_bytes content;
+    const uint8_t *liar = NULL;
+    uint8_t last_liar[PH_KEY_BYTES];
+    for (size_t at = 0; next_arrival(&d->batch, &at, &head, &content);) {
+        if (head.sound) {
+            d->fetched_bytes += head.len;
+            d->moved_ms = uv_now(d->swarm->loop);
+            ph_buf_put(&d->uncommitted, &head.index, sizeof head.index);
+            continue;
+        }
+        ph_picker_reopen(&d->picker, head.index);
+        if (!liar || memcmp(liar, head.key, PH_KEY_BYTES) != 0)
+            ph_swarm_shut_out(d->swarm, liar = memcpy(last_liar, head.key, PH_KEY_BYTES));
+    }
+    ph_u32_set got = {(const uint32_t *)(void *)d->uncommitted.data, d->uncommitted.len / sizeof(uint32_t)};
+    if (!d->commits || !got.count)
+        return;
+    qsort(d->uncommitted.data, got.count, sizeof(uint32_t), ascending);
+    for (size_t i = 0; i < got.count; i++)
+        ph_picker_hold(&d->picker, got.items[i]);
+    tell(d, NULL, (ph_piece_news){.got = got});
+    d->uncommitted.len = 0;
+}
+
+static void write_soon(ph_download *d);
+
+static void on_worked(ph_job *job, const ph_error *error, bool abandoned PH_UNUSED) {
+    ph_download *d = PH_OWNER(job, ph_download, job);
+    d->busy = false;
+    if (d->closed) {
+        destroy(d);
+        return;
+    }
+    if (!error)
+        (d->scanned ? take_written : take_scan)(d);
+    d->batch.len = 0;
+    if (error || d->picker.held_count == d->config.pieces.count) {
+        finish(d, error);
+        return;
+    }
+    write_soon(d);
+    ask(d);
+}
+
+static void submit(ph_download *d) {
+    d->busy = true;
+    d->job = (ph_job){.work = work, .done = on_worked};
+    ph_worker_submit(d->swarm->writer, &d->job);
+}
+
+static void write_soon(ph_download *d) {
+    uint64_t now_ms = uv_now(d->swarm->loop);
+    size_t here = d->picker.held_count + d->uncommitted.len / sizeof(uint32_t);
+    if (d->busy)
+        return;
+    d->commits =
+        here == d->config.pieces.count || now_ms - d->committed_ms >= (d->shared ? SHARED_COMMIT_MS : LONE_COMMIT_MS);
+    if (!d->arrivals.len && !(d->commits && d->uncommitted.len))
+        return;
+    ph_buf emptied = d->batch;
+    d->batch = d->arrivals;
+    d->arrivals = emptied;
+    d->committed_ms = d->commits ? now_ms : d->committed_ms;
+    submit(d);
+}
+
+static void rank(ph_source *source, bool busy) {
+    source->tier = (busy ? PH_TIER_BUSY : 0) | (ph_peer_is_relayed(source->peer) ? PH_TIER_RELAYED : 0);
+}
+
+static void on_tick(void *context) {
+    ph_download *d = context;
+    uint64_t now_ms = uv_now(d->swarm->loop);
+    if (d->busy || !ph_budget_allowance(d->swarm->budget, false, now_ms))
+        d->moved_ms = now_ms;
+    if (now_ms - d->moved_ms >= d->config.stall_ms) {
+        ph_error error;
+        ph_error_set(&error, PH_ERR_TIMED_OUT, "Nobody in reach has the rest of it: %zu of %zu pieces are here.",
+                     d->picker.held_count, d->config.pieces.count);
+        finish(d, &error);
+        return;
+    }
+    for (size_t i = 0; i < d->picker.source_count; i++)
+        rank(&d->picker.sources[i], d->picker.sources[i].tier & PH_TIER_BUSY);
+    ph_picker_tick(&d->picker, d->config.edition.layer == PH_LAYER_ARCHIVE ? STOCK_PATIENCE_MS : PATIENCE_MS, now_ms);
+    write_soon(d);
+    ask(d);
+}
+
+ph_download *ph_download_start(ph_swarm *swarm, const ph_download_config *config) {
+    ph_download *d = ph_alloc(sizeof *d);
+    d->swarm = swarm;
+    d->config = *config;
+    d->moved_ms = d->committed_ms = uv_now(swarm->loop);
+    d->timer = ph_timer_new(swarm->loop, on_tick, d);
+    ph_timer_every(d->timer, PH_PICKER_TICK_MS);
+    ph_picker_init(&d->picker, &d->config.pieces, (uint64_t)randombytes_random() << 32 | randombytes_random());
+    LIST_INSERT_HEAD(&swarm->downloads, d, entry);
+    submit(d);
+    return d;
+}
+
+static ph_source *source_of(ph_download *d, ph_peer *peer) {
+    ph_source *source =
+        ph_swarm_trusts(d->swarm, peer) ? ph_picker_add(&d->picker, peer, uv_now(d->swarm->loop)) : NULL;
+    if (source)
+        rank(source, source->tier & PH_TIER_BUSY);
+    return source;
+}
+
+void ph_download_offer(ph_download *d, ph_peer *peer, bool busy) {
+    ph_source *source = source_of(d, peer);
+    if (!source)
+        return;
+    rank(source, busy);
+    ph_source_has(&d->picker, source, NULL, uv_now(d->swarm->loop));
+    ask(d);
+}
+
+void ph_download_on_bitmap(ph_download *d, ph_peer *peer, ph_bytes bitmap) {
+    ph_source *source = source_of(d, peer);
+    if (source)
+        ph_source_has(&d->picker, source, &bitmap, uv_now(d->swarm->loop));
+    ask(d);
+}
+
+void ph_download_on_news(ph_download *d, ph_peer *peer, const ph_piece_news *news) {
+    uint64_t now_ms = uv_now(d->swarm->loop);
+    ph_source *source = source_of(d, peer);
+    if (!source)
+        return;
+    d->shared = true;
+    if (news->starts && d->scanned)
+        show_bitmap(d, peer, false);
+    if (news->bitmap.len)
+        ph_source_has(&d->picker, source, &news->bitmap, now_ms);
+    for (size_t i = 0; i < news->got.count; i++)
+        ph_source_got(&d->picker, source, news->got.items[i], now_ms);
+    for (size_t i = 0; i < news->asked.count; i++)
+        ph_source_expects(&d->picker, source, news->asked.items[i], now_ms);
+    ask(d);
+}
+
+void ph_download_on_piece(ph_download *d, ph_peer *peer, uint32_t index, ph_bytes piece) {
+    ph_source *source = d->scanned ? ph_picker_find(&d->picker, peer) : NULL;
+    if (!source)
+        return;
+    if (!piece.len) {
+        ph_source_lacks(&d->picker, source, index);
+    } else if (index < d->config.pieces.count &&
+               piece.len > (d->config.pieces.at[index].len ? d->config.pieces.at[index].len : PH_TABLE_MAX_BYTES)) {
+        ph_swarm_shut_out(d->swarm, ph_peer_key(peer));
+    } else if (d->arrivals.len < 4 * MAX_UNWRITTEN_BYTES &&
+               ph_picker_arrived(&d->picker, source, index, uv_now(d->swarm->loop))) {
+        arrival head = {.index = index, .len = (uint32_t)piece.len};
+        memcpy(head.key, ph_peer_key(peer), PH_KEY_BYTES);
+        ph_buf_put(&d->arrivals, &head, sizeof head);
+        ph_buf_put(&d->arrivals, piece.data, piece.len);
+        write_soon(d);
+    }
+    ask(d);
+}
+
+ph_download *ph_download_find(const ph_swarm *swarm, const ph_edition *edition) {
+    ph_download *d;
+    LIST_FOREACH (d, &swarm->downloads, entry)
+        if (ph_edition_equal(&d->config.edition, edition))
+            break;
+    return d;
+}
+
+void ph_downloads_greet(const ph_swarm *swarm, ph_peer *peer) {
+    const ph_download *d;
+    LIST_FOREACH (d, &swarm->downloads, entry)
+        if (d->scanned)
+            show_bitmap(d, peer, true);
+}
+
+void ph_downloads_forget(const ph_swarm *swarm, const ph_peer *peer) {
+    ph_download *d;
+    LIST_FOREACH (d, &swarm->downloads, entry) {
+        ph_source *source = ph_picker_find(&d->picker, peer);
+        if (source)
+            ph_picker_remove(&d->picker, source);
+    }
+}
+
+ph_download_progress ph_download_describe(const ph_download *d) {
+    return (ph_download_progress){d->config.pieces.count, d->picker.held_count, d->picker.source_count,
+                                  d->config.pieces.bytes, d->picker.held_bytes};
+}
+
+void ph_download_bitmap(const ph_download *d, ph_buf *out) {
+    ph_picker_bitmap(&d->picker, out);
+}

@@ -1,0 +1,12 @@
+#include "wire/swarm.h"
+
+PH_SCHEMA(ph_signed_head, PH_SIGNED_HEAD_FIELDS)
+PH_SCHEMA(ph_heads, PH_HEADS_FIELDS)
+PH_SCHEMA(ph_heads_request, PH_HEADS_REQUEST_FIELDS)
+PH_SCHEMA(ph_piece_request, PH_PIECE_REQUEST_FIELDS)
+PH_SCHEMA(ph_piece_reply, PH_PIECE_REPLY_FIELDS)
+PH_SCHEMA(ph_piece_news, PH_PIECE_NEWS_FIELDS)
+PH_SCHEMA(ph_voucher, PH_VOUCHER_FIELDS)
+PH_SCHEMA(ph_vouchers, PH_VOUCHERS_FIELDS)
+
+PH_KIND_TABLE(ph_swarm_kinds, PH_SWARM_KINDS);
