@@ -3,6 +3,8 @@ project(porthole VERSION 0.1.0 LANGUAGES C)
 
 option(PORTHOLE_TESTS "Build the tests, and treat warnings as errors" OFF)
 option(PORTHOLE_SANITIZE "Build with ASan and UBSan, and with clang also the fuzzers" OFF)
+set(PORTHOLE_TRACKERS "" CACHE STRING "The daemon's trackers where nothing else names any: host:port,...")
+set(PORTHOLE_RENDEZVOUS "" CACHE STRING "The same for its rendezvous")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -38,6 +40,8 @@ file(CONFIGURE OUTPUT generated/command_list.h CONTENT "${command_rows}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/main\\.c$")
 add_library(porthole_core STATIC ${sources})
+set_source_files_properties(src/directory/services.c PROPERTIES COMPILE_DEFINITIONS
+                            "PORTHOLE_TRACKERS=\"${PORTHOLE_TRACKERS}\";PORTHOLE_RENDEZVOUS=\"${PORTHOLE_RENDEZVOUS}\"")
 target_include_directories(porthole_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(porthole_core PUBLIC quic PkgConfig::libraries natpmp m)
 

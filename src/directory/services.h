@@ -15,6 +15,8 @@ typedef struct {
     ph_service_list trackers, rendezvous;
 } ph_services;
 
+/* The same host and port. */
+bool ph_service_addr_equal(const ph_service_addr *a, const ph_service_addr *b);
 /* Appends it, unless that host and port are there. */
 void ph_service_list_add(ph_service_list *list, const ph_service_addr *addr);
 /* Appends the addresses between commas, and returns how many of them were not addresses. */

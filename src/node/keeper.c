@@ -81,7 +81,7 @@ static void on_serving(void *context) {
         return;
     keeper->serving = true;
     ph_takeover_serving(&keeper->takeover);
-    ph_play_host(keeper->config.play, &keeper->shares, keeper->charter.seed, NULL);
+    ph_play_host(keeper->config.play, &keeper->shares, keeper->charter.seed);
     if (ph_venue_is_invitable(keeper->config.venue) &&
         (ph_room_server_reachable(keeper->config.room) || !keeper->server_is_member))
         ph_venue_tell_invite(keeper->config.venue);

@@ -11,13 +11,15 @@
 
 #include <stdio.h>
 
+#define MINECRAFT_PORT 25565
+
 struct ph_party {
     uv_loop_t *loop;
     ph_party_config config;
     char *texts[8]; /* what the config points to */
     ph_worker *worker;
     ph_papers papers;
-    bool filing, stopping;
+    bool filing, stopping, follows_minecraft;
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
     ph_venue *venue;
     ph_room *room;
@@ -246,7 +248,7 @@ static void on_closing(void *context) {
 static void on_serving(void *context) {
     ph_party *party = context;
     party->serving = true;
-    ph_play_host(party->play, &party->config.shares, party->seed, NULL);
+    ph_play_host(party->play, &party->config.shares, party->seed);
     ph_venue_tell_invite(party->venue);
 }
 
@@ -297,6 +299,7 @@ static void open_venue(ph_party *party) {
                                       .listen = config->listen,
                                       .listen_count = config->listen_count,
                                       .trust_founder = !config->hosts,
+                                      .follows_minecraft = party->follows_minecraft,
                                       .no_local_ports = config->only_keeps,
                                       .failed = on_failed,
                                       .context = party},
@@ -348,6 +351,11 @@ ph_party *ph_party_start(uv_loop_t *loop, const ph_party_config *config) {
     party->config = *config;
     party->end = ph_timer_new(loop, on_end, party);
     keep_texts(party);
+    config = &party->config;
+    if (config->hosts && !config->shares.count) {
+        party->follows_minecraft = !config->hosting.run;
+        party->config.shares = (ph_shares){{ph_share_local(false, MINECRAFT_PORT, MINECRAFT_PORT)}, 1};
+    }
     ph_error error;
     if (config->hosts ? config->hosting.folder != NULL : config->hosting.run || config->only_keeps)
         run_errand(party, gather_papers, on_gathered);

@@ -4,6 +4,7 @@
 #include "node/lookout.h"
 #include "os/timer.h"
 #include "tunnel/exit.h"
+#include "tunnel/minecraft.h"
 
 #include <sys/queue.h>
 
@@ -25,8 +26,10 @@ struct ph_play {
     ph_timer *settle, *away;
 
     ph_host_notice ours;
-    ph_shares shares;
+    ph_shares given, shares; /* the second follow a Minecraft world */
     ph_lookout *lookout;
+    ph_lan_watch *watch;
+    ph_lan_show *show;
 
     ph_entrance *entrance;
     bool has_trusted, vacated, ports_open, away_told;
@@ -102,7 +105,16 @@ static player *believed_host(const ph_play *play) {
     return is_hosting(play) || play->vacated ? NULL : each;
 }
 
+static void show_in_minecraft(ph_play *play, const player *host) {
+    const ph_share *first = ph_entrance_ports(play->entrance)->items;
+    ph_lan_show_close(play->show);
+    play->show = host && *host->claim.lan_title && play->ports_open
+                     ? ph_lan_show_new(play->loop, host->claim.lan_title, &first->target)
+                     : NULL;
+}
+
 static void lead(ph_play *play, player *host) {
+    show_in_minecraft(play, host);
     ph_entrance_lead(play->entrance, host && !play->config.no_local_ports ? ph_member_link(host->member) : NULL);
     if (host && play->away_told)
         ph_emit_notice(play->config.events, "host_back", "%s is hosting now.", ph_member_describe(host->member).name);
@@ -126,8 +138,6 @@ static void settle(void *context) {
         return;
     }
     lead(play, host);
-    if (play->config.changed)
-        play->config.changed(play->config.context);
 }
 
 static void tell_away(void *context) {
@@ -228,6 +238,7 @@ void ph_play_close(ph_play *play) {
     }
     ph_entrance_close(play->entrance);
     ph_lookout_close(play->lookout);
+    ph_lan_watch_close(play->watch);
     ph_timer_close(play->settle);
     ph_timer_close(play->away);
     free(play);
@@ -240,22 +251,45 @@ static void shut_ports(ph_play *play) {
     ph_entrance_shut(play->entrance);
 }
 
-void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES],
-                  const char *lan_title) {
+/* The first share leads to the world that is open to LAN on its port; or, if we follow, to the newest on any. */
+static void share(ph_play *play) {
+    ph_share *first = play->shares.items;
+    const ph_beacon *world = NULL;
+    play->shares = play->given;
+    for (size_t i = 0; ph_lan_watch_world(play->watch, i); i++)
+        if (play->config.follows_minecraft || ph_lan_watch_world(play->watch, i)->port == ph_addr_port(&first->target))
+            world = ph_lan_watch_world(play->watch, i);
+    if (world)
+        first->target = ph_addr_with_port(&first->target, world->port);
+    ph_text_clean(play->ours.lan_title, sizeof play->ours.lan_title, ph_text_bytes(world ? world->name : ""));
+    ph_lookout_close(play->lookout);
+    play->lookout = ph_lookout_new(play->loop, &play->shares, play->config.events);
+    serve_all(play);
+}
+
+static void on_lan_world(void *context, const ph_beacon *world, bool is_open) {
+    ph_play *play = context;
+    bool is_shared = world->port == ph_addr_port(&play->shares.items[0].target);
+    if (!is_shared && !(is_open && play->config.follows_minecraft))
+        return;
+    share(play);
+    if (is_open)
+        ph_emit_notice(play->config.events, "lan_world", "Sharing \"%s\", which Minecraft has open on port %u.",
+                       world->name, world->port);
+}
+
+void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]) {
     shut_ports(play);
-    play->shares = *shares;
+    play->given = *shares;
     play->ours = (ph_host_notice){.port_count = shares->count};
     for (size_t i = 0; i < shares->count; i++) {
         play->ours.ports[i].udp = shares->items[i].udp;
         play->ours.ports[i].port = shares->items[i].port;
     }
-    if (founder_seed)
-        memcpy(play->ours.founder_seed, founder_seed, PH_FOUNDER_SEED_BYTES);
-    if (lan_title)
-        ph_text_clean(play->ours.lan_title, sizeof play->ours.lan_title, ph_text_bytes(lan_title));
-    ph_lookout_close(play->lookout);
-    play->lookout = ph_lookout_new(play->loop, shares, play->config.events);
-    serve_all(play);
+    memcpy(play->ours.founder_seed, founder_seed, PH_FOUNDER_SEED_BYTES);
+    if (!play->watch && !shares->items[0].udp && ph_share_is_local(shares->items))
+        play->watch = ph_lan_watch_new(play->loop, on_lan_world, play);
+    share(play);
 }
 
 void ph_play_stop_hosting(ph_play *play) {
@@ -264,7 +298,9 @@ void ph_play_stop_hosting(ph_play *play) {
     play->ours = (ph_host_notice){0};
     serve_all(play);
     ph_lookout_close(play->lookout);
+    ph_lan_watch_close(play->watch);
     play->lookout = NULL;
+    play->watch = NULL;
 }
 
 void ph_play_trust(ph_play *play, const ph_node_id *host) {

@@ -14,11 +14,11 @@ typedef struct {
     size_t listen_count;
     /* Believe whoever proves to have founded the code. Otherwise only ph_play_trust says who hosts. */
     bool trust_founder;
-    bool no_local_ports; /* for a member that only keeps the world */
+    bool follows_minecraft; /* the first share leads to whichever world is open to LAN */
+    bool no_local_ports;    /* for a member that only keeps the world */
     /* A local port could not be opened. From the loop. */
     void (*failed)(void *context, const ph_error *error);
-    /* The local ports are open, or lead to another member or to none. From the loop; may be NULL. */
-    void (*changed)(void *context);
+
     void *context;
 } ph_play_config;
 
@@ -28,9 +28,8 @@ ph_play *ph_play_new(uv_loop_t *loop, ph_room *room, const ph_play_config *confi
 void ph_play_close(ph_play *play);
 
 /* Starts hosting, or changes what is shared: closes the local ports, tells every member, now and later, and carries
- * their traffic to the shares. The last two may be NULL. Tells the player while nothing listens at a share. */
-void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES],
-                  const char *lan_title);
+ * their traffic to the shares.  Tells the player while nothing listens at a share. */
+void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]);
 void ph_play_stop_hosting(ph_play *play);
 
 /* The local ports lead to this member as soon as, and as long as, it says that it hosts; NULL for nobody. Connections

@@ -196,6 +196,7 @@ uint16_t ph_udp_port(const ph_udp *udp) {
     return udp->port;
 }
 
-int ph_udp_fd(const ph_udp *udp) {
-    return udp->fd;
+void ph_udp_join(ph_udp *udp, const ph_addr *group, unsigned interface_index) {
+    struct ip_mreqn request = {.imr_multiaddr = group->v4.sin_addr, .imr_ifindex = (int)interface_index};
+    setsockopt(udp->fd, IPPROTO_IP, IP_ADD_MEMBERSHIP, &request, sizeof request);
 }

@@ -161,6 +161,13 @@ void ph_endpoint_set_server(ph_endpoint *endpoint, const ph_room_entry *entry) {
     tend(endpoint);
 }
 
+void ph_endpoint_set_probe(ph_endpoint *endpoint, const ph_addr *probe, uint16_t second_port) {
+    if (endpoint->whereabouts)
+        ph_whereabouts_set_server(
+            endpoint->whereabouts,
+            &(ph_room_entry){.udp = *probe, .second_probe_port = second_port, .observed = *probe});
+}
+
 bool ph_endpoint_attach(ph_endpoint *endpoint, ph_attachment *attachment) {
     bool is_free = !ph_map_get(&endpoint->attachments, attachment->tag);
     if (is_free)

@@ -36,5 +36,7 @@ void ph_endpoint_close(ph_endpoint *endpoint);
 
 /* The server to probe and to relay through by UDP; NULL while there is none. Without one, punching needs STUN. */
 void ph_endpoint_set_server(ph_endpoint *endpoint, const ph_room_entry *entry);
+/* For an endpoint with no server: who answers the probe, at one port or two. */
+void ph_endpoint_set_probe(ph_endpoint *endpoint, const ph_addr *probe, uint16_t second_port);
 /* A packet that came by the carrier. */
 void ph_endpoint_receive(ph_endpoint *endpoint, ph_bytes packet);

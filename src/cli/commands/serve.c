@@ -28,7 +28,7 @@ static const ph_option relay_addr = {.name = "relay-addr",
                                      .fallback = "0.0.0.0:8081",
                                      .help = "frp-sh's relay by TCP, a second probe by UDP"};
 static const ph_option tracker_addr = ADDRESS("tracker-addr", 0, "0.0.0.0:25600", "the tracker; TCP and UDP");
-static const ph_option rendezvous_addr = ADDRESS("rendezvous-addr", 0, "0.0.0.0:25601", "the rendezvous; TCP");
+static const ph_option rendezvous_addr = ADDRESS("rendezvous-addr", 0, "0.0.0.0:25601", "the rendezvous; TCP and UDP");
 static const ph_option tracker_config = {.name = "tracker-config",
                                          .type = PH_OPTION_TEXT,
                                          .value_name = "FILE",
@@ -144,7 +144,7 @@ static void tell_ready(const roles *all) {
         {"relay_port", "frp-sh's relay and a second probe (TCP and UDP)",
          all->rooms ? ph_server_relay_port(all->rooms) : 0},
         {"tracker_port", "the tracker (TCP and UDP)", port_of(all->services.tracker)},
-        {"rendezvous_port", "the rendezvous (TCP)", port_of(all->services.rendezvous)},
+        {"rendezvous_port", "the rendezvous (TCP and UDP)", port_of(all->services.rendezvous)},
     };
     json_t *fields = json_object();
     ph_buf text = {0};

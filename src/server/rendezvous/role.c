@@ -3,6 +3,7 @@
 
 #include "os/clock.h"
 #include "server/metrics.h"
+#include "server/relay.h"
 #include "server/rendezvous/rendezvous.h"
 #include "server/splice.h"
 
@@ -14,6 +15,7 @@ typedef struct circuit circuit;
 typedef struct {
     const ph_role_host *host;
     ph_rendezvous *rendezvous;
+    ph_relay *probe; /* lets two Portholes that meet here punch; NULL if the UDP port is taken */
     LIST_HEAD(, circuit) circuits;
     uint64_t expired, bytes;
 } role;
@@ -97,8 +99,10 @@ static void on_gone(void *context, ph_caller *caller) {
     free(visitor);
 }
 
-static void listening(void *context, const ph_addr *addr PH_UNUSED) {
-    ph_rendezvous_sweep(((role *)context)->rendezvous, ph_unix_ms());
+static void listening(void *context, const ph_addr *addr) {
+    role *self = context;
+    ph_relay_open(self->host->loop, addr, 0, &self->probe, NULL);
+    ph_rendezvous_sweep(self->rendezvous, ph_unix_ms());
 }
 
 static void sweep(void *context, ph_buf *line) {
@@ -142,6 +146,7 @@ static void drain(void *context, ph_bytes notice) {
 
 static void halt(void *context) {
     role *self = context;
+    ph_relay_close(self->probe);
     for (circuit *c = LIST_FIRST(&self->circuits), *next; c; c = next) {
         next = LIST_NEXT(c, entry);
         close_circuit(c);

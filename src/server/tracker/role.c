@@ -5,6 +5,7 @@
 #include "os/udp.h"
 #include "server/metrics.h"
 #include "server/tracker/tracker.h"
+#include "wire/probe.h"
 
 #include <inttypes.h>
 
@@ -28,13 +29,22 @@ static bool on_request(void *context, ph_caller *caller, ph_bytes frame, ph_buf 
     return ph_tracker_request(((role *)context)->tracker, frame, ph_caller_addr(caller), false, ph_unix_ms(), reply);
 }
 
+/* The address probe too, as a second port beside a rendezvous's. */
+static bool answer(role *self, ph_bytes datagram, const ph_addr *from) {
+    char token[PH_PROBE_TOKEN_BYTES];
+    if (!ph_probe_parse_echo(datagram, token))
+        return ph_tracker_request(self->tracker, datagram, from, true, ph_unix_ms(), &self->reply);
+    self->reply.len = ph_probe_put_addr(ph_buf_reserve(&self->reply, PH_PROBE_MAX_BYTES), token, from).len;
+    return true;
+}
+
 static void on_datagrams(void *context, ph_udp *udp, ph_udp_batch *batch) {
     role *self = context;
     const ph_service_settings *settings = self->host->settings;
     for (ph_bytes datagram = {0}; ph_udp_next(batch, &datagram);) {
         ph_bytes frame = {datagram.data, PH_MIN(datagram.len, settings->udp_max_request_bytes)};
         self->reply.len = 0;
-        if (ph_tracker_request(self->tracker, frame, &batch->remote, true, ph_unix_ms(), &self->reply) &&
+        if (answer(self, frame, &batch->remote) &&
             self->reply.len <= PH_MIN(settings->udp_max_reply_bytes, frame.len * settings->udp_max_amplification))
             ph_udp_send(udp, &(ph_udp_batch){.remote = batch->remote,
                                              .local = batch->local,

@@ -1,0 +1,28 @@
+/* What Portholes add to Nodera's public network. docs/protocol/public.md describes it. */
+#pragma once
+
+#include "wire/message.h"
+
+#define PH_FEATURE_PUBLIC 0x5200
+
+/* From the smaller id: both then open a QUIC link, whose packets go as QuicPackets until a punch works. */
+#define PH_QUIC_OFFER_FIELDS(F) F(1, HASH, secret)
+PH_STRUCT(ph_quic_offer, PH_QUIC_OFFER_FIELDS);
+
+/* With no packet, it says that all further frames come by the link. */
+#define PH_QUIC_PACKET_FIELDS(F) F(1, BYTES, packet, .max = 1500)
+PH_STRUCT(ph_quic_packet, PH_QUIC_PACKET_FIELDS);
+
+/* The world key's word that a manifest is the owner's. */
+#define PH_SEAL_FIELDS(F) F(1, HASH, world) F(2, HASH, manifest) F(3, SIGNATURE, signature)
+PH_STRUCT(ph_seal, PH_SEAL_FIELDS);
+
+#define PH_TUNNEL_PACE_FIELDS(F) F(1, BITS, stream) F(2, BOOL, paused)
+PH_STRUCT(ph_tunnel_pace, PH_TUNNEL_PACE_FIELDS);
+
+#define PH_PUBLIC_KINDS(ROW)                                                                                           \
+    ROW(0x5200, QUIC_OFFER, quic_offer, ph_quic_offer, INFRASTRUCTURE, PUBLIC)                                         \
+    ROW(0x5201, QUIC_PACKET, quic_packet, ph_quic_packet, INFRASTRUCTURE, PUBLIC)                                      \
+    ROW(0x5202, SEAL, seal, ph_seal, INFRASTRUCTURE, SIGNED)                                                           \
+    ROW(0x5203, TUNNEL_PACE, tunnel_pace, ph_tunnel_pace, INFRASTRUCTURE, PUBLIC)
+PH_KINDS(ph_public_kinds, PH_PUBLIC_KINDS);
