@@ -28,7 +28,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-                  libuv gnutls libsodium libmicrohttpd libcurl jansson inih sqlite3 libzstd miniupnpc libqrencode)
+                  libuv gnutls libsodium libmicrohttpd libcurl jansson inih sqlite3 libzstd miniupnpc libqrencode
+                  libargon2)
 include(cmake/ngtcp2.cmake)
 
 # Each file in src/cli/commands/ defines one command, named after the file.
@@ -36,6 +37,8 @@ file(GLOB command_files CONFIGURE_DEPENDS src/cli/commands/*.c)
 list(TRANSFORM command_files REPLACE ".*/(.*)\\.c$" "PH_COMMAND(\\1)\n" OUTPUT_VARIABLE command_rows)
 string(JOIN "" command_rows ${command_rows})
 file(CONFIGURE OUTPUT generated/command_list.h CONTENT "${command_rows}")
+
+include(cmake/web.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/main\\.c$")
@@ -47,6 +50,8 @@ target_link_libraries(porthole_core PUBLIC quic PkgConfig::libraries natpmp m)
 
 add_executable(porthole src/cli/main.c)
 target_link_libraries(porthole porthole_core)
+
+include(cmake/install.cmake)
 
 if(PORTHOLE_TESTS)
     enable_testing()

@@ -3,7 +3,10 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 PYTHON = /usr/bin/python3
 SYSTEM_TESTS = scripts/isolated.sh $(PYTHON) -m pytest -q -n 4 $(TESTS)
 
-.PHONY: all run test test-setup checked sanitized lint format unit system bench clean
+PREFIX = /usr/local
+FUZZ_SECONDS = 600
+
+.PHONY: all run demo install package test test-setup checked sanitized lint format unit system fuzz bench clean
 .NOTPARALLEL:
 
 all:
@@ -14,6 +17,19 @@ all:
 run: all
 	@build/porthole host $(ARGS)
 
+demo: all
+	@scripts/setup.sh demo
+	@scripts/isolated.sh $(PYTHON) -u lab/demo.py
+
+install: all
+	@cmake --build build --target share
+	DESTDIR=$(DESTDIR) cmake --install build --prefix $(PREFIX)
+
+package: all
+	@scripts/setup.sh package
+	@cmake --build build --target share
+	cpack --config build/CPackConfig.cmake -B build
+
 test: test-setup lint unit system
 
 test-setup:
@@ -21,7 +37,7 @@ test-setup:
 
 checked:
 	@$(CONFIGURE) -B build -DPORTHOLE_TESTS=ON
-	@cmake --build build
+	@cmake --build build --target all share
 
 sanitized:
 	@$(CONFIGURE) -B build/sanitized -DPORTHOLE_TESTS=ON -DPORTHOLE_SANITIZE=ON -DCMAKE_C_COMPILER=clang
@@ -40,6 +56,9 @@ unit: checked sanitized
 system: checked sanitized
 	PORTHOLE_BINARY=$(CURDIR)/build/porthole $(SYSTEM_TESTS)
 	PORTHOLE_BINARY=$(CURDIR)/build/sanitized/porthole $(SYSTEM_TESTS)
+
+fuzz: test-setup sanitized
+	scripts/isolated.sh scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ)
 
 bench: test-setup checked
 	scripts/isolated.sh $(PYTHON) bench/run.py $(BENCH)

@@ -68,8 +68,9 @@ class Peer:
     def _caps(role: int) -> bytes:
         return struct.pack(">HHIQIdII?IB", 2, 1, 4, 1 << 32, 50, 0.95, 4, 8, True, 1, role)
 
-    def announce(self, world: bytes, name: str = "", role: int = FULL_ARCHIVE, players: int = 0) -> bytes:
-        signed = (b"\0\x21\0\1" + self._head(world) + b"\0" + b"\0\0\0\1" + sized(b"203.0.113.7:25620") + self._caps(role)
+    def announce(self, world: bytes, name: str = "", role: int = FULL_ARCHIVE, players: int = 0,
+                 route: str = "203.0.113.7:25620") -> bytes:
+        signed = (b"\0\x21\0\1" + self._head(world) + b"\0" + b"\0\0\0\1" + sized(route.encode()) + self._caps(role)
                   + b"\0\0\0\1" + sized(world) + sized(b"\xff" * 16) + sized(name.encode())
                   + struct.pack(">QIQQ", 0, 9000, players, int(time.time() * 1000)))
         return frame(33, (1, BYTES, signed + sized(self.key.sign(signed).signature)))

@@ -14,6 +14,7 @@ each() {
 /usr/bin/python3 scripts/include_order.py
 each '\.[ch]$' clang-format --dry-run -Werror
 each '\.sh$|^\.ci/run$' shellcheck
+each '^web/.*\.js$' env NODE_PATH=/usr/share/nodejs eslint --format unix
 each '\.py$' /usr/bin/python3 -m flake8
 each '^(scripts|lab|bench)/.*\.py$' env MYPYPATH=lab:bench /usr/bin/python3 -m mypy --cache-dir build/mypy
 each '\.c$' -P "$(nproc)" -n 4 clang-tidy --quiet -p build/sanitized --extra-arg=-fno-caret-diagnostics

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a job needs and that are missing. Uses sudo for nothing else.
-# usage: setup.sh build|test
+# usage: setup.sh build|demo|package|test
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -65,7 +65,9 @@ fi
 # shellcheck disable=SC2046
 case ${1:-} in
 build) install_missing $(packages build) ;;
+demo) install_missing python3 iproute2 nftables util-linux ;;
+package) install_missing dpkg-dev file ;;
 test) install_missing $(packages build) $(packages test) ;;
-*) echo "usage: $0 build|test" >&2 && exit 2 ;;
+*) echo "usage: $0 build|demo|package|test" >&2 && exit 2 ;;
 esac
 fetch_ngtcp2

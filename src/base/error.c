@@ -19,3 +19,12 @@ const char *ph_error_reason(int code) {
     size_t index = (size_t)(code - PH_ERR_FAILED);
     return reasons[index < PH_COUNT(reasons) ? index : 0];
 }
+
+int ph_error_code(const char *reason) {
+#define PH_ERROR_MATCH(name, text)                                                                                     \
+    if (strcmp(reason, text) == 0)                                                                                     \
+        return PH_ERR_##name;
+    PH_ERRORS(PH_ERROR_MATCH)
+#undef PH_ERROR_MATCH
+    return PH_ERR_FAILED;
+}

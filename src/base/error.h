@@ -52,3 +52,5 @@ void ph_error_set(ph_error *error, int code, const char *format, ...) PH_PRINTF(
 #define ph_fail(error, code, ...) (ph_error_set(error, code, __VA_ARGS__), (code))
 
 const char *ph_error_reason(int code);
+/* The reverse; PH_ERR_FAILED for a reason that is not known. */
+int ph_error_code(const char *reason);

@@ -35,6 +35,11 @@ static int load_charter(ph_store *store, const ph_hash *world, ph_charter *chart
     return status;
 }
 
+int ph_papers_for_world(ph_store *store, const ph_hash *world, ph_papers *papers, ph_error *error) {
+    int status = load_charter(store, world, &papers->charter, error);
+    return status ? status : load_rest(store, papers, error);
+}
+
 int ph_papers_file(ph_store *store, ph_papers *papers, ph_error *error) {
     const ph_charter *charter = &papers->charter;
     ph_charter kept;

@@ -16,6 +16,8 @@ typedef struct {
 /* For a host: the folder's world, with the code that it had, or with a new one. */
 int ph_papers_for_folder(ph_store *store, const char *folder, const ph_keypair *keypair, const ph_shares *shares,
                          bool new_code, ph_papers *papers, ph_error *error);
+/* PH_ERR_NOT_FOUND if it has had no room. */
+int ph_papers_for_world(ph_store *store, const ph_hash *world, ph_papers *papers, ph_error *error);
 /* Finding none is no error. */
 int ph_papers_for_code(ph_store *store, const ph_code *code, ph_papers *papers, ph_error *error);
 /* Stores the charter and its world, and loads the rest. */

@@ -7,3 +7,5 @@
  * IPv4 loopback if that will do, else IPv6 loopback, else the one address that it is bound to. None if there is none.
  */
 ph_addr ph_bound_find(bool udp, uint16_t port);
+/* Whether the other end of a TCP connection is a socket of this very user's on this machine. */
+bool ph_bound_peer_is_ours(int fd);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "world/db.h"
 #include "world/packs.h"
+#include "world/tidy.h"
 
 static ph_bytes any_or(const ph_hash *world) {
     return world ? ph_hash_bytes(world) : (ph_bytes){0};
@@ -65,6 +66,13 @@ int ph_archives_trim(ph_store *store, const ph_hash *world, const char *lane, si
                      "DELETE FROM archives WHERE world = ?1 AND lane = ?2 AND version < (SELECT version FROM archives"
                      " WHERE world = ?1 AND lane = ?2 AND held = ?3 ORDER BY version DESC LIMIT 1 OFFSET ?4)",
                      "htii", world, lane, (int64_t)PH_HELD_WHOLE, (int64_t)count - 1);
+}
+
+int ph_archives_retain(ph_store *store, const ph_hash *world, const char *lane, size_t count, ph_progress *progress,
+                       ph_error *error) {
+    int status = ph_archives_trim(store, world, lane, count, error);
+    bool dropped_any = !status && sqlite3_changes(store->db) > 0;
+    return dropped_any ? ph_store_tidy(store, &(ph_hash){0}, PH_HISTORY_BUDGET_BYTES, progress, error) : status;
 }
 
 int ph_pieces_bitmap(ph_store *store, const ph_piece_list *pieces, ph_buf *bitmap, size_t *held, ph_error *error) {

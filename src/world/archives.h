@@ -3,6 +3,7 @@
 
 #include "world/history.h"
 #include "world/manifest.h"
+#include "world/progress.h"
 
 typedef struct {
     ph_hash world, root;
@@ -25,5 +26,8 @@ int ph_archives_get(ph_store *store, const ph_hash *world, const ph_hash *root, 
 /* Keeps the `count` newest whole versions of a lane and what is newer than them; 0 drops the lane, and a NULL lane all.
  */
 int ph_archives_trim(ph_store *store, const ph_hash *world, const char *lane, size_t count, ph_error *error);
+/* The same for a `count` above 0, and then frees space if that is due. */
+int ph_archives_retain(ph_store *store, const ph_hash *world, const char *lane, size_t count, ph_progress *progress,
+                       ph_error *error);
 /* Appends Nodera's bitmap of the pieces that are here. */
 int ph_pieces_bitmap(ph_store *store, const ph_piece_list *pieces, ph_buf *bitmap, size_t *held, ph_error *error);

@@ -69,14 +69,21 @@ static void put_key_material(ph_buf *out, const ph_key_material *key) {
     ph_buf_put_be(out, 4, key->lanes);
 }
 
-void ph_manifest_encode(ph_buf *out, const ph_manifest *manifest) {
-    const ph_piece_list *pieces = &manifest->pieces;
-    put_tag(out, TAG_MANIFEST);
+static void put_archive_region(ph_buf *out) {
     put_tag(out, TAG_REGION);
     put_tag(out, TAG_DIMENSION);
     ph_buf_put_sized(out, 4, ph_text_bytes("nodera"));
     ph_buf_put_sized(out, 4, ph_text_bytes("world_archive"));
     ph_buf_put_be(out, 8, 0); /* x and z */
+}
+
+void ph_manifest_encode(ph_buf *out, const ph_manifest *manifest) {
+    const ph_piece_list *pieces = &manifest->pieces;
+    put_tag(out, TAG_MANIFEST);
+    if (manifest->region.len)
+        ph_buf_put(out, manifest->region.data, manifest->region.len);
+    else
+        put_archive_region(out);
     put_tag(out, TAG_VERSION);
     ph_buf_put_be(out, 8, manifest->version);
     ph_buf_put_be(out, 8, manifest->version); /* the tick */

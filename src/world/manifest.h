@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     char lane[PH_LANE_NAME_BYTES]; /* PH_ARCHIVE_LANE, or the region of a region's snapshot in the same form */
     uint64_t version;
+    ph_bytes region;    /* for encoding alone: a region as its snapshot has it, or none for a world archive */
     ph_hash state_root; /* of the plain archive */
     ph_hash blob_hash;  /* of the pieces joined */
     bool encrypted;
@@ -60,7 +61,7 @@ typedef struct {
     ph_hash root;
 } ph_manifest;
 
-/* Always as a world archive, whatever `lane` says. */
+/* It goes by `region`, whatever `lane` says. */
 void ph_manifest_encode(ph_buf *out, const ph_manifest *manifest);
 /* Checks all that Nodera's decoder does. A region's chunk index is skipped. After true, free manifest->pieces. */
 bool ph_manifest_decode(ph_manifest *manifest, ph_bytes encoded);

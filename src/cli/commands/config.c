@@ -1,36 +1,13 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "directory/invite.h"
-#include "os/config_file.h"
+#include "cli/settings.h"
 
 #include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
 
 #define HIDDEN "(hidden)"
-
-/* The values that a command with these options would get. Free *settled whatever this returns. */
-static int settle(ph_args *settled, const ph_args *args, const ph_option *const *options, bool quiet, ph_error *error) {
-    const ph_command reader = {.options = options};
-    const ph_value *named = ph_args_value(args, &ph_option_config);
-    *settled = (ph_args){.command = &reader, .quiet = quiet};
-    if (named) {
-        settled->values = ph_alloc(sizeof *settled->values);
-        settled->values[settled->value_count++] = (ph_value){named->option, ph_strdup(named->text), named->source};
-    }
-    int status = ph_args_settle(settled, error);
-    settled->command = NULL;
-    return status;
-}
-
-static json_t *describe(const ph_args *settled, const ph_option *option) {
-    char key[PH_SETTING_NAME_BYTES];
-    const ph_value *value = ph_args_value(settled, option);
-    return json_pack("{ss so? ss? sb ss}", "key", ph_setting_key(key, option), "value",
-                     value && !option->secret ? ph_json_text(value->text) : NULL, "source",
-                     value ? value->source : NULL, "secret", option->secret, "help", option->help);
-}
 
 static int by_name(const void *a, const void *b) {
     return strcmp((*(const ph_option *const *)a)->name, (*(const ph_option *const *)b)->name);
@@ -56,7 +33,7 @@ static const ph_option **every_setting(void) {
 static int list(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error *error) {
     const ph_option **options = every_setting();
     ph_args settled;
-    int status = settle(&settled, args, options, false, error);
+    int status = ph_settings_settle(&settled, args, options, false, error);
     for (const ph_option **option = options; *option && !status; option++) {
         char key[PH_SETTING_NAME_BYTES], variable[PH_SETTING_NAME_BYTES];
         const ph_value *value = ph_args_value(&settled, *option);
@@ -64,8 +41,8 @@ static int list(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error
         const char *source = value ? value->source : "not set";
         if (strcmp(source, "environment") == 0)
             source = ph_setting_variable(variable, *option);
-        ph_emit(&ph_output, "setting", describe(&settled, *option), "%-24s %-28s %s", ph_setting_key(key, *option),
-                shown, source);
+        ph_emit(&ph_output, "setting", ph_setting_describe(&settled, *option), "%-24s %-28s %s",
+                ph_setting_key(key, *option), shown, source);
     }
     ph_args_free(&settled);
     free(options);
@@ -74,61 +51,23 @@ static int list(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error
 
 static int get(const ph_args *args, const ph_option *option, ph_error *error) {
     ph_args settled;
-    int status = settle(&settled, args, (const ph_option *const[]){option, NULL}, true, error);
+    int status = ph_settings_settle(&settled, args, (const ph_option *const[]){option, NULL}, true, error);
     const char *text = ph_args_text(&settled, option);
     if (!status)
-        ph_emit(&ph_output, "setting", describe(&settled, option), "%s", !text ? "" : option->secret ? HIDDEN : text);
+        ph_emit(&ph_output, "setting", ph_setting_describe(&settled, option), "%s",
+                !text            ? ""
+                : option->secret ? HIDDEN
+                                 : text);
     ph_args_free(&settled);
     return status;
 }
 
-static int check_format(void *context, const char *key, const char *value, ph_error *error) {
-    if (strcmp(key, "format") != 0)
-        return 0;
-    *(bool *)context = true;
-    return ph_config_format_check(value, error);
-}
-
-/* Removes the setting if `value` is NULL. A file with a faulty line is still changed, since that may be the cure. */
-static int save(const ph_args *args, const ph_option *option, const char *value, ph_error *error) {
-    char key[PH_SETTING_NAME_BYTES], variable[PH_SETTING_NAME_BYTES], format[8];
-    const char *path = args->config_path;
-    bool has_format = false;
-    int found = ph_config_file_read(path, check_format, &has_format, error), status = 0;
-    if (found && found != PH_ERR_NOT_FOUND && found != PH_ERR_BAD_CONFIG)
-        return found;
-    snprintf(format, sizeof format, "%d", PH_CONFIG_FORMAT);
-    if (!has_format && found != PH_ERR_BAD_CONFIG)
-        status = ph_config_file_set(path, "format", format, error);
-    if (status || (status = ph_config_file_set(path, ph_setting_key(key, option), value, error)))
-        return status;
-    ph_emit(&ph_output, "saved", json_pack("{ssso}", "key", key, "path", ph_json_text(path)),
-            value ? "Saved %s in %s." : "Removed %s from %s.", key, path);
-    const char *override = getenv(ph_setting_variable(variable, option));
-    if (override && *override)
-        ph_emit_notice(&ph_output, "overridden", "%s is set here, and goes before the file.", variable);
-    return ph_config_file_read(path, check_format, &has_format, error);
-}
-
-static int check_and_save(const ph_args *args, const ph_option *option, const char *text, ph_error *error) {
-    char key[PH_SETTING_NAME_BYTES], server[PH_SERVER_BYTES];
-    bool truth;
-    int status = ph_option_check(option, text, ph_setting_key(key, option), error);
-    if (!status && strcmp(key, "server") == 0 && *text) {
-        status = ph_server_name_parse(server, text, error);
-        text = server;
-    } else if (option->type == PH_OPTION_SWITCH && ph_text_bool(text, &truth)) {
-        text = truth ? "true" : "false";
-    }
-    return status ? status : save(args, option, text, error);
-}
-
 static int set(const ph_args *args, const ph_option *option, ph_error *error) {
-    return check_and_save(args, option, args->operands[2], error);
+    return ph_setting_set(args, option, args->operands[2], error);
 }
 
 static int unset(const ph_args *args, const ph_option *option, ph_error *error) {
-    return save(args, option, NULL, error);
+    return ph_setting_set(args, option, NULL, error);
 }
 
 static int show_path(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error *error PH_UNUSED) {
@@ -138,7 +77,7 @@ static int show_path(const ph_args *args, const ph_option *unused PH_UNUSED, ph_
 
 static int ask_for_server(const ph_args *args, const ph_option *option, ph_error *error) {
     ph_args settled;
-    settle(&settled, args, (const ph_option *const[]){option, NULL}, true, NULL);
+    ph_settings_settle(&settled, args, (const ph_option *const[]){option, NULL}, true, NULL);
     const char *now = ph_args_text(&settled, option);
     ph_emit(&ph_output, "question", NULL,
             "Which server should introduce you to your friends? Give its name or address, such as play.example.org,\n"
@@ -155,8 +94,8 @@ static int ask_for_server(const ph_args *args, const ph_option *option, ph_error
         if (!*answer)
             status = 0;
         else if (strcasecmp(answer, "none") == 0)
-            status = save(args, option, NULL, error);
-        else if ((status = check_and_save(args, option, answer, error)) == PH_ERR_USAGE)
+            status = ph_setting_set(args, option, NULL, error);
+        else if ((status = ph_setting_set(args, option, answer, error)) == PH_ERR_USAGE)
             ph_emit_error(&ph_output, error);
     }
     free(line);

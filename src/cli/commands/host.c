@@ -33,8 +33,6 @@ const ph_command ph_command_host = {
     .options = (const ph_option *const[]){&new_code, PH_SHARING_OPTIONS, &server_port, PH_WORLD_OPTIONS, NULL},
     .examples = (const char *const[]){"porthole host", "porthole host 30000/udp --server play.example.org",
                                       "porthole host 25565 24454/udp --qr",
-                                      "porthole host 30000/udp --world valley --run 'minetestserver --world "
-                                      "\"$PORTHOLE_WORLD\" --port $PORTHOLE_PORT'",
-                                      NULL},
+                                      "porthole host 25565 --world world --run 'java -jar server.jar nogui'", NULL},
     .run = run,
 };

@@ -1,0 +1,135 @@
+#include "cli/daemon_client.h"
+#include "cli/loop.h"
+#include "cli/output.h"
+#include "cli/user_unit.h"
+
+#include <limits.h>
+#include <signal.h>
+
+enum { POLL_MS = 50, START_MS = 15000, FIRST_WAIT_MS = 1000, LAST_WAIT_MS = 60000 };
+
+static const ph_option no_browser = {.name = "no-browser", .type = PH_OPTION_SWITCH, .help = "only print the address"};
+
+typedef struct {
+    const ph_args *args;
+    uv_loop_t *loop;
+    ph_timer *poll, *restart;
+    uv_process_t *child;
+    uint64_t started_ms, wait_ms;
+    bool shown, stopping;
+    ph_error *error;
+} supervisor;
+
+static void free_handle(uv_handle_t *handle) {
+    free(handle);
+}
+
+/* In a session of its own, so that a Ctrl-C reaches the daemon only once, from us. NULL if it cannot start. */
+static uv_process_t *spawn(supervisor *s, const char **argv, uv_exit_cb on_exit) {
+    uv_stdio_container_t stdio[] = {
+        {UV_IGNORE, {0}}, {UV_IGNORE, {0}}, {on_exit ? UV_INHERIT_FD : UV_IGNORE, {.fd = 2}}};
+    uv_process_options_t options = {.file = argv[0],
+                                    .args = (char **)argv,
+                                    .exit_cb = on_exit,
+                                    .flags = UV_PROCESS_DETACHED,
+                                    .stdio_count = PH_COUNT(stdio),
+                                    .stdio = stdio};
+    uv_process_t *process = ph_alloc(sizeof *process);
+    int status = uv_spawn(s->loop, process, &options);
+    process->data = s;
+    if (status || !on_exit)
+        uv_close((uv_handle_t *)process, free_handle);
+    return status ? NULL : process;
+}
+
+static void stop(void *context, int times PH_UNUSED) {
+    supervisor *s = context;
+    ph_timer_close(s->poll);
+    ph_timer_close(s->restart);
+    s->poll = s->restart = NULL;
+    s->stopping = true;
+    if (s->child)
+        uv_process_kill(s->child, SIGTERM);
+}
+
+static void give_up(supervisor *s) {
+    ph_error_set(s->error, PH_ERR_FAILED, "The daemon did not start. To see why, run: porthole daemon");
+    stop(s, 1);
+}
+
+static void on_daemon_exit(uv_process_t *process, int64_t code, int signal_number) {
+    supervisor *s = process->data;
+    uv_close((uv_handle_t *)process, free_handle);
+    s->child = NULL;
+    if (s->stopping || (!code && !signal_number)) {
+        stop(s, 1);
+    } else if (!s->shown) {
+        give_up(s);
+    } else {
+        s->wait_ms =
+            uv_now(s->loop) - s->started_ms > LAST_WAIT_MS ? FIRST_WAIT_MS : PH_MIN(2 * s->wait_ms, LAST_WAIT_MS);
+        ph_emit_notice(&ph_output, "daemon_died", "The daemon has died. It starts again in %d s.",
+                       (int)(s->wait_ms / 1000));
+        ph_timer_after(s->restart, s->wait_ms);
+    }
+}
+
+static void start_daemon(void *context) {
+    supervisor *s = context;
+    char binary[PATH_MAX];
+    size_t len = sizeof binary;
+    uv_exepath(binary, &len);
+    const char *config = ph_args_text(s->args, &ph_option_config);
+    s->started_ms = uv_now(s->loop);
+    if (!(s->child =
+              spawn(s, (const char *[]){binary, "daemon", config ? "--config" : NULL, config, NULL}, on_daemon_exit)))
+        give_up(s);
+}
+
+static void show(void *context) {
+    supervisor *s = context;
+    char *url = ph_daemon_find();
+    if (!url && uv_now(s->loop) - s->started_ms >= START_MS) {
+        give_up(s);
+    } else if (!url) {
+        ph_timer_after(s->poll, POLL_MS);
+    } else {
+        s->shown = true;
+        if (!ph_args_switch(s->args, &no_browser))
+            spawn(s, (const char *[]){"xdg-open", url, NULL}, NULL);
+        ph_emit(&ph_output, "ready", json_pack("{ss sb}", "dashboard", url, "supervising", s->child != NULL),
+                "If no browser opens, go to:\n    %s%s", url,
+                s->child ? "\nLeave this running. To do without it: porthole daemon --install" : "");
+        if (!s->child)
+            stop(s, 1);
+    }
+    free(url);
+}
+
+static int run(const ph_args *args, ph_error *error) {
+    char *url = ph_daemon_find();
+    bool is_run_by_others = url || ph_user_unit_start();
+    free(url);
+    supervisor s = {.args = args, .loop = ph_loop_open(), .wait_ms = FIRST_WAIT_MS / 2, .error = error};
+    s.started_ms = uv_now(s.loop);
+    s.poll = ph_timer_new(s.loop, show, &s);
+    s.restart = ph_timer_new(s.loop, start_daemon, &s);
+    error->code = 0;
+    if (!is_run_by_others)
+        ph_timer_after(s.restart, 0);
+    ph_timer_after(s.poll, 0);
+    ph_loop_run(s.loop, stop, &s);
+    return error->code;
+}
+
+const ph_command ph_command_ui = {
+    .name = "ui",
+    .group = PH_GROUP_PLAY,
+    .operands = "",
+    .summary = "Open the dashboard in your browser",
+    .details = "Opens the dashboard, and starts the daemon if that is not running. Unless the daemon is installed as a "
+               "service, this command then stays, and starts it again should it die.",
+    .options = (const ph_option *const[]){&no_browser, NULL},
+    .examples = (const char *const[]){"porthole ui", NULL},
+    .run = run,
+};

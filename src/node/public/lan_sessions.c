@@ -1,0 +1,129 @@
+#include "node/public/lan_sessions.h"
+
+#include "node/public/library.h"
+#include "node/public/passages.h"
+#include "os/clock.h"
+#include "tunnel/minecraft.h"
+
+#include <stdio.h>
+
+static const char *const state_names[] = {"offered", "shared", "declined"};
+
+typedef struct {
+    ph_beacon world;
+    ph_hash id;
+    ph_lan_state state;
+    uint64_t detected_at;
+} session;
+
+struct ph_lan_sessions {
+    ph_station *station;
+    ph_lan_watch *watch;
+    session items[PH_MAX_LAN_WORLDS];
+    size_t count;
+};
+
+static void tell(const ph_lan_sessions *all, const char *event, const session *s) {
+    ph_emit(all->station->config.events, event,
+            json_pack("{so so so ss}", "session", ph_json_hex(&s->id, sizeof s->id), "world",
+                      ph_json_text(s->world.name), "port", json_sprintf("%u", s->world.port), "state",
+                      state_names[s->state]),
+            NULL);
+}
+
+/* Makes the world's row say what its sessions do. */
+static void list_world(const ph_lan_sessions *all, const session *s) {
+    ph_station *station = all->station;
+    uint16_t port = ph_lan_sessions_port(all, &s->id);
+    ph_volume *v = ph_volume_find(station, &s->id);
+    if (port && !ph_volume_enter(station, &s->id, ph_text_bytes(s->world.name), &v, NULL)) {
+        v->is_lan = v->hosted = true;
+        snprintf(v->game, sizeof v->game, "127.0.0.1:%u", port);
+        ph_volume_changed(station, v);
+    } else if (!port && v && v->is_lan) {
+        ph_passages_disconnect(station->passages, &s->id);
+        ph_volume_leave(station, v, false);
+        v->added_at = 0;
+    }
+}
+
+static session *find(ph_lan_sessions *all, uint16_t port) {
+    for (size_t i = 0; all && i < all->count; i++)
+        if (all->items[i].world.port == port)
+            return &all->items[i];
+    return NULL;
+}
+
+static void open_session(ph_lan_sessions *all, const ph_beacon *world) {
+    ph_buf named = {0};
+    ph_buf_put(&named, &all->station->id, sizeof all->station->id);
+    ph_buf_put_sized(&named, 4, ph_text_bytes(world->name));
+    session *s = &all->items[all->count++];
+    *s = (session){.world = *world, .id = ph_hash_of(ph_buf_bytes(&named)), .detected_at = ph_unix_ms()};
+    ph_buf_free(&named);
+    /* The same world on a new port. */
+    for (const session *other = all->items; other < s; other++)
+        s->state = ph_hash_equal(&other->id, &s->id) ? other->state : s->state;
+    tell(all, "lan.opened", s);
+    list_world(all, s);
+}
+
+static void on_beacon(void *context, const ph_beacon *world, bool is_open) {
+    ph_lan_sessions *all = context;
+    session *s = find(all, world->port);
+    if (s) {
+        session closed = *s;
+        memmove(s, s + 1, (size_t)(all->items + --all->count - s) * sizeof *s);
+        tell(all, "lan.closed", &closed);
+        list_world(all, &closed);
+    }
+    if (is_open && all->count < PH_COUNT(all->items))
+        open_session(all, world);
+}
+
+ph_lan_sessions *ph_lan_sessions_new(ph_station *station) {
+    ph_lan_sessions *all = ph_alloc(sizeof *all);
+    all->station = station;
+    if ((all->watch = ph_lan_watch_new(station->loop, on_beacon, all)))
+        return all;
+    free(all);
+    return NULL;
+}
+
+void ph_lan_sessions_close(ph_lan_sessions *all) {
+    if (all)
+        ph_lan_watch_close(all->watch);
+    free(all);
+}
+
+bool ph_lan_sessions_decide(ph_lan_sessions *all, uint16_t port, ph_lan_state state) {
+    static const char *const events[] = {"lan.stopped", "lan.shared", "lan.declined"};
+    session *s = find(all, port);
+    if (!s)
+        return false;
+    tell(all, events[state], s);
+    for (size_t i = 0; i < all->count; i++)
+        if (ph_hash_equal(&all->items[i].id, &s->id))
+            all->items[i].state = state;
+    list_world(all, s);
+    return true;
+}
+
+uint16_t ph_lan_sessions_port(const ph_lan_sessions *all, const ph_hash *id) {
+    for (size_t i = all ? all->count : 0; i-- > 0;)
+        if (all->items[i].state == PH_LAN_SHARED && ph_hash_equal(&all->items[i].id, id))
+            return all->items[i].world.port;
+    return 0;
+}
+
+json_t *ph_lan_sessions_describe(const ph_lan_sessions *all) {
+    json_t *list = json_array();
+    for (size_t i = 0; all && i < all->count; i++) {
+        const session *s = &all->items[i];
+        json_array_append_new(list, json_pack("{so so si ss sI}", "session_id", ph_json_hex(&s->id, sizeof s->id),
+                                              "name", ph_json_text(s->world.name), "port", s->world.port, "state",
+                                              state_names[s->state], "detected_at", (json_int_t)s->detected_at));
+    }
+    return json_pack("{sb ss so}", "supported", all != NULL, "reason",
+                     all ? "" : "this worker cannot watch for LAN worlds", "sessions", list);
+}

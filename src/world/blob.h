@@ -1,0 +1,25 @@
+/* A file as the pieces of one of Nodera's manifests, and back. These calls block; see world/store.h. */
+#pragma once
+
+#include "world/archives.h"
+#include "world/progress.h"
+
+typedef struct {
+    int fd;
+    ph_bytes password; /* empty for none */
+    /* Set `version`; with a password `key`; for a region's snapshot `region`. Cutting fills in the rest, but for
+     * `lane`. The caller frees the pieces. */
+    ph_manifest manifest;
+    size_t header_bytes; /* a first piece of its own, or 0 */
+} ph_blob;
+
+/* Stores the pieces, and needs a pin. The cuts are Nodera's, but inside an archive's files of over 1 MiB, where they
+ * follow the content. */
+int ph_blob_cut(ph_store *store, ph_blob *blob, ph_progress *progress, ph_error *error);
+
+typedef int ph_blob_sink(void *context, ph_bytes part, ph_error *error);
+/* Gives the pieces in order. With a password an encrypted one is opened; PH_ERR_WRONG_PASSWORD if that fails. */
+int ph_blob_read(ph_store *store, const ph_manifest *manifest, ph_bytes password, ph_blob_sink *sink, void *context,
+                 ph_progress *progress, ph_error *error);
+/* A sink whose context points to a descriptor. */
+int ph_blob_to_fd(void *context, ph_bytes part, ph_error *error);

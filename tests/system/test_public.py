@@ -1,0 +1,257 @@
+"""The daemon as a peer of Nodera's public network."""
+import hashlib
+import os
+import socket
+import struct
+import threading
+import time
+
+import pytest
+import recorded
+import traffic
+from lab import SERVER
+from ndr2 import BYTES, SPKI, Connection, Peer, frame, parse, rows, sized
+from nodera import SERVICES, Worker, await_kind, b64, greet
+from process import until
+from worlds import MIB, contents, make_world
+
+TINY = "874c351a6dd41b88cb3686a97985bfa235e12b31ff00c2a1d14daa841cdc6088"
+
+
+def world(porthole, machine, *args, status=0):
+    return porthole.run(machine, "world", *args, env=SERVICES, status=status)
+
+
+def publish(porthole, machine, *args):
+    owner = Worker(porthole, machine)
+    save = make_world(porthole.lab.dir / machine / "Valley", 8)
+    published = world(porthole, machine, "publish", "Valley", *args).wait("published")["world"]
+    until(lambda: owner.is_listed(published), "the tracker to list it")
+    return owner, save, published
+
+
+def test_a_published_world_outlives_its_publisher(lab, porthole, homes):
+    lab.home("c", "leaky")
+    lab.home("d")
+    owner, save, published = publish(porthole, "a")
+    keepers = [Worker(porthole, name, "--replicate", "1GiB", "--upload-rate", "8MiB") for name in "bc"]
+    for keeper in keepers:
+        assert keeper.process.wait("adopted")["name"] == "Valley"
+        until(lambda: [each for each in keeper.json("STATE")["peers"] if each["path"] == "direct"], "a punched path")
+    owner.process.kill()
+    for keeper in keepers:
+        until(lambda: keeper.row(published)["listed_on_trackers"], "its announce")
+        keeper.process.kill()
+        keeper.start()
+        until(lambda: keeper.row(published)["listed_on_trackers"], "its announce")
+    assert [each["name"] for each in world(porthole, "d", "search", "VAL").events("listed")] == ["Valley"]
+    assert world(porthole, "d", "fetch", "valley", "copy").wait("fetched")["sealed"]
+    assert contents(lab.dir / "d/copy") == contents(save)
+
+
+def test_two_behind_nats_leave_the_relay(lab, porthole, homes):
+    owner, friend = Worker(porthole, "a"), Worker(porthole, "b")
+    shared = owner.share("Valley")
+    until(lambda: owner.row(shared)["listed_on_trackers"], "the announce")
+    friend.ok("JOIN", shared, "-", 90, 1)
+    for each in owner, friend:
+        until(lambda: [peer["path"] for peer in each.json("STATE")["peers"]] == ["direct"], "a punched path")
+    owner.file("spool").write_bytes(blob := os.urandom(8 * MIB))
+    owner.ok("SEED", shared, b64(owner.file("spool")))
+    before = lab.server_bytes()
+    friend.ok("ARCHIVE", shared, b64(friend.file("fetch")))
+    assert friend.file("fetch").read_bytes() == blob and lab.server_bytes() - before < MIB
+
+
+def test_nothing_is_adopted_unasked_or_past_the_budget(lab, porthole, homes):
+    lab.home("c")
+    _, _, published = publish(porthole, "a")
+    unasked, small = Worker(porthole, "b"), Worker(porthole, "c", "--replicate", "1MiB")
+    until(lambda: small.json("STATE")["total_received_bytes"] > 1000, "it to hear the manifest")
+    time.sleep(2)
+    assert not unasked.row(published) and not small.row(published)
+
+
+def test_a_password_world_and_its_deletion(lab, porthole, homes):
+    owner, save, published = publish(porthole, "a", "--world-password", "päss")
+    friend = Worker(porthole, "b")
+    for wrong in [], ["-p", "pass"]:
+        assert world(porthole, "b", "fetch", published, "copy", *wrong, status=1).events("error", reason="wrong_password")
+    assert not (lab.dir / "b/copy").exists()
+    sample = next(save.rglob("*.mca")).read_bytes()[1000:1032]
+    assert not any(sample in path.read_bytes() for path in (lab.dir / "b").rglob("*") if path.is_file())
+    world(porthole, "b", "fetch", published[:8], "copy", "-p", "päss")
+    assert contents(lab.dir / "b/copy") == contents(save)
+    assert world(porthole, "a", "publish", "Valley", status=1).events("error", reason="refused")
+    assert world(porthole, "b", "delete", published, status=1).events("error", reason="refused")
+    world(porthole, "a", "delete", "valley", "--reason", "bye")
+    assert friend.process.wait("world.deleted")["reason"] == "bye" and not friend.row(published)
+    until(lambda: not world(porthole, "b", "search").events("listed"), "the tracker to unlist it")
+    assert contents(save) == contents(lab.dir / "b/copy")
+
+
+def gossip(kind, world_id, signed):
+    return frame(kind, (1, BYTES, struct.pack(">HH", kind, 1) + sized(world_id) + sized(signed)))
+
+
+def forged_decree(forger, world_id):
+    key = sized(SPKI + bytes(forger.key.verify_key))
+
+    def twice_signed(body):
+        return body + 2 * sized(forger.key.sign(body).signature)
+
+    claim = twice_signed(b"\0\x6d\0\1" + sized(world_id) + key + b"\0\1\0\1" + forger.id + key + bytes(8))
+    now = struct.pack(">Q", int(time.time() * 1000))
+    return claim, twice_signed(b"\0\x72\0\1" + sized(world_id) + sized(claim) + now + sized(b"gone"))
+
+
+def test_a_stranger_changes_nothing(lab, porthole, homes):
+    owner, _, published = publish(porthole, "a")
+    keeper = Worker(porthole, "b", "--replicate", "1GiB")
+    keeper.process.wait("adopted")
+    forger, world_id, unknown = Peer(7), bytes.fromhex(published), os.urandom(32)
+    for victim in owner, keeper:
+        before = victim.json("PIECES", published)["manifest_root"], victim.json("STATE")["is_gateway"]
+        with lab.inside(victim.machine):
+            line = greet(Connection("127.0.0.1", 25620), forger)
+        line.send(frame(51, (1, BYTES, world_id)))
+        manifest = rows(parse(await_kind(line, 52)[22:])[2])[0][1]
+        newer = manifest.replace(b"\0\x1e\0\1" + (1).to_bytes(8), b"\0\x1e\0\1" + (99).to_bytes(8))
+        for each in world_id, unknown:
+            claim, tombstone = forged_decree(forger, each)
+            line.send(gossip(62, each, claim))
+            line.send(gossip(66, each, tombstone))
+        line.send(frame(52, (1, BYTES, world_id), (2, 9, (1).to_bytes(4) + sized(frame(0, (1, BYTES, newer))[22:]))))
+        line.send(frame(20, (1, 4, (1 << 60).to_bytes(8)), (2, BYTES, forger.id)))
+        # The same forgery does work on a world that is the forger's own.
+        assert victim.process.wait("world.deleted")["world"] == unknown.hex()
+        line.send(frame(51, (1, BYTES, world_id)))
+        assert [each[1] for each in rows(parse(await_kind(line, 52)[22:])[2])] == [manifest]
+        assert (victim.json("PIECES", published)["manifest_root"], victim.json("STATE")["is_gateway"]) == before
+
+
+def tiny_archive(version):
+    def fill(tag, count):
+        return b"".join(hashlib.sha256(tag + n.to_bytes(4)).digest() for n in range(count // 32 + 1))[:count]
+
+    files = {b"level.dat": fill(b"level", 300), b"region/r.0.0.mca": fill(b"region", 262144),
+             b"stats/p.json": b'{"v":%d}' % version}
+    return b"NARCHIV1" + (3).to_bytes(4) + b"".join(sized(name) + sized(data) for name, data in files.items())
+
+
+def captured(direction, *kinds):
+    frames = [bytes.fromhex(each["hex"])[4:] for each in recorded.load("captures/peer.jsonl") if each["dir"] == direction]
+    return [each for each in frames if each[:4] == b"NDR2" and int.from_bytes(each[6:8]) in kinds]
+
+
+def test_the_recorded_downloader_gets_the_recorded_answers(lab, porthole):
+    asked, answered = captured("c2s", 51, 24), captured("s2c", 52, 25)
+    keys = lab.dir / "pc/.nodera/world-keys"
+    keys.mkdir(parents=True)
+    pair = recorded.named("objects/keys.json", "alice")[20:]
+    (keys / f"{TINY}.worldkey").write_bytes(b"\0\x6e\0\1" + sized(bytes.fromhex(TINY)) + pair)
+    worker, version = Worker(porthole, "pc"), 0
+    with lab.inside("pc"):
+        line = greet(Connection("127.0.0.1", 25620), Peer(1))
+    for request, answer in zip(asked, answered, strict=True):
+        while answer[7] == 52 and version < len(rows(parse(answer[22:])[2])):
+            worker.file("spool").write_bytes(tiny_archive(version := version + 1))
+            worker.ok("SEED", TINY, b64(worker.file("spool")))
+        line.send(request)
+        assert await_kind(line, answer[7]) == answer
+    assert version == 2
+
+
+class StockSeeder:
+    """Answers with the recorded frames of Nodera's own worker. A `liar` spoils each piece."""
+
+    def __init__(self, lab, number, liar=False):
+        self.peer, self.liar, self.asked = Peer(number), liar, 0
+        with lab.inside("srv"):
+            self.listener = socket.create_server((SERVER, 0))
+            route = f"{SERVER}:{self.listener.getsockname()[1]}"
+            Connection(SERVER, 25600).ask(self.peer.announce(bytes.fromhex(TINY), "Tiny", route=route), 34)
+        self.manifests, self.chunks = captured("s2c", 52)[0], captured("s2c", 25)[:2]
+        threading.Thread(target=self.serve, daemon=True).start()
+
+    def serve(self):
+        line = Connection.__new__(Connection)
+        line.socket = self.listener.accept()[0]
+        greet(line, self.peer)
+        while header := line.socket.recv(4, socket.MSG_WAITALL):
+            request = traffic.receive(line.socket, int.from_bytes(header))
+            if request[7] == 51:
+                line.send(self.manifests)
+            for index, in struct.iter_unpack(">I", parse(request[22:])[2]) if request[7] == 24 else []:
+                self.asked += 1
+                line.send(self.chunks[index][:-1] + b"?" if self.liar else self.chunks[index])
+
+
+def test_the_recorded_seeder_is_fetched_from_and_a_liar_is_shut_out(lab, porthole, homes):
+    liar, worker = StockSeeder(lab, 1, liar=True), Worker(porthole, "a")
+    with worker.connect() as fetch:
+        fetch.sendall(f"NODERA-ARCHIVE 2 {TINY} {b64(worker.file('fetch'))} 30\n".encode())
+        until(lambda: liar.asked, "the liar to be asked")
+        StockSeeder(lab, 2)
+        assert fetch.makefile().read().splitlines()[-1] == "NODERA-OK 262524 1"
+    assert worker.file("fetch").read_bytes() == tiny_archive(1) and liar.asked <= 2
+
+
+class LanGame:
+    """The stand-in game, with Minecraft's beacon."""
+
+    def __init__(self, lab, machine, port):
+        self.game, self.over = lab.service(machine, port), threading.Event()
+        with lab.inside(machine):
+            self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        threading.Thread(target=self.announce, args=(port,), daemon=True).start()
+
+    def announce(self, port):
+        while not self.over.wait(0.3):
+            self.socket.sendto(b"[MOTD]Steve - Hills[/MOTD][AD]%d[/AD]" % port, ("224.0.2.60", 4445))
+
+    def close(self):
+        self.over.set()
+        self.game.kill()
+
+
+def echoes(lab, machine, port):
+    try:
+        with lab.inside(machine), traffic.connect(port, traffic.ECHO) as s:
+            return traffic.round_trip_ms(s, 1000)
+    except (OSError, EOFError, AssertionError):
+        return None
+
+
+def test_a_world_open_to_lan_is_found_followed_and_listed_at_the_guest(lab, porthole, homes):
+    first = LanGame(lab, "a", 40001)
+    with lab.inside("b"), socket.socket(type=socket.SOCK_DGRAM) as minecraft:
+        minecraft.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        minecraft.bind(("", 4445))
+        minecraft.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP, socket.inet_aton("224.0.2.60") + bytes(4))
+        minecraft.settimeout(30)
+        _, port = porthole.join("b", porthole.host("a")[1])
+        beacon, (address, _) = minecraft.recvfrom(999)
+    assert b"Steve - Hills" in beacon
+    with lab.inside("b"), traffic.connect(int(beacon.split(b"[AD]")[1].split(b"[")[0]), traffic.ECHO, address) as s:
+        traffic.round_trip_ms(s)
+    first.close()
+    second = LanGame(lab, "a", 40002)
+    until(lambda: echoes(lab, "b", port), "the new port to be followed")
+    second.close()
+
+
+@pytest.mark.parametrize("flags", [[], ["--relay"]])
+def test_noderas_tunnel_holds_a_fast_sender_back(lab, porthole, homes, flags):
+    game, host, guest = LanGame(lab, "a", 40001), Worker(porthole, "a", *flags), Worker(porthole, "b", *flags)
+    session = until(lambda: host.json("LAN")["sessions"], "the beacon")[0]["session_id"]
+    assert "nobody reachable" in guest.ask("CONNECT", session)
+    host.ok("LAN", "SHARE", 40001)
+    port = int(until(lambda: guest.ask("CONNECT", session).partition("127.0.0.1:")[2], "the host").strip())
+    with lab.inside("b"), traffic.connect(port, traffic.SOURCE) as slow:
+        time.sleep(2)
+        assert echoes(lab, "b", port)
+        traffic.receive(slow, 24 * MIB)
+    host.ok("LAN", "STOP", 40001)
+    assert not echoes(lab, "b", port)
+    game.close()
