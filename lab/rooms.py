@@ -25,10 +25,10 @@ class Member:
     """Connects and asks to enter. Then `refusal` says why not, or `others` has the seats of those who were there."""
 
     def __init__(self, server: tuple[str, int], room: Room, create: bool = False, key: SigningKey | None = None,
-                 signer: SigningKey | None = None) -> None:
+                 signer: SigningKey | None = None, source: str = "") -> None:
         self.key = key or SigningKey.generate()
         self.node = hashlib.sha256(bytes(self.key.verify_key)).digest()[:15] + b"\x01"
-        self.socket = socket.create_connection(server, PATIENCE_S)
+        self.socket = socket.create_connection(server, PATIENCE_S, (source, 0) if source else None)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket.sendall(PREFACE)
         nonce = self.expect(CHALLENGE)[2:34]

@@ -3,6 +3,7 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -17,10 +18,11 @@ GAME = 5000
 class Session:
     """The machines must exist, and the server run. `flags` go to both sides."""
 
-    def __init__(self, porthole: Porthole, *flags: object, server: str | None = SERVER) -> None:
+    def __init__(self, porthole: Porthole, *flags: object, server: str | None = SERVER,
+                 host_flags: Sequence[object] = ()) -> None:
         self.lab = porthole.lab
         self.game = self.lab.service("a", GAME)
-        self.host, self.invite = porthole.host("a", GAME, f"{GAME}/udp", *flags, server=server)
+        self.host, self.invite = porthole.host("a", GAME, f"{GAME}/udp", *flags, *host_flags, server=server)
         self.guest, self.port = porthole.join("b", self.invite, *flags)
         self.udp_port = local_port(self.guest.events("listening")[0], protocol="udp")
 

@@ -26,7 +26,8 @@ function plot(title, samples, key, format) {
 function person(room, member) {
   const samples = histories.get(`${room.room} ${member.node}`);
   return h('div', {class: 'item person'},
-    row(h('strong', {}, member.name), member.node === room.host && tag('host'), tag(...PATHS[member.path]),
+    row(h('strong', {}, member.name), member.node === room.host && tag('host'),
+      member.node.endsWith('00') && tag('keeping the world'), tag(...PATHS[member.path]),
       member.silent_ms > 3000 && tag(`silent for ${Math.round(member.silent_ms / 1000)} s`, 'bad')),
     row(plot('Ping', samples, 'ping', ms => `${Math.round(ms)} ms`), plot('Traffic', samples, 'rate', rate => `${size(rate)}/s`)),
     member.path === 'relayed' && hint('For less lag, see “Your network” under Settings.'));

@@ -74,11 +74,12 @@ function gameButtons(games) {
 export function take(event) {
   if (event.event === 'state') {
     render(find('#rooms'), event.rooms.filter(room => !room.keeps).map(summary), rooms => rooms.map(roomCard));
-    render(find('#games'), event.games, gameButtons);
+    const friends = event.rooms.flatMap(room => room.hosting ? [] : room.ports.map(({port}) => port));
+    render(find('#games'), event.games.filter(game => !friends.includes(parseInt(game.ports))), gameButtons);
   } else if (event.event === 'error') {
     say(news, event.message, 'bad');
   } else if (event.event === 'notice') {
-    notices.set(event.room, event.message);
+    notices.set(event.room, event.message.replace('use --no-copy', 'turn Copy off under Settings'));
   } else if (['path', 'listening'].includes(event.event)) {
     notices.delete(event.room);
   }

@@ -25,7 +25,7 @@ DIFFERENCES = [
     ("01", "IDENTITY /x HTTP", "ERR unknown verb"),
     ("01", "ARCHIVEX", "ERR unknown verb"),
     ("02", r"WORLDID .* 0  d227", "OK AFwAAQAAACDSJ3dS"),
-    ("03", r"REKEY", "ERR not the author"),
+    ("03", r"NODERA-SEED ", "ERR archive path is outside"),
     ("05", "PIECES 2 D227", '"piece_count":23'),
     ("05", r"SEED-REGION .*small", "ERR snapshot path is outside"),
     ("05", r"SEED .*\.\./outside", "ERR archive path is outside"),

@@ -23,7 +23,7 @@ def test_a_daemon_keeps_the_world_and_its_room_while_nobody_hosts(lab, porthole,
     until(lambda: [room for room in porthole.run("b", "status").events("room") if room["server_reachable"]], "its room")
     player = porthole.start("c", "join", invite)
     player.wait("synced")
-    assert any("hosting" in each["message"] for each in player.seen if "message" in each)
+    player.wait_text("Nobody is hosting")
     assert porthole.start("d", "join", invite, "--run", NOTEBOOK).wait("hosting")["invite"] == invite
     assert say(lab, "c", player.wait("listening")["ports"][0]["port"]) == ["one"]
     porthole.run("b", "world", "forget", "valley")

@@ -248,7 +248,7 @@ def test_noderas_tunnel_holds_a_fast_sender_back(lab, porthole, homes, flags):
     assert "nobody reachable" in guest.ask("CONNECT", session)
     host.ok("LAN", "SHARE", 40001)
     port = int(until(lambda: guest.ask("CONNECT", session).partition("127.0.0.1:")[2], "the host").strip())
-    with lab.inside("b"), traffic.connect(port, traffic.SOURCE) as slow:
+    with lab.inside("b"), traffic.connect(port, traffic.DOWNLOAD) as slow:
         time.sleep(2)
         assert echoes(lab, "b", port)
         traffic.receive(slow, 24 * MIB)

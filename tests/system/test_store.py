@@ -11,6 +11,7 @@ import time
 import pytest
 import worlds
 from lab import ROOT
+from nodera import Worker
 from porthole import BINARY, SANITIZED
 from worlds import MIB, contents, make_world
 
@@ -238,3 +239,8 @@ def test_what_the_first_release_stored_still_opens(lab, porthole):
     codes = [porthole.start("pc", "host", *args, env=env).wait("hosting")["code"]
              for args in ([5000], [5001, "--world", lab.dir / "fixture"])]
     assert codes == (lab.dir / "codes.txt").read_text().split()
+    daemon = Worker(porthole, "pc", env=env)
+    published, = daemon.json("STATE")["connected_worlds"]
+    assert (published["name"], published["owned"], published["pieces_held"]) == ("fixture", True, 1)
+    daemon.ok("PROVE", published["world_id"], "eA==")
+    porthole.run("pc", "world", "follow", codes[1], "--stop", env=env)
