@@ -35,7 +35,8 @@ def crowd() -> None:
         with lab.inside("srv"):
             for number in range(ROOMS):
                 room, source = Room(), f"127.0.1.{1 + number // ROOMS_AN_ADDRESS}"
-                members += [Member(("127.0.0.1", 8080), room, create=not seat, source=source) for seat in range(MEMBERS)]
+                members += [Member(("127.0.0.1", 8080), room, create=not seat, source=source)
+                            for seat in range(MEMBERS)]
                 if number % 1000 == 999:
                     for member in members:
                         member.send(PING)

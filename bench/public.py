@@ -37,7 +37,8 @@ def transfer_once() -> tuple[float, ...]:
         porthole = Porthole(lab)
         porthole.serve()
         owner, friend = (Worker(porthole, "srv", env={**ON_THE_SERVER, "HOME": lab.dir / name, "NODERA_P2P_PORT": 0,
-                                                      "NODERA_CONTROL_PORT": port}) for name, port in (("a", 1), ("b", 2)))
+                                                      "NODERA_CONTROL_PORT": port}) for name, port in (("a", 1),
+                                                                                                       ("b", 2)))
         world, source = owner.share("Valley"), owner.file("spool")
         source.write_bytes(os.urandom(256 * MIB))
         os.sync()

@@ -53,7 +53,8 @@ def main() -> None:
             for field, (what, unit) in enumerate([("memory", "MB"), ("descriptors", "")]):
                 early, late = (statistics.median(each[index][field] for each in part)
                                for part in (samples[quarter:2 * quarter], samples[-quarter:]))
-                figure(f"{name}: {what} in the last quarter", late, unit, {"second quarter": early}, at_most=1.1 * early + 1)
+                figure(f"{name}: {what} in the last quarter", late, unit, {"second quarter": early},
+                       at_most=1.1 * early + 1)
         porthole.finish()
 
 

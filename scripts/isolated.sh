@@ -11,4 +11,4 @@ if [ "${1:-}" = --inside ]; then
     exit
 fi
 [ "$(id -u)" = 0 ] || as_root=--map-root-user
-PORTHOLE_ISOLATED=1 exec unshare ${as_root:-} --net --mount --pid --fork --kill-child --mount-proc "$0" --inside "$@"
+PORTHOLE_ISOLATED=1 exec unshare ${as_root:+"$as_root"} --net --mount --pid --fork --kill-child --mount-proc "$0" --inside "$@"

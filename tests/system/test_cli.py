@@ -8,7 +8,8 @@ from porthole import BINARY
 
 
 def on_terminal(lab, *args, env={}):
-    return lab.start("pc", "script", "-qec", shlex.join([str(BINARY), *args]), "/dev/null", env={"TERM": "xterm", **env})
+    return lab.start("pc", "script", "-qec", shlex.join([str(BINARY), *args]), "/dev/null",
+                     env={"TERM": "xterm", **env})
 
 
 @pytest.fixture

@@ -27,7 +27,8 @@ def copy_at(lab, porthole, machine, *args):
 
 
 def rot(lab, machine):
-    with max((lab.dir / machine).glob(".local/share/porthole/store/packs/*"), key=lambda p: p.stat().st_size).open("r+b") as f:
+    with max((lab.dir / machine).glob(".local/share/porthole/store/packs/*"),
+             key=lambda p: p.stat().st_size).open("r+b") as f:
         f.seek(MIB)
         f.write(b"rot")
 
@@ -108,7 +109,8 @@ def test_a_kill_at_any_moment_of_a_fetch_loses_nothing(lab, porthole, save):
     guest.stop()
     assert copy_at(lab, porthole, "b") == contents(save)
     porthole.run("b", "world", "verify", "valley")
-    for version in {each["version"] for each in porthole.run("b", "world", "log", "valley").events("version")} & reported:
+    for version in {each["version"]
+                    for each in porthole.run("b", "world", "log", "valley").events("version")} & reported:
         assert copy_at(lab, porthole, "b", "--version", version)
 
 

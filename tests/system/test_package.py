@@ -25,13 +25,15 @@ def test_the_deb_holds_a_program_that_shares_a_port(lab, porthole):
     page = lab.run("pc", "man", "--warnings", "-l", installed / "share/man/man1/porthole.1", env={"MANWIDTH": 200})
     assert not page.stderr
     for command in re.findall(r"^  (\w+(?: \w+)?)  +[A-Z]", porthole.run("pc", "--help", json=False).stdout, re.M):
-        flags = re.findall(r"^ {2,6}(?:-\w, )?--(?:\[no-])?([\w-]+)", porthole.run("pc", *command.split(), "--help").stdout, re.M)
+        flags = re.findall(r"^ {2,6}(?:-\w, )?--(?:\[no-])?([\w-]+)",
+                           porthole.run("pc", *command.split(), "--help").stdout, re.M)
         assert flags and all(word in page.stdout for word in [f"porthole {command}", *(f"--{flag}" for flag in flags)])
 
 
 def test_the_servers_unit_is_hardened():
     unit = ROOT / "packaging/porthole-serve.service"
-    subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=20", unit], check=True, capture_output=True)
+    subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=20", unit], check=True,
+                   capture_output=True)
 
 
 SHELLS = {
@@ -45,7 +47,8 @@ SHELLS = {
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_completions(lab, shell):
-    for typed, expected in ("porthole jo", "join"), ("porthole world rest", "restore"), ("porthole host --new", "--new-code"):
+    for typed, expected in ("porthole jo", "join"), ("porthole world rest", "restore"), ("porthole host --new",
+                                                                                         "--new-code"):
         assert lab.run("pc", shell, "-c", SHELLS[shell] % typed, env=PATH).stdout.split()[0] == expected
 
 

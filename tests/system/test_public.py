@@ -76,7 +76,8 @@ def test_a_password_world_and_its_deletion(lab, porthole, homes):
     owner, save, published = publish(porthole, "a", "--world-password", "päss")
     friend = Worker(porthole, "b")
     for wrong in [], ["-p", "pass"]:
-        assert world(porthole, "b", "fetch", published, "copy", *wrong, status=1).events("error", reason="wrong_password")
+        assert world(porthole, "b", "fetch", published, "copy", *wrong, status=1).events("error",
+                                                                                         reason="wrong_password")
     assert not (lab.dir / "b/copy").exists()
     sample = next(save.rglob("*.mca")).read_bytes()[1000:1032]
     assert not any(sample in path.read_bytes() for path in (lab.dir / "b").rglob("*") if path.is_file())
@@ -140,7 +141,8 @@ def tiny_archive(version):
 
 
 def captured(direction, *kinds):
-    frames = [bytes.fromhex(each["hex"])[4:] for each in recorded.load("captures/peer.jsonl") if each["dir"] == direction]
+    frames = [bytes.fromhex(each["hex"])[4:] for each in recorded.load("captures/peer.jsonl")
+              if each["dir"] == direction]
     return [each for each in frames if each[:4] == b"NDR2" and int.from_bytes(each[6:8]) in kinds]
 
 

@@ -193,7 +193,8 @@ def test_frp_sh_relay(serve):
     guest, waits = hello(f"HELLO {room} GUEST\r\nCNEW")
     assert hello(f"HELLO {room} GUEST\r\n")[1] == "ERROR ALREADY_CONNECTED\r\n"
     host, paired = hello(f"HELLO {room} HOST\r\nearly")
-    assert (waits, paired, traffic.receive(host, 4), traffic.receive(guest, 5)) == ("WAIT\r\n", "OK\r\n", b"CNEW", b"early")
+    assert (waits, paired, traffic.receive(host, 4), traffic.receive(guest, 5)) == ("WAIT\r\n", "OK\r\n", b"CNEW",
+                                                                                    b"early")
     host.sendall(traffic.BLOCK[:60000])
     host.close()
     assert guest.makefile("rb").read() == traffic.BLOCK[:60000]

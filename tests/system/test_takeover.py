@@ -25,7 +25,8 @@ class Table:
             guest.wait("synced")
 
     def arguments(self):
-        return GAME, "--world", self.save, "--run", NOTEBOOK, "--every", 1, *["--server", self.server] * bool(self.server)
+        return GAME, "--world", self.save, "--run", NOTEBOOK, "--every", 1, *["--server",
+                                                                              self.server] * bool(self.server)
 
     def host(self, *flags):
         return self.porthole.host("a", *self.arguments(), *flags, server=None)
