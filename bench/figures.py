@@ -1,7 +1,8 @@
 """How every benchmark prints: one figure a line, beside its peers and its target."""
 import math
+import statistics
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 
 def _number(value: float | str) -> str:
@@ -21,6 +22,11 @@ def figure(case: str, value: float, unit: str, peers: Mapping[str, float | str] 
     if bounds:
         notes.append(f"target {' and '.join(bounds)}{f' ({because})' * bool(because)}: {'met' if met else 'MISSED'}")
     print(f"{case:<62} {_number(value):>7} {unit:<7} {'; '.join(notes)}".rstrip(), flush=True)
+
+
+def medians(rounds: Iterable[Sequence[float]]) -> list[float]:
+    """Of each measurement, over the rounds."""
+    return [float(statistics.median(column)) for column in zip(*rounds)]
 
 
 def run_cases(*cases: Callable[[], None]) -> None:

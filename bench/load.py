@@ -70,17 +70,18 @@ def relay() -> None:
 
 def idle() -> None:
     seconds = 20
-    for flags in [], ["--relay"]:
+    for flag in "--no-relay", "--relay":
         with Lab() as lab:
             porthole = Porthole(lab)
             lab.home("a")
             lab.home("b")
             porthole.serve()
-            pair = Session(porthole, *flags)
+            pair = Session(porthole, flag)
             time.sleep(12)
 
             def sample() -> tuple[float, ...]:
-                return pair.host.cpu_s(), pair.guest.cpu_s(), *lab.spaces["b"].device_bytes("eth0")
+                received, sent = lab.spaces["b"].device_bytes("eth0")
+                return pair.host.cpu_s(), pair.guest.cpu_s(), received, sent
 
             before = sample()
             time.sleep(seconds)

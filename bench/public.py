@@ -4,14 +4,14 @@ import statistics
 import time
 from contextlib import suppress
 
-from figures import figure, run_cases
+from figures import figure, medians, run_cases
 from lab import Lab
 from nodera import SERVICES, Worker, b64
 from porthole import Porthole
 from process import until
 from worlds import MIB
 
-ON_THE_SERVER = {**SERVICES, "NODERA_LAN_WATCH": 0}
+ON_THE_SERVER = {**SERVICES, "NODERA_LAN_WATCH": "0", "NODERA_P2P_PORT": "0"}
 
 
 def start() -> None:
@@ -36,9 +36,9 @@ def transfer_once() -> tuple[float, ...]:
     with Lab() as lab:
         porthole = Porthole(lab)
         porthole.serve()
-        owner, friend = (Worker(porthole, "srv", env={**ON_THE_SERVER, "HOME": lab.dir / name, "NODERA_P2P_PORT": 0,
-                                                      "NODERA_CONTROL_PORT": port}) for name, port in (("a", 1),
-                                                                                                       ("b", 2)))
+        owner, friend = (
+            Worker(porthole, "srv", env={**ON_THE_SERVER, "HOME": lab.dir / f"{port}", "NODERA_CONTROL_PORT": port})
+            for port in (25610, 25611))
         world, source = owner.share("Valley"), owner.file("spool")
         source.write_bytes(os.urandom(256 * MIB))
         os.sync()
@@ -56,7 +56,7 @@ def transfer_once() -> tuple[float, ...]:
 
 
 def transfer() -> None:
-    copy_s, seed_s, fetch_s, seed_mb, fetch_mb = map(statistics.median, zip(*(transfer_once() for _ in range(3))))
+    copy_s, seed_s, fetch_s, seed_mb, fetch_mb = medians(transfer_once() for _ in range(3))
     figure("SEED of 256 MiB", seed_s, "s", {"copy with fsync": copy_s}, at_most=2 * copy_s, because="2 × the copy")
     figure("  memory, with serving it", seed_mb, "MB", at_most=64)
     figure("ARCHIVE from another daemon", fetch_s, "s", {"copy with fsync": copy_s}, at_most=3 * copy_s,

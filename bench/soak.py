@@ -36,7 +36,10 @@ def main() -> None:
                     routers[chance.choice("abcdefgh")].change_address()
                 else:
                     name = chance.choice("cdefgh")
-                    (others[name].kill if len(samples) % 3 else others[name].stop)()
+                    if len(samples) % 3:
+                        others[name].kill()
+                    else:
+                        others[name].stop()
                     others[name] = porthole.join(name, pair.invite)[0]
                 player.play_for(3)
                 samples.append([footprint(each) for each in watched.values()])

@@ -2,12 +2,11 @@
 import os
 import re
 import signal
-import statistics
 import time
 from pathlib import Path
 
 import worlds
-from figures import figure, run_cases
+from figures import figure, medians, run_cases
 from lab import Lab, Link
 from porthole import BINARY, Porthole, await_direct
 from process import Process
@@ -45,7 +44,7 @@ def snapshot() -> None:
             timed(lab, *restic, "backup", save)
             grown = [100 * (folder_bytes(each) - was) / (512 * MIB) for each, was in zip(folders, before)]
             rounds.append((copy_s, first_s, peak_mb, again_s, restic_s, *grown))
-    copy_s, first_s, peak_mb, again_s, restic_s, ours, theirs = map(statistics.median, zip(*rounds))
+    copy_s, first_s, peak_mb, again_s, restic_s, ours, theirs = medians(rounds)
     figure("first snapshot of 512 MiB", first_s, "s", {"restic": restic_s, "copy with fsync": copy_s},
            at_most=restic_s / 1.5, because="1.5 × as fast as restic")
     figure("  over a copy with fsync", first_s / copy_s, "×", at_most=1.15)

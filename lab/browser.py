@@ -15,7 +15,7 @@ class Browser:
     def __init__(self, lab: Lab, machine: str, url: str) -> None:
         lab.start(machine, "chromedriver", f"--port={DRIVER_PORT}", env={"TMPDIR": lab.dir / machine})
         await_port(lab, machine, "tcp", DRIVER_PORT)
-        options = webdriver.ChromeOptions()
+        options: Any = webdriver.ChromeOptions()
         # Its sandbox cannot start as root, which is what everyone is inside the lab.
         for flag in "--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server":
             options.add_argument(flag)
@@ -33,9 +33,11 @@ class Browser:
 
     def find(self, selector: str, text: str = "") -> Any:
         """Waits for a visible element that has this text."""
-        return until(lambda: self.script("return [...document.querySelectorAll(arguments[0])].find(each => "
-                                         "each.checkVisibility() && each.textContent.includes(arguments[1]))",
-                                         selector, text), f"{selector} with {text!r}")
+        def found() -> Any:
+            return self.script("return [...document.querySelectorAll(arguments[0])].find(each => "
+                               "each.checkVisibility() && each.textContent.includes(arguments[1]))", selector, text)
+
+        return until(found, f"{selector} with {text!r}")
 
     def view(self, name: str) -> None:
         self.find("nav a", name).click()

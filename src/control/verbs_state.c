@@ -43,7 +43,8 @@ static void put_bitmap(ph_buf *out, const ph_station *s, const ph_volume *v, con
 
 static size_t count_holdings(const ph_volume *v, sums *total) {
     size_t regions = 0;
-    for (const ph_archive_row *each = v->archives; each < v->archives + v->archive_count; each++) {
+    for (size_t at = 0; at < v->archive_count; at++) {
+        const ph_archive_row *each = &v->archives[at];
         size_t held = ph_bitmap_count(ph_volume_bitmap(v, each));
         total->held_pieces += held;
         total->held_bytes += each->bytes * held / each->pieces;

@@ -82,13 +82,15 @@ static void take_peers(ph_lookup *lookup, const ph_tracker_response *answer, con
         world->retention_deadline = answer->retention_deadline;
         ph_text_clean(world->name, sizeof world->name, answer->name);
     }
-    for (const ph_peer_entry *each = answer->peers.items; each < answer->peers.items + answer->peers.count; each++) {
+    for (size_t at = 0; at < answer->peers.count; at++) {
+        const ph_peer_entry *each = &answer->peers.items[at];
         ph_found_peer *peer = peer_of(world, &each->peer);
         add_route(peer, each->route, source);
         if (peer)
             peer->roles |= each->caps.roles;
     }
-    for (const ph_seeders *each = answer->seeders.items; each < answer->seeders.items + answer->seeders.count; each++) {
+    for (size_t at = 0; at < answer->seeders.count; at++) {
+        const ph_seeders *each = &answer->seeders.items[at];
         if (each->root.len == PH_HASH_BYTES && world->roots.len < MAX_ROOTS * PH_HASH_BYTES)
             ph_buf_put(&world->roots, each->root.data, PH_HASH_BYTES);
         for (size_t i = 0; i < PH_MIN(each->seeders.count, PH_LOOKUP_MAX_PEERS); i++) {
@@ -100,7 +102,8 @@ static void take_peers(ph_lookup *lookup, const ph_tracker_response *answer, con
 }
 
 static void take_routes(ph_lookup *lookup, const ph_routes_response *answer, const ph_addr *source) {
-    for (const ph_peer_routes *each = answer->peers.items; each < answer->peers.items + answer->peers.count; each++) {
+    for (size_t at = 0; at < answer->peers.count; at++) {
+        const ph_peer_routes *each = &answer->peers.items[at];
         ph_found_peer *peer = peer_of(&lookup->world, &each->peer);
         /* The last is where its announce came from, which nobody can dial. */
         for (size_t i = 0; i < each->routes.count - (each->routes.count > 1); i++)

@@ -18,6 +18,7 @@ typedef struct {
     ngtcp2_path_storage path;
     uint8_t *data;
     uint64_t now_ns;
+    size_t datagram_bytes; /* asked beforehand: ngtcp2 allows no other call while a packet is half written */
     bool thin;
 } packet;
 
@@ -37,11 +38,10 @@ void ph_link_send_datagram(ph_link *link, ph_bytes head, ph_bytes body) {
     ph_alarm_soon(link->alarm);
 }
 
-static void drop_useless_datagrams(ph_link *link, uint64_t now_ns) {
+static void drop_useless_datagrams(ph_link *link, const packet *p) {
     for (datagram_note note; link->datagrams.len; ph_queue_consume(&link->datagrams, sizeof note + note.len)) {
         ph_queue_copy(&link->datagrams, &note, sizeof note);
-        if (now_ns < note.queued_ns + MAX_DATAGRAM_WAIT_MS * NGTCP2_MILLISECONDS &&
-            note.len <= ph_link_datagram_bytes(link))
+        if (p->now_ns < note.queued_ns + MAX_DATAGRAM_WAIT_MS * NGTCP2_MILLISECONDS && note.len <= p->datagram_bytes)
             return;
     }
 }
@@ -96,7 +96,7 @@ static ngtcp2_ssize add_stream(ph_link *link, ph_stream *stream, packet *p) {
 }
 
 static ngtcp2_ssize add_next(ph_link *link, packet *p) {
-    drop_useless_datagrams(link, p->now_ns);
+    drop_useless_datagrams(link, p);
     size_t datagram_bytes = link->datagrams.len;
     if (datagram_bytes && datagram_bytes <= PH_THIN_BYTES)
         return add_datagram(link, p);
@@ -139,7 +139,7 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
     size_t headroom = ph_path_headroom(link->path), quantum = ngtcp2_conn_get_send_quantum(link->conn);
     size_t fits = ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn);
     ph_path_batch batch = {.data = space};
-    packet p = {.now_ns = now_ns};
+    packet p = {.now_ns = now_ns, .datagram_bytes = ph_link_datagram_bytes(link)};
     ngtcp2_path_storage_zero(&p.path);
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {

@@ -214,12 +214,10 @@ static void on_keep_alive(void *context, ph_peer *peer, const ph_message *messag
 
 static void on_goodbye(void *context, ph_peer *peer, const ph_message *message) {
     ph_mesh *mesh = context;
-    const ph_node_id *who = &ph_as_peer_goodbye(message)->who;
+    const ph_node_id *who = &((const ph_peer_goodbye *)message->body)->who;
     ph_session_member *member = ph_membership_find(mesh, who);
     uint64_t limit_ms = mesh->style.silence_ms;
-    if (ph_node_id_equal(who, &peer->id))
-        ph_membership_lose(mesh, who, "goodbye");
-    else if (member && !member->heard && ph_peer_is_member(peer))
+    if (ph_node_id_equal(who, &peer->id) || (member && !member->heard && ph_peer_is_member(peer)))
         ph_membership_lose(mesh, who, "goodbye");
     else if (member && limit_ms && ph_peer_is_member(peer) && mesh->now_ms + DOUBT_MS > limit_ms)
         member->seen_ms = PH_MIN(member->seen_ms, mesh->now_ms + DOUBT_MS - limit_ms);

@@ -65,7 +65,7 @@ ph_peer *ph_mesh_attach(ph_mesh *mesh, const ph_node_id *id, const uint8_t key[P
                         void *link, bool join, uint64_t now_ms);
 /* The connection is gone; frees the peer. Not from a callback. */
 void ph_mesh_detach(ph_peer *peer, uint64_t now_ms);
-void ph_mesh_receive(ph_peer *peer, ph_bytes frame, uint64_t now_ms);
+void ph_mesh_receive(ph_peer *peer, ph_bytes bytes, uint64_t now_ms);
 /* The bulk backlog has fallen low, or whether the peer is relayed has changed. */
 void ph_mesh_drained(ph_peer *peer);
 /* Does what is due, and returns when to call it again, which is within a second while there are peers. */

@@ -26,7 +26,7 @@ typedef struct {
 } ph_venue_config;
 
 /* *venue is set before any callback. */
-int ph_venue_new(uv_loop_t *loop, const ph_venue_config *config, ph_venue **venue, ph_error *error);
+int ph_venue_new(uv_loop_t *loop, const ph_venue_config *config, ph_venue **made, ph_error *error);
 /* NULL is fine. */
 void ph_venue_close(ph_venue *venue);
 

@@ -27,7 +27,7 @@ typedef struct {
     void *context;
 } ph_child_config;
 
-int ph_child_start(ph_child **child, uv_loop_t *loop, const ph_child_config *config, ph_error *error);
+int ph_child_start(ph_child **out, uv_loop_t *loop, const ph_child_config *config, ph_error *error);
 /* Types at its console. What does not fit there, because it is not reading, is dropped. */
 void ph_child_type(ph_child *child, const void *bytes, size_t len);
 /* Asks it to end, once. `ended` follows. */

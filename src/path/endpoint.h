@@ -30,7 +30,7 @@ typedef struct {
     void *carrier_context;
 } ph_endpoint_config;
 
-int ph_endpoint_new(uv_loop_t *loop, const ph_endpoint_config *config, ph_endpoint **endpoint, ph_error *error);
+int ph_endpoint_new(uv_loop_t *loop, const ph_endpoint_config *config, ph_endpoint **opened, ph_error *error);
 /* Its links must be closed first. NULL is fine. */
 void ph_endpoint_close(ph_endpoint *endpoint);
 

@@ -48,7 +48,7 @@ static ph_survey_result conclude(const ph_survey *survey) {
         return result;
     const ph_addr *last = seen[result.answers - 1], *before = &survey->questions[0].mapped;
     result.nat = (ph_nat){.kind = PH_NAT_CONE, .mapped = *last};
-    if (ph_addr_port(seen[0]) == ph_addr_port(last))
+    if (result.answers < 2 || ph_addr_port(seen[0]) == ph_addr_port(last))
         return result;
     uint16_t step = step_between(seen[result.answers - 2], last);
     uint16_t first_step = ph_addr_is_set(before) ? step_between(before, seen[0]) : 0;

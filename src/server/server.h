@@ -30,7 +30,7 @@ typedef struct {
 } ph_server_config;
 
 /* PH_ERR_PORT_IN_USE where a port is taken. */
-int ph_server_new(uv_loop_t *loop, const ph_server_config *config, ph_server **server, ph_error *error);
+int ph_server_new(uv_loop_t *loop, const ph_server_config *config, ph_server **made, ph_error *error);
 /* Members find their connections closed, and are told of no departures. NULL is fine. */
 void ph_server_close(ph_server *server);
 

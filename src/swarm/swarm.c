@@ -66,10 +66,16 @@ static ph_download *download_of(const ph_swarm *swarm, const uint8_t *id, unsign
 
 static void on_request(void *context, ph_peer *peer, const ph_message *message) {
     const ph_swarm *swarm = context;
-    const ph_piece_request *ours = ph_as_piece_request(message);
-    const ph_content_request *theirs = ph_as_content_request(message);
-    ph_edition edition = ours ? edition_of(ours->version, ours->layer) : edition_of(theirs->root, PH_LAYER_ARCHIVE);
-    ph_uploader_request(swarm->uploader, peer, &edition, ours ? ours->indexes : theirs->indexes);
+    const ph_piece_request *request = ph_as_piece_request(message);
+    ph_edition edition = edition_of(request->version, request->layer);
+    ph_uploader_request(swarm->uploader, peer, &edition, request->indexes);
+}
+
+static void on_content_request(void *context, ph_peer *peer, const ph_message *message) {
+    const ph_swarm *swarm = context;
+    const ph_content_request *request = ph_as_content_request(message);
+    ph_edition edition = edition_of(request->root, PH_LAYER_ARCHIVE);
+    ph_uploader_request(swarm->uploader, peer, &edition, request->indexes);
 }
 
 static void on_reply(void *context, ph_peer *peer, const ph_message *message) {
@@ -94,7 +100,8 @@ static void on_chunk(void *context, ph_peer *peer, const ph_message *message) {
 
 static void on_availability(void *context, ph_peer *peer, const ph_message *message) {
     const ph_holding_list *holdings = &ph_as_content_availability(message)->holdings;
-    for (const ph_holding *each = holdings->items; each < holdings->items + holdings->count; each++) {
+    for (size_t at = 0; at < holdings->count; at++) {
+        const ph_holding *each = &holdings->items[at];
         ph_download *download =
             each->root.len == PH_HASH_BYTES ? download_of(context, each->root.data, PH_LAYER_ARCHIVE) : NULL;
         if (download)
@@ -119,7 +126,7 @@ static void on_drained(void *context, ph_peer *peer PH_UNUSED) {
 ph_swarm *ph_swarm_new(uv_loop_t *loop, ph_mesh *mesh, const ph_hash *world, ph_budget *budget) {
     static const ph_handler for_versions[] = {
         {&ph_kind_piece_request, on_request}, {&ph_kind_piece_reply, on_reply}, {&ph_kind_piece_news, on_news}, {0}};
-    static const ph_handler for_archives[] = {{&ph_kind_content_request, on_request},
+    static const ph_handler for_archives[] = {{&ph_kind_content_request, on_content_request},
                                               {&ph_kind_content_chunk, on_chunk},
                                               {&ph_kind_content_availability, on_availability},
                                               {0}};

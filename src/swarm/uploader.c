@@ -45,107 +45,114 @@ struct ph_uploader {
 };
 
 static int read_order(ph_job *job, ph_store *store, ph_error *error) {
-    ph_uploader *s = PH_OWNER(job, ph_uploader, job);
-    const ph_edition *edition = &s->order.edition;
-    const ph_piece_list *list = ph_shelf_get(&s->shelf, store, s->has_world ? &s->world : NULL, edition);
+    ph_uploader *uploader = PH_OWNER(job, ph_uploader, job);
+    const ph_edition *edition = &uploader->order.edition;
+    const ph_piece_list *list =
+        ph_shelf_get(&uploader->shelf, store, uploader->has_world ? &uploader->world : NULL, edition);
     ph_piece_list bad = {0};
-    for (; s->answered < s->order.count && s->pieces.len < s->max_bytes; s->answered++) {
-        const ph_piece *piece =
-            list && s->order.indexes[s->answered] < list->count ? &list->at[s->order.indexes[s->answered]] : NULL;
+    for (; uploader->answered < uploader->order.count && uploader->pieces.len < uploader->max_bytes;
+         uploader->answered++) {
+        const ph_piece *piece = list && uploader->order.indexes[uploader->answered] < list->count
+                                    ? &list->at[uploader->order.indexes[uploader->answered]]
+                                    : NULL;
         int status = !piece ? PH_ERR_NOT_FOUND
                             : (ph_layer_is_plain(edition->layer) ? ph_piece_read : ph_piece_read_packed)(
-                                  store, &piece->hash, &s->piece, NULL);
+                                  store, &piece->hash, &uploader->piece, NULL);
         if (piece && status == PH_ERR_DAMAGED)
             ph_piece_list_add(&bad, piece);
-        s->lacks |= status != 0;
-        ph_buf_put_sized(&s->pieces, 4, status ? (ph_bytes){0} : ph_buf_bytes(&s->piece));
+        uploader->lacks |= status != 0;
+        ph_buf_put_sized(&uploader->pieces, 4, status ? (ph_bytes){0} : ph_buf_bytes(&uploader->piece));
     }
     int status = bad.count ? ph_store_condemn(store, &bad, error) : 0;
     size_t held;
-    if (!status && list && s->lacks && edition->layer == PH_LAYER_ARCHIVE)
-        status = ph_pieces_bitmap(store, list, &s->bitmap, &held, error);
+    if (!status && list && uploader->lacks && edition->layer == PH_LAYER_ARCHIVE)
+        status = ph_pieces_bitmap(store, list, &uploader->bitmap, &held, error);
     ph_piece_list_free(&bad);
     return status;
 }
 
-static void free_buffers(ph_uploader *s) {
-    ph_shelf_free(&s->shelf);
-    ph_buf_free(&s->piece);
-    ph_buf_free(&s->pieces);
-    ph_buf_free(&s->bitmap);
+static void free_buffers(ph_uploader *uploader) {
+    ph_shelf_free(&uploader->shelf);
+    ph_buf_free(&uploader->piece);
+    ph_buf_free(&uploader->pieces);
+    ph_buf_free(&uploader->bitmap);
 }
 
-static customer *find(const ph_uploader *s, const ph_peer *peer) {
+static customer *find(const ph_uploader *uploader, const ph_peer *peer) {
     customer *each;
-    TAILQ_FOREACH (each, &s->customers, entry)
+    TAILQ_FOREACH (each, &uploader->customers, entry)
         if (each->peer == peer)
             break;
     return each;
 }
 
-static void deliver(ph_uploader *s, customer *to) {
-    ph_reader pieces = ph_reader_of(s->pieces.data, s->pieces.len);
-    for (size_t i = 0; i < s->answered; i++)
-        ph_swarm_give(to->peer, &s->order.edition, s->order.indexes[i], ph_read_sized(&pieces, 4));
-    ph_budget_spend(s->swarm->budget, true, s->pieces.len);
-    ph_holding holding = {.root = ph_hash_bytes(&s->order.edition.id), .bitmap = ph_buf_bytes(&s->bitmap)};
-    if (s->lacks && s->order.edition.layer == PH_LAYER_ARCHIVE)
-        ph_peer_send_bulk(to->peer, &ph_kind_content_availability,
-                          &(ph_content_availability){.holder = *ph_mesh_id(s->swarm->mesh), .holdings = {&holding, 1}});
+static void deliver(ph_uploader *uploader, customer *to) {
+    ph_reader pieces = ph_reader_of(uploader->pieces.data, uploader->pieces.len);
+    for (size_t i = 0; i < uploader->answered; i++)
+        ph_swarm_give(to->peer, &uploader->order.edition, uploader->order.indexes[i], ph_read_sized(&pieces, 4));
+    ph_budget_spend(uploader->swarm->budget, true, uploader->pieces.len);
+    ph_holding holding = {.root = ph_hash_bytes(&uploader->order.edition.id),
+                          .bitmap = ph_buf_bytes(&uploader->bitmap)};
+    if (uploader->lacks && uploader->order.edition.layer == PH_LAYER_ARCHIVE)
+        ph_peer_send_bulk(
+            to->peer, &ph_kind_content_availability,
+            &(ph_content_availability){.holder = *ph_mesh_id(uploader->swarm->mesh), .holdings = {&holding, 1}});
     order *first = (order *)(void *)to->orders.data;
-    first->count -= s->answered ? s->answered : first->count; /* none were, if the store cannot be opened */
-    memmove(first->indexes, first->indexes + s->answered, first->count * sizeof *first->indexes);
+    first->count -=
+        uploader->answered ? uploader->answered : first->count; /* none were, if the store cannot be opened */
+    memmove(first->indexes, first->indexes + uploader->answered, first->count * sizeof *first->indexes);
     if (!first->count)
         ph_buf_consume(&to->orders, sizeof *first);
 }
 
 static void on_read(ph_job *job, const ph_error *error PH_UNUSED, bool abandoned) {
-    ph_uploader *s = PH_OWNER(job, ph_uploader, job);
+    ph_uploader *uploader = PH_OWNER(job, ph_uploader, job);
     if (abandoned) {
-        free_buffers(s);
-        free(s);
+        free_buffers(uploader);
+        free(uploader);
         return;
     }
-    s->busy = false;
-    if (s->served)
-        deliver(s, find(s, s->served));
-    ph_timer_after(s->timer, SHELF_MS);
-    ph_uploader_pump(s);
+    uploader->busy = false;
+    if (uploader->served)
+        deliver(uploader, find(uploader, uploader->served));
+    ph_timer_after(uploader->timer, SHELF_MS);
+    ph_uploader_pump(uploader);
 }
 
-static customer *next_customer(const ph_uploader *s) {
+static customer *next_customer(const ph_uploader *uploader) {
     customer *each;
-    TAILQ_FOREACH (each, &s->customers, entry)
+    TAILQ_FOREACH (each, &uploader->customers, entry)
         if (each->orders.len && ph_peer_backlog(each->peer) < MAX_BACKLOG_BYTES)
             break;
     return each;
 }
 
-void ph_uploader_pump(ph_uploader *s) {
-    customer *next = s->busy ? NULL : next_customer(s);
+void ph_uploader_pump(ph_uploader *uploader) {
+    customer *next = uploader->busy ? NULL : next_customer(uploader);
     if (!next)
         return;
-    s->max_bytes = PH_MIN(BATCH_BYTES, ph_budget_allowance(s->swarm->budget, true, uv_now(s->swarm->loop)));
-    if (!s->max_bytes) {
-        ph_timer_after(s->timer, BUDGET_WAIT_MS);
+    uploader->max_bytes =
+        PH_MIN(BATCH_BYTES, ph_budget_allowance(uploader->swarm->budget, true, uv_now(uploader->swarm->loop)));
+    if (!uploader->max_bytes) {
+        ph_timer_after(uploader->timer, BUDGET_WAIT_MS);
         return;
     }
-    TAILQ_REMOVE(&s->customers, next, entry);
-    TAILQ_INSERT_TAIL(&s->customers, next, entry);
-    memcpy(&s->order, next->orders.data, sizeof s->order);
-    s->served = next->peer;
-    s->answered = s->pieces.len = s->bitmap.len = 0;
-    s->lacks = false;
-    s->busy = true;
-    s->job = (ph_job){.work = read_order, .done = on_read};
-    ph_worker_submit(s->worker, &s->job);
+    TAILQ_REMOVE(&uploader->customers, next, entry);
+    TAILQ_INSERT_TAIL(&uploader->customers, next, entry);
+    memcpy(&uploader->order, next->orders.data, sizeof uploader->order);
+    uploader->served = next->peer;
+    uploader->answered = uploader->pieces.len = uploader->bitmap.len = 0;
+    uploader->lacks = false;
+    uploader->busy = true;
+    uploader->job = (ph_job){.work = read_order, .done = on_read};
+    ph_worker_submit(uploader->worker, &uploader->job);
 }
 
 static void on_timer(void *context) {
-    ph_uploader *s = context;
-    if (!s->busy && !next_customer(s))
-        free_buffers(s);
-    ph_uploader_pump(s);
+    ph_uploader *uploader = context;
+    if (!uploader->busy && !next_customer(uploader))
+        free_buffers(uploader);
+    ph_uploader_pump(uploader);
 }
 
 static bool is_ordered(const customer *c, const ph_edition *edition, uint32_t index) {
@@ -161,11 +168,11 @@ static bool is_ordered(const customer *c, const ph_edition *edition, uint32_t in
     return false;
 }
 
-void ph_uploader_request(ph_uploader *s, ph_peer *peer, const ph_edition *edition, ph_u32_set indexes) {
-    customer *c = find(s, peer);
+void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_edition *edition, ph_u32_set indexes) {
+    customer *c = find(uploader, peer);
     if (!c) {
         c = ph_memdup(&(customer){.peer = peer}, sizeof *c);
-        TAILQ_INSERT_HEAD(&s->customers, c, entry);
+        TAILQ_INSERT_HEAD(&uploader->customers, c, entry);
     }
     order fresh = {.edition = *edition};
     for (size_t i = 0; i < PH_MIN(indexes.count, PH_MAX_ASKED_PIECES) && c->orders.len < MAX_ORDERS * sizeof fresh; i++)
@@ -173,41 +180,41 @@ void ph_uploader_request(ph_uploader *s, ph_peer *peer, const ph_edition *editio
             fresh.indexes[fresh.count++] = indexes.items[i];
     if (fresh.count)
         ph_buf_put(&c->orders, &fresh, sizeof fresh);
-    ph_uploader_pump(s);
+    ph_uploader_pump(uploader);
 }
 
-void ph_uploader_forget(ph_uploader *s, const ph_peer *peer) {
-    customer *c = find(s, peer);
-    if (s->served == peer)
-        s->served = NULL;
+void ph_uploader_forget(ph_uploader *uploader, const ph_peer *peer) {
+    customer *c = find(uploader, peer);
+    if (uploader->served == peer)
+        uploader->served = NULL;
     if (!c)
         return;
-    TAILQ_REMOVE(&s->customers, c, entry);
+    TAILQ_REMOVE(&uploader->customers, c, entry);
     ph_buf_free(&c->orders);
     free(c);
 }
 
 ph_uploader *ph_uploader_new(ph_swarm *swarm, const ph_hash *world) {
-    ph_uploader *s = ph_alloc(sizeof *s);
-    *s = (ph_uploader){.swarm = swarm,
-                       .worker = ph_worker_new(swarm->loop, NULL),
-                       .timer = ph_timer_new(swarm->loop, on_timer, s),
-                       .has_world = world != NULL,
-                       .world = world ? *world : (ph_hash){{0}}};
-    TAILQ_INIT(&s->customers);
-    return s;
+    ph_uploader *uploader = ph_alloc(sizeof *uploader);
+    *uploader = (ph_uploader){.swarm = swarm,
+                              .worker = ph_worker_new(swarm->loop, NULL),
+                              .timer = ph_timer_new(swarm->loop, on_timer, uploader),
+                              .has_world = world != NULL,
+                              .world = world ? *world : (ph_hash){{0}}};
+    TAILQ_INIT(&uploader->customers);
+    return uploader;
 }
 
-void ph_uploader_close(ph_uploader *s) {
-    for (customer *c = TAILQ_FIRST(&s->customers), *next; c; c = next) {
+void ph_uploader_close(ph_uploader *uploader) {
+    for (customer *c = TAILQ_FIRST(&uploader->customers), *next; c; c = next) {
         next = TAILQ_NEXT(c, entry);
         ph_buf_free(&c->orders);
         free(c);
     }
-    ph_timer_close(s->timer);
-    ph_worker_close(s->worker);
-    if (s->busy)
+    ph_timer_close(uploader->timer);
+    ph_worker_close(uploader->worker);
+    if (uploader->busy)
         return;
-    free_buffers(s);
-    free(s);
+    free_buffers(uploader);
+    free(uploader);
 }

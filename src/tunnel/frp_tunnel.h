@@ -21,7 +21,7 @@ typedef struct {
 
 /* A host dials `address`; a guest listens there, and lets connections wait until ph_frp_tunnel_start. */
 int ph_frp_tunnel_new(uv_loop_t *loop, bool hosts, const ph_addr *address, uint64_t max_connections,
-                      const ph_frp_tunnel_callbacks *callbacks, void *context, ph_frp_tunnel **tunnel, ph_error *error);
+                      const ph_frp_tunnel_callbacks *callbacks, void *context, ph_frp_tunnel **made, ph_error *error);
 /* NULL is fine. */
 void ph_frp_tunnel_close(ph_frp_tunnel *tunnel);
 ph_addr ph_frp_tunnel_address(const ph_frp_tunnel *tunnel);

@@ -31,7 +31,7 @@ void ph_grants_free(ph_grants *grants);
 
 /* Takes a grant by Nodera's rules, except that an operator can neither overrule the owner nor put a subject beyond
  * the owner's reach with a huge version. Returns the new entry, valid until the next call, or NULL if it is refused. */
-const ph_grant_entry *ph_grants_apply(ph_grants *grants, ph_bytes grant);
+const ph_grant_entry *ph_grants_apply(ph_grants *grants, ph_bytes bytes);
 /* A PH_GRANT_* role. */
 uint8_t ph_grants_role(const ph_grants *grants, const ph_node_id *id, const uint8_t key[PH_KEY_BYTES]);
 

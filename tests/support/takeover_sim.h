@@ -60,10 +60,10 @@ void sim_init(sim_room *room, size_t count, uint64_t seed);
 void sim_open(sim_room *room);
 void sim_run(sim_room *room, uint64_t ms);
 
-void sim_start(sim_room *room, size_t member);
-void sim_kill(sim_room *room, size_t member);
+void sim_start(sim_room *room, size_t index);
+void sim_kill(sim_room *room, size_t index);
 /* With a goodbye, and for a host a last version that those in reach get. */
-void sim_quit(sim_room *room, size_t member);
+void sim_quit(sim_room *room, size_t index);
 
 /* Some minutes of crashes, restarts, partitions and server outages; then everything is mended and given time. */
 void sim_storm(sim_room *room);

@@ -13,7 +13,9 @@ static void *keep(void *memory) {
 }
 
 ph_bytes vector_file(const char *name) {
-    const char *folder = getenv("VECTORS_DIR") ? getenv("VECTORS_DIR") : VECTORS_DIR;
+    const char *folder = getenv("PORTHOLE_VECTORS");
+    if (!folder)
+        folder = VECTORS_DIR;
     if (access(folder, R_OK) != 0) {
         print_message("skipped: no vectors in %s\n", folder);
         skip();

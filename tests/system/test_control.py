@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 
+import pytest
 import recorded
 from nodera import Worker, b64
 from process import until
@@ -69,8 +70,8 @@ class Replay:
         self.porthole, self.lab, self.workers = porthole, porthole.lab, {}
         self.places = {f"${name}": self.lab.dir / name.lower() for name in ("HOME_A", "HOME_B", "OUTSIDE")}
         spool = self.lab.dir / "home_a/nodera/spool"
-        for folder in spool, self.lab.dir / "home_a/.nodera/spool", self.lab.dir / "home_b/.nodera", self.lab.dir / "outside":
-            folder.mkdir(parents=True)
+        for folder in spool, "home_a/.nodera/spool", "home_b/.nodera", "outside":
+            (self.lab.dir / folder).mkdir(parents=True)
         for path, size in (spool / "small.nar", 600000), (spool / "big.nar", 6000000), (spool / "empty.nar", 0):
             path.write_bytes(stream(size))
         (self.lab.dir / "outside/x.nar").write_bytes(stream(100))
@@ -184,10 +185,11 @@ def test_only_the_mods_own_files_are_read_or_written(lab, porthole):
 
 def test_another_user_is_not_served(lab, porthole):
     worker = Worker(porthole, "pc")
-    script = "import socket; s = socket.create_connection(('127.0.0.1', %s)); s.send(b'NODERA-PROBE 2\\n'); assert s.recv(9)"
+    script = ("import socket; s = socket.create_connection(('127.0.0.1', %s)); s.send(b'NODERA-PROBE 2\\n');"
+              "assert s.recv(9)")
     lab.run("pc", "/usr/bin/python3", "-Sc", script % 25610)
-    if open("/proc/self/uid_map").read().split()[2] == "1":  # a user namespace with no second user
-        return
+    if open("/proc/self/uid_map").read().split()[2] == "1":
+        pytest.skip("this user namespace has no second user")
     for port in 25610, re.search(r":(\d+)/", worker.dashboard)[1]:
         refused = lab.run("pc", "/usr/bin/python3", "-Sc", "import os; os.setuid(65534); " + script % port, status=1)
         assert re.search("AssertionError|ConnectionResetError", refused.stderr)

@@ -131,6 +131,24 @@ def test_a_stranger_changes_nothing(lab, porthole, homes):
         assert (victim.json("PIECES", published)["manifest_root"], victim.json("STATE")["is_gateway"]) == before
 
 
+def test_the_recorded_deletions_and_revivals_count_only_from_the_owner(lab, porthole):
+    worker, world_id = Worker(porthole, "pc", env={}), recorded.named("objects/signed.json", "claim")[8:40]
+    with lab.inside("pc"):
+        line = greet(Connection("127.0.0.1", 25620), Peer(7))
+    line.send(gossip(62, world_id, recorded.named("objects/signed.json", "claim")))
+    expected = []
+    for step in recorded.load("objects/deletion-rules.json")["steps"]:
+        name = step["receive"]
+        line.send(gossip(66 if "tombstone" in name else 76, world_id, recorded.named("objects/signed.json", name)))
+        if step["relayed"] and "stranger" not in name:
+            expected.append("world.deleted" if step["deleted_after"] else "world.restored")
+    own = os.urandom(32)  # its deletion shows that all before it has been read
+    for kind, each in zip((62, 66), forged_decree(Peer(7), own)):
+        line.send(gossip(kind, own, each))
+    until(lambda: any(each["world"] == own.hex() for each in worker.process.events("world.deleted")), "the last")
+    assert [each["event"] for each in worker.process.seen if each.get("world") == world_id.hex()] == expected
+
+
 def tiny_archive(version):
     def fill(tag, count):
         return b"".join(hashlib.sha256(tag + n.to_bytes(4)).digest() for n in range(count // 32 + 1))[:count]

@@ -35,7 +35,8 @@ def test_under_noderas_name_it_has_noderas_command_line(lab, name):
     variables = lab.run("srv", link, "--print-env").stdout.split()
     assert variables == sorted(variables) and prefix + "BIND_ADDR" in variables
     assert lab.run("srv", link, env={prefix + "TYPO": 1}, status=1).stderr.startswith(f"{program}: {prefix}TYPO")
-    (lab.dir / "it.toml").write_bytes(b'\xef\xbb\xbfbind_addr = \'127.0.0.1:1\' # mine\r\nupdate_channel = "stable"\r\n')
+    (lab.dir / "it.toml").write_bytes(
+        b'\xef\xbb\xbfbind_addr = \'127.0.0.1:1\' # mine\r\nupdate_channel = "stable"\r\n')
     identities = set()
     for _ in range(2):
         service = lab.start("srv", link, "--config", lab.dir / "it.toml", "--bind", "127.0.0.1:0",

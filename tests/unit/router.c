@@ -84,7 +84,7 @@ TEST(policy_is_checked_before_the_handler) {
 
 TEST(an_unknown_kind_gets_a_nack_unless_it_is_a_response) {
     start_room();
-    for (uint16_t flags = PH_FLAG_REQUEST; flags <= PH_FLAG_RESPONSE; flags++) {
+    for (int flags = PH_FLAG_REQUEST; flags <= PH_FLAG_RESPONSE; flags++) {
         ph_buf frame = probe_from(1);
         ph_store_be(frame.data + 6, 2, 77);
         ph_frame_stamp(frame.data, flags, 1234);

@@ -78,7 +78,7 @@ static void blank_out(ph_buf *frame) {
     const ph_message *message = decoded(ph_buf_bytes(frame));
     const ph_routes_response *routes = ph_as_tracker_routes_response(message);
     const ph_directory_response *page = ph_as_service_directory_response(message);
-    for (size_t i = 0; routes && i < routes->peers.count; i++) {
+    for (size_t i = 0; frame->data && routes && i < routes->peers.count; i++) {
         const ph_route_list *list = &routes->peers.items[i].routes;
         ph_bytes last = list->items[list->count - 1].route;
         memset(frame->data + (last.data - message->frame.whole.data) + last.len - 5, '0', 5);

@@ -145,7 +145,6 @@ const ph_command ph_command_daemon = {
     .name = "daemon",
     .alias = "nodera-headless",
     .group = PH_GROUP_TOOLS,
-    .operands = "",
     .summary = "Stay on: keep worlds and their rooms, and serve the dashboard",
     .details = "Keeps the rooms and worlds of `world follow`, serves the dashboard, and is a peer of Nodera's public "
                "network, with the control port and the NODERA_* variables of nodera-headless.",

@@ -48,7 +48,6 @@ static int run(const ph_args *args, ph_error *error) {
 const ph_command ph_command_doctor = {
     .name = "doctor",
     .group = PH_GROUP_TOOLS,
-    .operands = "",
     .summary = "Find out what this network allows, and what would help",
     .options = (const ph_option *const[]){&ph_option_server, &ph_option_stun, &ph_option_port_mapping,
                                           &ph_option_port_search, NULL},

@@ -27,7 +27,6 @@ static int run(const ph_args *args, ph_error *error) {
 const ph_command ph_command_game_create = {
     .name = "game create",
     .group = PH_GROUP_FRP,
-    .operands = "",
     .summary = "Open a room for one guest who uses frp-sh",
     .options = (const ph_option *const[]){&prefix, &ttl, &service, PH_FRP_OPTIONS, NULL},
     .examples = (const char *const[]){"porthole game create --server play.example.org --service 127.0.0.1:25565", NULL},

@@ -26,7 +26,7 @@ const ph_command ph_command_host = {
     .max_operands = SIZE_MAX,
     .summary = "Share a game, and get an invite for your friends",
     .details =
-        "PORT is 25565, 30000/udp, 2456-2458/udp or 192.168.1.5:7777/udp. With none, it is the Minecraft world that\n"
+        "PORT is 25565, 30000/udp, 2456-2458/udp or 192.168.1.5:7777/udp. With none, it is the Minecraft world that "
         "is open to LAN on this machine, and else 25565.\n"
         "With no server set, this process is the server, and says who can reach it.\n"
         "The same ports, or the same world, give the same invite each time.",

@@ -33,7 +33,7 @@ const ph_command ph_command_join = {
     .details =
         "INVITE is CODE@SERVER. A bare CODE is looked for on your network and at your own server.\n"
         "Your game then connects to the address that this prints. Leave it running while you play.\n"
-        "With --run you take over when the host leaves. Some games run scripts that are in the save, so that means\n"
+        "With --run you take over when the host leaves. Some games run scripts that are in the save, so that means "
         "trusting those who hosted before you.",
     .options = (const ph_option *const[]){&listen_at, PH_SHARING_OPTIONS, &ph_option_copy, PH_WORLD_OPTIONS, NULL},
     .examples = (const char *const[]){"porthole join game-a3f9c2-7k4m-q9xw-2hvb@play.example.org",

@@ -55,7 +55,6 @@ static int run(const ph_args *args PH_UNUSED, ph_error *error PH_UNUSED) {
 const ph_command ph_command_manual = {
     .name = "manual",
     .group = PH_GROUP_TOOLS,
-    .operands = "",
     .summary = "Print the man page",
     .examples = (const char *const[]){"porthole manual | man -l -", NULL},
     .run = run,

@@ -9,7 +9,6 @@ const ph_command ph_command_rendezvous = {
     .name = "rendezvous",
     .alias = "nodera-rendezvous",
     .group = PH_GROUP_SERVERS,
-    .operands = "",
     .summary = "Run a rendezvous alone, in place of Nodera's",
     .details = PH_NODERA_SERVICE_DETAILS("nodera-rendezvous", "NODERA_RENDEZVOUS_"),
     .options = ph_nodera_service_options,

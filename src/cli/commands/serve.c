@@ -175,7 +175,6 @@ static int run(const ph_args *args, ph_error *error) {
 const ph_command ph_command_serve = {
     .name = "serve",
     .group = PH_GROUP_SERVERS,
-    .operands = "",
     .summary = "Run a server for players to meet at",
     .details = "0.0.0.0 means IPv6 too, and \"off\" turns a role off. A limit of 0 is no limit.",
     .options = (const ph_option *const[]){&addr, &relay_addr, &tracker_addr, &rendezvous_addr, &tracker_config,

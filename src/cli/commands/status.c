@@ -65,7 +65,6 @@ static int run(const ph_args *args PH_UNUSED, ph_error *error PH_UNUSED) {
 const ph_command ph_command_status = {
     .name = "status",
     .group = PH_GROUP_TOOLS,
-    .operands = "",
     .summary = "Show what is running: rooms, ports, people, paths and pings",
     .examples = (const char *const[]){"porthole status", "porthole status --json", NULL},
     .run = run,

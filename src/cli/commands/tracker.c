@@ -9,7 +9,6 @@ const ph_command ph_command_tracker = {
     .name = "tracker",
     .alias = "nodera-tracker",
     .group = PH_GROUP_SERVERS,
-    .operands = "",
     .summary = "Run a tracker alone, in place of Nodera's",
     .details = PH_NODERA_SERVICE_DETAILS("nodera-tracker", "NODERA_TRACKER_"),
     .options = ph_nodera_service_options,

@@ -125,7 +125,6 @@ static int run(const ph_args *args, ph_error *error) {
 const ph_command ph_command_ui = {
     .name = "ui",
     .group = PH_GROUP_PLAY,
-    .operands = "",
     .summary = "Open the dashboard in your browser",
     .details = "Opens the dashboard, and starts the daemon if that is not running. Unless the daemon is installed as a "
                "service, this command then stays, and starts it again should it die.",

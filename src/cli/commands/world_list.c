@@ -19,7 +19,6 @@ static int run(const ph_args *args PH_UNUSED, ph_error *error) {
 const ph_command ph_command_world_list = {
     .name = "world list",
     .group = PH_GROUP_WORLDS,
-    .operands = "",
     .summary = "Show the worlds kept on this machine",
     .examples = (const char *const[]){"porthole world list", NULL},
     .run = run,

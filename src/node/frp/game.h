@@ -26,5 +26,5 @@ typedef struct {
     void *context;
 } ph_frp_config;
 
-int ph_frp_game_start(uv_loop_t *loop, const ph_frp_config *config, ph_frp_game **game, ph_error *error);
+int ph_frp_game_start(uv_loop_t *loop, const ph_frp_config *config, ph_frp_game **made, ph_error *error);
 void ph_frp_game_stop(ph_frp_game *game);

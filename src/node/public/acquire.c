@@ -191,7 +191,8 @@ static void on_found(void *context, const ph_found_world *found) {
     ph_buf_put(&a->listed_roots, found->roots.data, found->roots.len);
     ph_rounds_note(s, found);
     for (int holds = 1; holds >= 0; holds--) {
-        for (const ph_found_peer *each = found->peers; each < found->peers + found->peer_count; each++) {
+        for (size_t at = 0; at < found->peer_count; at++) {
+            const ph_found_peer *each = &found->peers[at];
             bool is_new = !source_of(a, &each->id);
             if (each->holds != holds || ph_node_id_equal(&each->id, &s->id) ||
                 (is_new && a->source_count == MAX_SOURCES))

@@ -42,7 +42,8 @@ static void release(void *data) {
 /* The world's own versions first, and then the newest of each region. */
 static void choose(query *q, const ph_volume *v) {
     for (int regions = 0; regions < 2; regions++) {
-        for (const ph_archive_row *each = v->archives; each < v->archives + v->archive_count; each++) {
+        for (size_t at = 0; at < v->archive_count; at++) {
+            const ph_archive_row *each = &v->archives[at];
             bool is_world = strcmp(each->lane, PH_ARCHIVE_LANE) == 0;
             if (q->count < MAX_MANIFESTS && (regions ? !is_world && each == ph_volume_newest(v, each->lane, true)
                                                      : is_world && ph_volume_bitmap(v, each).len))

@@ -29,7 +29,8 @@ void ph_rounds_note(ph_station *s, const ph_found_world *found) {
         return;
     v->holder_count = 0;
     *v->game_elsewhere = '\0';
-    for (const ph_found_peer *each = found->peers; each < found->peers + found->peer_count; each++) {
+    for (size_t at = 0; at < found->peer_count; at++) {
+        const ph_found_peer *each = &found->peers[at];
         if (ph_node_id_equal(&each->id, &s->id))
             continue;
         if (each->holds && v->holder_count < PH_MAX_KNOWN_HOLDERS)

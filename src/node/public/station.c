@@ -163,7 +163,8 @@ typedef struct {
 static void on_catalog(void *context, const ph_found_catalog *found) {
     catalog_request *request = context;
     json_t *worlds = json_array();
-    for (const ph_found_row *row = found->rows; row < found->rows + found->count; row++) {
+    for (size_t at = 0; at < found->count; at++) {
+        const ph_found_row *row = &found->rows[at];
         char id[PH_HASH_TEXT_BYTES];
         ph_hex(id, row->world, PH_HASH_BYTES);
         json_array_append_new(worlds, json_pack("{ss so sI sI ss sI sb}", "world", id, "name", ph_json_text(row->name),

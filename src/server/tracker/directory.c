@@ -145,7 +145,8 @@ const char *ph_directory_announce(ph_directory *directory, const ph_service_anno
 static void take_observation(const ph_directory *directory, service *s, const witness *fresh) {
     witness *same = NULL, *oldest = NULL, *oldest_neighbour = NULL;
     size_t neighbours = 0;
-    for (witness *each = s->witnesses; each < s->witnesses + s->witness_count; each++) {
+    for (size_t at = 0; at < s->witness_count; at++) {
+        witness *each = &s->witnesses[at];
         if (memcmp(each->key, fresh->key, PH_KEY_BYTES) == 0)
             same = each;
         if (!oldest || each->seen.observed_at < oldest->seen.observed_at)
@@ -205,8 +206,8 @@ static ph_score score_of(const ph_directory *directory, const service *s, uint64
     uint64_t weights = 0, successes = 0;
     size_t timed = 0;
     ph_score score = {0};
-    for (const witness *each = s->witnesses; each < s->witnesses + s->witness_count; each++) {
-        const ph_observation *seen = &each->seen;
+    for (size_t i = 0; i < s->witness_count; i++) {
+        const ph_observation *seen = &s->witnesses[i].seen;
         if (seen->observed_at + 1000 * directory->settings->report_max_age_seconds < now_ms)
             continue;
         uint64_t weight = PH_MIN(seen->probes, MAX_WEIGHT);

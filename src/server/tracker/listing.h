@@ -34,7 +34,7 @@ void ph_listing_free(ph_listing *listing);
 bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *announce, uint64_t now_ms);
 /* Pins the host of a world that is being revived. */
 void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_decree *revival, uint64_t now_ms);
-void ph_listing_restore(ph_roster *roster, ph_bytes world, ph_bytes row);
+void ph_listing_restore(ph_roster *roster, ph_bytes id, ph_bytes value);
 
 /* With the summary up to date; that of a large world may be a second old for every hundred peers. */
 const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms);

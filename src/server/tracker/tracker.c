@@ -189,7 +189,7 @@ static void answer_query(const request *r, const ph_message *message) {
             r->reply, &(ph_directory_response){
                           .entries = ph_directory_page(&tracker->directory, message->body, NULL, r->now_ms, &arena)});
         ph_arena_free(&arena);
-    } else {
+    } else if (message->body) {
         const ph_world_query *query = message->body;
         ph_scope scope;
         ph_group *world = ph_scope_make(&scope, NULL, query->world) ? ph_roster_find(&tracker->roster, &scope) : NULL;

@@ -1,0 +1,92 @@
+#include "swarm/picker.h"
+
+#include "support/vectors.h"
+
+enum { PIECES = 1000, PATIENCE_MS = 5000 };
+
+static ph_piece_list pieces_of(size_t count) {
+    ph_piece_list list = {0};
+    while (list.count < count)
+        ph_piece_list_add(&list, &(ph_piece){.len = 16384});
+    return list;
+}
+
+/* The source answers all that it is asked. Returns how many pieces that was. */
+static size_t drain(ph_picker *picker, ph_source *source, uint64_t now_ms) {
+    uint32_t indexes[64];
+    size_t total = 0;
+    for (size_t count; (count = ph_picker_next(picker, source, SIZE_MAX, indexes, now_ms)); total += count) {
+        for (size_t i = 0; i < count; i++) {
+            assert_true(source->has[indexes[i] / 64] >> indexes[i] % 64 & 1);
+            assert_true(ph_picker_arrived(picker, source, indexes[i], now_ms));
+            ph_picker_hold(picker, indexes[i]);
+        }
+    }
+    return total;
+}
+
+static ph_source *add_holder(ph_picker *picker, void *peer, unsigned tier, const ph_bytes *bitmap) {
+    ph_source *source = ph_picker_add(picker, peer, 1);
+    source->tier = tier;
+    ph_source_has(picker, source, bitmap, 1);
+    return source;
+}
+
+/* Nodera's order is its own choice, which no peer can depend on. What must agree is which pieces can be had. */
+TEST(noderas_holders_give_each_piece_that_they_have_once) {
+    json_t *all = vector_json("peer/selection.json"), *holders = json_object_get(all, "holders"), *each;
+    ph_piece_list pieces = pieces_of((size_t)vector_number(all, "piece_count"));
+    ph_picker picker;
+    ph_picker_init(&picker, &pieces, 1);
+    size_t n, fetched = 0;
+    json_array_foreach (holders, n, each) {
+        ph_bytes bitmap = vector_hex(each, "bitmap");
+        add_holder(&picker, each, 0, &bitmap);
+    }
+    while (n--)
+        fetched += drain(&picker, &picker.sources[n], 1);
+    assert_int_equal(fetched, pieces.count - 1);
+    for (n = 0; n < pieces.count; n++)
+        assert_int_equal(picker.held[0] >> n & 1,
+                         json_is_string(json_array_get(json_object_get(all, "holder_of_piece"), n)));
+    ph_picker_free(&picker);
+    ph_piece_list_free(&pieces);
+}
+
+TEST(the_relay_is_asked_only_for_what_no_direct_holder_has) {
+    ph_piece_list pieces = pieces_of(PIECES);
+    ph_picker picker;
+    ph_picker_init(&picker, &pieces, 2);
+    ph_source *direct = add_holder(&picker, &pieces, 0, &(ph_bytes){(const uint8_t *)"\xff\xff\x0f", 3});
+    ph_source *relayed = add_holder(&picker, &picker, PH_TIER_RELAYED, NULL);
+    assert_int_equal(drain(&picker, relayed, 1), PIECES - 20);
+    assert_int_equal(drain(&picker, direct, 1), 20);
+    ph_picker_free(&picker);
+    ph_piece_list_free(&pieces);
+}
+
+TEST(what_a_silent_holder_was_asked_goes_to_a_worse_one) {
+    ph_piece_list pieces = pieces_of(PIECES);
+    ph_picker picker;
+    uint32_t indexes[64];
+    ph_picker_init(&picker, &pieces, 3);
+    ph_source *silent = add_holder(&picker, &pieces, 0, NULL);
+    ph_source *relayed = add_holder(&picker, &picker, PH_TIER_RELAYED, NULL);
+    assert_true(ph_picker_next(&picker, silent, SIZE_MAX, indexes, 1));
+    ph_picker_tick(&picker, PATIENCE_MS, PATIENCE_MS);
+    assert_int_equal(drain(&picker, relayed, PATIENCE_MS), 0);
+    ph_picker_tick(&picker, PATIENCE_MS, PATIENCE_MS + 1);
+    assert_int_equal(drain(&picker, relayed, PATIENCE_MS + 1), PIECES);
+    assert_false(ph_picker_arrived(&picker, silent, indexes[0], PATIENCE_MS + 2));
+    ph_picker_free(&picker);
+    ph_piece_list_free(&pieces);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(noderas_holders_give_each_piece_that_they_have_once),
+        cmocka_unit_test(the_relay_is_asked_only_for_what_no_direct_holder_has),
+        cmocka_unit_test(what_a_silent_holder_was_asked_goes_to_a_worse_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
