@@ -75,6 +75,19 @@ def openttd_server(lab: Lab, machine: str, port: int = OPENTTD_PORT) -> Process:
     return server
 
 
+# The recipe in docs/recipes.md.
+OPENTTD_RECIPE = (
+    "--run", 'cd "$PORTHOLE_WORLD" && exec stdbuf -oL /usr/games/openttd -D "127.0.0.1:$PORTHOLE_PORT" -x '
+             "-c ./openttd.cfg $(test -f save/autosave/exit.sav && echo -g save/autosave/exit.sav)",
+    "--before-snapshot", 'echo "save autosave/exit" > "$PORTHOLE_CONSOLE"; sleep 1')
+
+
+def openttd_world(folder: Path) -> Path:
+    _write(folder / "openttd.cfg", "[network]", "server_name = lab", "server_game_type = local", "[gui]",
+           "autosave = off", "autosave_on_exit = true", "[game_creation]", "map_x = 6", "map_y = 6")
+    return folder
+
+
 def openttd_client(lab: Lab, machine: str, port: int, player: str = "alice") -> Process:
     """Joins and founds a company. SIGTERM only opens its "really quit?" window."""
     return _openttd(lab, machine, player, "-v", "sdl", "-s", "null", "-m", "null", "-b", "8bpp-optimized",

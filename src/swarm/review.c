@@ -66,8 +66,8 @@ int ph_review_run(ph_store *store, ph_review *review, ph_error *error) {
     const ph_version *damaged = NULL;
     size_t count, forks = 0;
     int status = ph_history_list(store, &review->world, &versions, &count, error);
-    for (const ph_version *each = versions; !status && each < versions + count; each++) {
-
+    for (size_t at = 0; !status && at < count; at++) {
+        const ph_version *each = &versions[at];
         if (each->held == PH_HELD_WHOLE && (each->tip || !review->tips.len) &&
             review->tips.len < PH_MAX_OFFERED_HEADS * sizeof(ph_head))
             ph_buf_put(&review->tips, &each->head, sizeof each->head);

@@ -247,3 +247,26 @@ def test_minetest_goes_on_at_a_guest_after_the_host_is_killed(lab, porthole, hom
     client.kill()
     games.minetest_client(lab, "c", port)
     heir.wait_text("VISIT joins=. found=basenodes:cobble")
+
+
+@pytest.mark.parametrize("how", ["quit", "kill"])
+def test_openttd_goes_on_at_a_guest(lab, porthole, homes, how):
+    lab.home("c")
+    host, invite = porthole.host("a", games.OPENTTD_PORT, "--world", games.openttd_world(lab.dir / "Valley"),
+                                 "--every", 600 if how == "quit" else 1, *games.OPENTTD_RECIPE)
+    heir, _ = porthole.join("b", invite, *games.OPENTTD_RECIPE)
+    _, port = porthole.join("c", invite)
+    heir.wait("synced")
+    games.openttd_client(lab, "c", port)
+    host.wait_text(r"alice has started a new company \(#1\)")
+    if how == "quit":
+        host.stop()
+    else:
+        host.skip_events()
+        host.wait("snapshot")  # this one may have begun before the company
+        heir.wait("synced", version=host.wait("snapshot")["version"])
+        for pid in lab.spaces["a"].pids():
+            os.kill(pid, signal.SIGKILL)
+    heir.wait("hosting")
+    games.openttd_client(lab, "c", port, "bob")
+    heir.wait_text(r"bob has started a new company \(#2\)")

@@ -33,9 +33,11 @@ static uint64_t room_for(const ph_station *s, const ph_hash *world) {
 static bool is_placed(const ph_station *s, const ph_found_world *found) {
     ph_eligible peers[PH_LOOKUP_MAX_PEERS + 1] = {{s->id, false}};
     size_t count = 1;
-    for (const ph_found_peer *each = found->peers; each < found->peers + found->peer_count; each++)
+    for (size_t at = 0; at < found->peer_count; at++) {
+        const ph_found_peer *each = &found->peers[at];
         if (!ph_node_id_equal(&each->id, &s->id))
             peers[count++] = (ph_eligible){each->id, (each->roles & PH_ROLE_FULL_ARCHIVE) != 0};
+    }
     return ph_is_placed(found->world, peers, count, &peers[0]);
 }
 

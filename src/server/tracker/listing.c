@@ -200,7 +200,8 @@ const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms) {
     bool subnets[SUBNET_BITS] = {0};
     listing->players = listing->seeder_count = listing->subnets = 0;
     listing->seeders = ph_realloc(listing->seeders, 1 + PH_MIN(count, PH_SUMMARY_SEEDERS), sizeof *listing->seeders);
-    for (const ph_place *place = ph_group_places(world); place < ph_group_places(world) + count; place++) {
+    for (size_t at = 0; at < count; at++) {
+        const ph_place *place = &ph_group_places(world)[at];
         ph_tracked peer = ph_tracked_of(place->record);
         listing->players = PH_MAX(listing->players, peer.players);
         reliability += peer.reliability_bps;
