@@ -1,5 +1,6 @@
 """Real games, headless: their own servers and clients, as Debian ships them."""
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from lab import Lab
@@ -90,5 +91,11 @@ def openttd_world(folder: Path) -> Path:
 
 def openttd_client(lab: Lab, machine: str, port: int, player: str = "alice") -> Process:
     """Joins and founds a company. SIGTERM only opens its "really quit?" window."""
-    return _openttd(lab, machine, player, "-v", "sdl", "-s", "null", "-m", "null", "-b", "8bpp-optimized",
-                    "-r", "320x240", "-n", f"127.0.0.1:{port}#254")
+    for _ in range(8):  # about one start in ten of version 13.0 never dials, with or without Porthole
+        client = _openttd(lab, machine, player, "-v", "sdl", "-s", "null", "-m", "null", "-b", "8bpp-optimized",
+                          "-r", "320x240", "-d", "net=3", "-n", f"127.0.0.1:{port}#254")
+        with suppress(AssertionError):
+            client.wait_text("Connected to", 5)
+            return client
+        client.kill()
+    raise AssertionError(f"never dialled: {client.log()}")

@@ -8,16 +8,27 @@
 #define PAUSE_TRIES 1000
 #define PAUSE_STEP_US 2000
 
-/* The file is "pid (name) state ...", and the name may hold anything. */
-static bool is_running_thread(const char *stat_path, int group PH_UNUSED) {
-    char text[128] = "";
-    FILE *stat = fopen(stat_path, "re");
-    if (!stat)
+enum { TEXT_BYTES = 128 };
+
+/* Empty if the thread has gone. */
+static char *read_start(char text[TEXT_BYTES], const char *thread, const char *file) {
+    snprintf(text, TEXT_BYTES, "%s/%s", thread, file);
+    FILE *stream = fopen(text, "re");
+    text[stream ? fread(text, 1, TEXT_BYTES - 1, stream) : 0] = 0;
+    if (stream)
+        fclose(stream);
+    return text;
+}
+
+static bool is_running_thread(const char *thread, int group PH_UNUSED) {
+    char text[TEXT_BYTES];
+    /* It is "pid (name) state ...", and the name may hold anything. */
+    const char *name_end = strrchr(read_start(text, thread, "stat"), ')');
+    if (!name_end || !name_end[1] || strchr("TtZX", name_end[2]))
         return false;
-    text[fread(text, 1, sizeof text - 1, stat)] = 0;
-    fclose(stat);
-    const char *name_end = strrchr(text, ')');
-    return name_end && name_end[1] && !strchr("TtZX", name_end[2]);
+    /* A parent in vfork cannot stop while its child is stopped, and writes nothing meanwhile. */
+    read_start(text, thread, "wchan");
+    return !strstr(text, "kernel_clone") && !strstr(text, "fork");
 }
 
 static bool any_matches(const char *pattern, bool (*test)(const char *path, int group), int group) {
@@ -34,7 +45,7 @@ static bool is_running_member(const char *path, int group) {
     if (getpgid((pid_t)strtol(path + strlen("/proc/"), NULL, 10)) != group)
         return false;
     char threads[64];
-    snprintf(threads, sizeof threads, "%s/task/*/stat", path);
+    snprintf(threads, sizeof threads, "%s/task/*", path);
     return any_matches(threads, is_running_thread, group);
 }
 
