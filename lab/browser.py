@@ -16,9 +16,10 @@ class Browser:
         lab.start(machine, "chromedriver", f"--port={DRIVER_PORT}", env={"TMPDIR": lab.dir / machine})
         await_port(lab, machine, "tcp", DRIVER_PORT)
         options: Any = webdriver.ChromeOptions()
-        # Its sandbox cannot start as root, which is what everyone is inside the lab.
-        for flag in "--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server":
+        for flag in "--headless=new", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server":
             options.add_argument(flag)
+        if os.geteuid() == 0:  # Chromium's sandbox cannot start as root
+            options.add_argument("--no-sandbox")
         options.ignore_local_proxy_environment_variables()
         self.driver: Any = webdriver.Remote(f"http://127.0.0.1:{DRIVER_PORT}", options=options)
         self.driver.set_window_size(1000, 800)

@@ -68,18 +68,20 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         self = *state = ph_alloc(sizeof *self);
         self->httpd = httpd;
         self->connection = connection;
-        return MHD_YES;
-    }
-    if (*len) {
-        self->request.too_large |= *len > httpd->config.max_body_bytes - self->body.len;
+        const char *length = ph_httpd_header(&self->request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+        self->request.too_large = length && strtoull(length, NULL, 10) > httpd->config.max_body_bytes;
         if (!self->request.too_large)
-            ph_buf_put(&self->body, data, *len);
+            return MHD_YES;
+    } else if (*len) {
+        if (*len > httpd->config.max_body_bytes - self->body.len)
+            return MHD_NO; /* a chunked body: the library takes no answer in the middle of one */
+        ph_buf_put(&self->body, data, *len);
         *len = 0;
         return MHD_YES;
     }
     self->request.method = method;
     self->request.path = path;
-    self->request.body = self->request.too_large ? (ph_bytes){0} : ph_buf_bytes(&self->body);
+    self->request.body = ph_buf_bytes(&self->body);
     self->request.peer =
         ph_addr_from(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
     self->request.fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;

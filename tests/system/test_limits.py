@@ -1,0 +1,149 @@
+"""The limits of docs/limits.md that no other test meets: each is tried just below, and far above with memory capped."""
+import base64
+import resource
+import socket
+import time
+from contextlib import ExitStack, suppress
+from urllib.parse import urlsplit
+
+import pytest
+import rooms
+import traffic
+from lab import SERVER
+from ndr2 import Connection, Peer, frame
+from nodera import Worker, await_kind, greet
+from porthole import SANITIZED
+from process import PATIENCE_S, until
+from rooms import Member, Room
+from session import Session, echo_datagram
+
+AT = (SERVER, 8080)
+MIB = 1 << 20
+
+
+@pytest.fixture(autouse=True)
+def descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+
+
+def capped(process):
+    if not SANITIZED:  # ASan reserves terabytes
+        resource.prlimit(process.popen.pid, resource.RLIMIT_DATA, (192 * MIB,) * 2)
+    return process
+
+
+def assert_hung_up_on(s, opening):
+    """However much more is sent."""
+    with pytest.raises(ConnectionError):
+        s.sendall(opening)
+        deadline = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline:
+            s.sendall(bytes(MIB))
+
+
+def status_of(address, request_line, size, header=""):
+    """Of a body above a megabyte nothing is sent, so the answer must not wait for it."""
+    with socket.create_connection(address, PATIENCE_S) as s:
+        s.sendall(f"{request_line} HTTP/1.1\r\nHost: {address[0]}:{address[1]}\r\n{header}"
+                  f"Content-Length: {size}\r\n\r\n".encode() + (b"{}".ljust(size) if size < MIB else b""))
+        return int(s.makefile().readline().split()[1])
+
+
+def test_members_of_a_room(lab, porthole):
+    capped(porthole.serve())
+    room = Room()
+    with lab.inside("srv"):
+        members = [Member(AT, room, create=True) for _ in range(64)]
+        assert not any(each.refusal for each in members)
+        assert {Member(AT, room).refusal for _ in range(300)} == {"room_full"}
+
+
+def test_a_room_frame(lab, porthole):
+    capped(porthole.serve())
+    with lab.inside("srv"):
+        member = Member(AT, Room(), create=True)
+    member.send(rooms.PING, bytes(2047))
+    member.expect(rooms.PONG)
+    assert_hung_up_on(member.socket, b"\xff\xff")
+
+
+def test_a_request_to_the_server(lab, porthole):
+    capped(porthole.serve())
+    with lab.inside("srv"):
+        assert [status_of(AT, "POST /health", size) for size in (4096, 1 << 40)] == [200, 413]
+        assert_hung_up_on(socket.create_connection(AT, PATIENCE_S),
+                          b"POST /health HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nffffffffff\r\n")
+
+
+def test_shared_ports(lab, porthole, homes):
+    guest, _ = porthole.join("b", porthole.host("a", "5000-5063")[1])
+    assert len(guest.events("listening")[0]["ports"]) == 64
+    assert "64" in porthole.run("a", "host", "1024-65535", status=2).wait("error")["message"]
+
+
+def test_connections_of_a_guest(lab, porthole, homes):
+    session = Session(porthole)
+    capped(session.host), capped(session.guest)
+    with ExitStack() as sockets:
+        held = [sockets.enter_context(session.connect()) for _ in range(2048)]
+        traffic.round_trip_ms(held[-1])
+        for _ in range(2000):
+            with pytest.raises((ConnectionError, EOFError)), session.connect() as extra:
+                traffic.round_trip_ms(extra)
+        traffic.round_trip_ms(held[0])
+
+    def is_served():
+        with suppress(ConnectionError, EOFError), session.connect() as again:
+            return traffic.round_trip_ms(again)
+
+    until(is_served, "room for a connection")
+
+
+def test_udp_flows_of_a_guest(lab, porthole, homes):
+    session = Session(porthole)
+    capped(session.host), capped(session.guest)
+    player = session.flow()
+    with ExitStack() as sockets:
+        for number in range(1000):
+            echo_datagram(sockets.enter_context(session.flow()))
+            if number % 100 == 0:
+                echo_datagram(player)
+        assert len(lab.run("pc", "ls", f"/proc/{session.host.popen.pid}/fd").stdout.split()) < 256 + 100
+
+
+def test_a_public_peers_frame(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    with lab.inside("pc"):
+        line = greet(Connection("127.0.0.1", 25620), Peer(7))
+        stranger = socket.create_connection(("127.0.0.1", 25620), PATIENCE_S)
+    line.send(frame(0x7777, (1, 6, bytes(16 * MIB - 100))))
+    await_kind(line, 73)
+    assert_hung_up_on(line.socket, b"\x7f\xff\xff\xff")
+    assert_hung_up_on(stranger, MIB.to_bytes(4))
+    assert worker.ask("PROBE").startswith("NODERA-OK")
+
+
+def test_a_control_line(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    assert worker.ask("CONFIG", base64.b64encode(b"{" + b" " * 48000 + b"}").decode()).startswith("{")
+    with worker.connect() as s:
+        assert_hung_up_on(s, b"NODERA-CONFIG 2 ")
+
+
+def test_a_request_to_the_dashboard(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    url = urlsplit(worker.dashboard)
+    with lab.inside("pc"):
+        for size, status in (65536, 200), (1 << 40, 400):
+            assert status_of((url.hostname, url.port), "POST /api/worlds", size,
+                             f"Authorization: Bearer {url.fragment}\r\n") == status
+
+
+def test_a_config_file(lab, porthole):
+    path = lab.dir / "config.toml"
+    path.write_text("# a comment\n" * 87000 + 'name = "Ada"\n')
+    assert "Ada" in porthole.run("pc", "--config", path, "config", "get", "name").stdout
+    assert "/dev/zero" in porthole.run("pc", "--config", "/dev/zero", "config", "get", "name", status=1).stdout
