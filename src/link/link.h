@@ -80,8 +80,7 @@ size_t ph_link_backlog(const ph_link *link, size_t channel);
 void ph_link_set_traffic(ph_link *link, const ph_link_traffic *traffic, void *context);
 /* NULL while PH_LINK_MAX_STREAMS are open. */
 ph_stream *ph_link_open_stream(ph_link *link);
-/* What one datagram can hold on the present path; at least PH_LINK_MIN_DATAGRAM_BYTES. */
-#define PH_LINK_MIN_DATAGRAM_BYTES 1160
+/* What one datagram can hold on the present path; at least 1,160 bytes. */
 size_t ph_link_datagram_bytes(const ph_link *link);
 /* Whether datagrams of this many bytes in all can be queued now. */
 bool ph_link_datagram_room(const ph_link *link, size_t bytes);

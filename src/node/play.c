@@ -317,10 +317,6 @@ void ph_play_vacate(ph_play *play, ph_shares *shares) {
     shut_ports(play);
 }
 
-ph_member *ph_play_host_member(const ph_play *play) {
-    return play->host ? play->host->member : NULL;
-}
-
 json_t *ph_play_describe(const ph_play *play) {
     ph_member_info host = play->host ? ph_member_describe(play->host->member) : (ph_member_info){0};
     return json_pack("{sb so so}", "hosting", is_hosting(play), "host",

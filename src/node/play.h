@@ -41,7 +41,5 @@ int ph_play_listen(ph_play *play, const ph_shares *shares, ph_error *error);
  * pass to ph_play_host: each port under its old number, leading to the local port that stood for it. */
 void ph_play_vacate(ph_play *play, ph_shares *shares);
 
-/* Where the local ports lead now, or NULL. */
-ph_member *ph_play_host_member(const ph_play *play);
 /* {"hosting": bool, "host": node or null, "ports": as in the `listening` event} */
 json_t *ph_play_describe(const ph_play *play);

@@ -10,11 +10,6 @@ int ph_tip_compare(const ph_tip *a, const ph_tip *b) {
     return memcmp(a->id, b->id, sizeof a->id);
 }
 
-bool ph_stance_equal(const ph_stance *a, const ph_stance *b) {
-    return a->seat == b->seat && a->epoch == b->epoch && a->offer == b->offer && a->hearing == b->hearing &&
-           ph_tip_compare(&a->tip, &b->tip) == 0;
-}
-
 ph_takeover ph_takeover_start(const ph_node_id *id, uint64_t epoch) {
     return (ph_takeover){.id = *id, .self.epoch = epoch, .highest_epoch = epoch};
 }

@@ -45,8 +45,6 @@ typedef struct {
     ph_tip tip; /* the newest version that it holds whole, on the line that it follows */
 } ph_stance;
 
-bool ph_stance_equal(const ph_stance *a, const ph_stance *b);
-
 typedef enum { PH_SEEN_UNKNOWN, PH_SEEN_HERE, PH_SEEN_CLOSED, PH_SEEN_SILENT } ph_seen_by_server;
 
 typedef struct {

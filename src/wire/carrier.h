@@ -6,7 +6,6 @@
 #include <gnutls/crypto.h>
 
 #define PH_CHALLENGE_BYTES 32
-#define PH_CARRIER_MAX_ROUTE_BYTES 300
 /* Of any record before the peer is known. */
 #define PH_CARRIER_MAX_OPENING_BYTES 1024
 
