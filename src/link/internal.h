@@ -67,6 +67,7 @@ struct ph_link {
 
     bool proof_sent, ready, path_changed;
     bool ending, end_told, closed, in_turn;
+    bool mute; /* ngtcp2 wants it dropped without a word */
     ph_link_end end;
     uint8_t generation;
     uint64_t started_ns;

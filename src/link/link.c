@@ -24,6 +24,8 @@ void ph_link_fail_with(ph_link *link, int ngtcp2_error) {
         why = (ph_link_end)told->error_code;
     else if (ngtcp2_error == NGTCP2_ERR_IDLE_CLOSE)
         why = PH_LINK_SILENT;
+    link->mute |= ngtcp2_error == NGTCP2_ERR_DROP_CONN || ngtcp2_error == NGTCP2_ERR_RETRY ||
+                  ngtcp2_error == NGTCP2_ERR_IDLE_CLOSE;
     ph_log("link ends: %s", ngtcp2_strerror(ngtcp2_error));
     ph_link_fail(link, why);
 }
@@ -235,7 +237,7 @@ void ph_link_close(ph_link *link, ph_link_end why) {
         return;
     if (link->conn && !link->ending && !link->in_turn) /* a last message, if the window lets it out at once */
         ph_sender_run(link, uv_hrtime());
-    if (link->conn && why != PH_LINK_RESTARTED)
+    if (link->conn && !link->mute && why != PH_LINK_RESTARTED)
         ph_sender_goodbye(link, why);
     ph_path_close(link->path);
     link->closed = link->ending = true;

@@ -66,7 +66,7 @@ int ph_folder_sync(const char *path, ph_error *error) {
 }
 
 static int write_whole(const char *path, ph_bytes content, bool replace, ph_error *error) {
-    char *copy = ph_strdup(path), *folder = dirname(copy), *temporary = ph_format("%s.XXXXXX", path);
+    char *copy = ph_strdup(path), *folder = dirname(copy), *temporary = ph_format("%s" PH_FILE_DRAFT "XXXXXX", path);
     int fd = -1, status = ph_folder_make(folder, error);
     if (status)
         goto done;

@@ -10,6 +10,9 @@ int ph_file_fail(ph_error *error, const char *action, const char *path);
 /* Appends the file to *out, with a NUL after it. PH_ERR_NOT_FOUND if it is missing; PH_ERR_TOO_LARGE past max_bytes. */
 int ph_file_read(const char *path, size_t max_bytes, ph_buf *out, ph_error *error);
 
+/* A file is drafted under its name, this, and six characters. */
+#define PH_FILE_DRAFT ".draft-"
+
 /* Writes durably and all at once, for the user alone, making the folders above it. */
 int ph_file_replace(const char *path, ph_bytes content, ph_error *error);
 /* The same, but PH_ERR_NOT_EMPTY where the file exists: of two racing processes, one wins. */

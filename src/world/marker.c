@@ -6,6 +6,10 @@
 #include "world/history.h"
 #include "world/scan.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
 static const char MAGIC[] = "porthole marker\n";
 
 enum { FORMAT = 1, FLAG_CHOSEN = 1, MAX_BYTES = 65536 };
@@ -40,6 +44,16 @@ int ph_marker_read(const char *folder, ph_marker *marker, ph_error *error) {
     return status;
 }
 
+/* A kill in the middle of ph_file_replace leaves its draft, and this folder is the user's. */
+static void remove_drafts(const char *path) {
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fnmatch(PH_MARKER_NAME PH_FILE_DRAFT "??????", entry->d_name, 0) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
 int ph_marker_write(const char *folder, const ph_marker *marker, ph_error *error) {
     char *path = ph_format("%s/" PH_MARKER_NAME, folder);
     ph_buf content = {0};
@@ -48,6 +62,7 @@ int ph_marker_write(const char *folder, const ph_marker *marker, ph_error *error
     ph_buf_put_be(&content, 1, marker->chosen ? FLAG_CHOSEN : 0);
     ph_buf_put_sized(&content, 2, ph_statement_bytes(&marker->world.identity));
     ph_buf_put_sized(&content, 2, marker->has_base ? ph_statement_bytes(&marker->base.statement) : ph_text_bytes(""));
+    remove_drafts(folder);
     int status = ph_file_replace(path, ph_buf_bytes(&content), error);
     ph_buf_free(&content);
     free(path);

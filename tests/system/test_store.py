@@ -57,6 +57,13 @@ def test_a_version_costs_what_changed_and_comes_back_whole(lab, world, save):
     assert world("log", "hill", status=1).events("error", reason="no_such_world")
 
 
+def test_the_draft_of_a_marker_that_a_kill_left_is_removed(world, save):
+    (save / ".porthole-world.draft-YIlTXp").write_bytes(b"half")
+    (save / ".porthole-world.backup").write_bytes(b"the user's")
+    world("snapshot", save)
+    assert {path.name for path in save.glob(".*")} == {".porthole-world", ".porthole-world.backup"}
+
+
 def test_old_versions_thin_out_and_forgetting_frees_the_space(lab, world, save, store):
     for _ in range(14):
         worlds.play(save, 0.5, seed=time.time_ns())
