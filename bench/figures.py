@@ -1,5 +1,6 @@
 """How every benchmark prints: one figure a line, beside its peers and its target."""
 import math
+import os
 import statistics
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,6 +23,13 @@ def figure(case: str, value: float, unit: str, peers: Mapping[str, float | str] 
     if bounds:
         notes.append(f"target {' and '.join(bounds)}{f' ({because})' * bool(because)}: {'met' if met else 'MISSED'}")
     print(f"{case:<62} {_number(value):>7} {unit:<7} {'; '.join(notes)}".rstrip(), flush=True)
+
+
+def settle(mib: int = 2048) -> None:
+    """Before a timed step that writes: nothing earlier is on its way to the disk, and the next pages of cache were just
+    in use. A virtual machine gives idle pages back, and writing to those takes four times as long."""
+    os.sync()
+    bytearray(b"1") * (mib << 20)
 
 
 def medians(rounds: Iterable[Sequence[float]]) -> list[float]:

@@ -2,9 +2,10 @@
 import os
 import statistics
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from figures import figure, medians, run_cases
+from figures import figure, medians, run_cases, settle
 from lab import Lab
 from nodera import SERVICES, Worker, b64
 from porthole import Porthole
@@ -32,6 +33,13 @@ def start() -> None:
         figure("idle memory", worker.process.rss_mb("VmRSS"), "MB", at_most=20)
 
 
+def timed(step: Callable[[], object]) -> float:
+    settle()
+    began = time.monotonic()
+    step()
+    return time.monotonic() - began
+
+
 def transfer_once() -> tuple[float, ...]:
     with Lab() as lab:
         porthole = Porthole(lab)
@@ -41,18 +49,12 @@ def transfer_once() -> tuple[float, ...]:
             for port in (25610, 25611))
         world, source = owner.share("Valley"), owner.file("spool")
         source.write_bytes(os.urandom(256 * MIB))
-        os.sync()
-        marks = [time.monotonic()]
-        lab.run("srv", "dd", f"if={source}", "of=copy", "bs=1M", "conv=fsync")
-        marks.append(time.monotonic())
-        owner.ok("SEED", world, b64(source))
-        marks.append(time.monotonic())
+        copy_s = timed(lambda: lab.run("srv", "dd", f"if={source}", "of=copy", "bs=1M", "conv=fsync"))
+        seed_s = timed(lambda: owner.ok("SEED", world, b64(source)))
         until(lambda: owner.is_listed(world), "the tracker to list it")
-        began = time.monotonic()
-        friend.ok("ARCHIVE", world, b64(friend.file("fetch")))
-        fetch_s = time.monotonic() - began
+        fetch_s = timed(lambda: friend.ok("ARCHIVE", world, b64(friend.file("fetch"))))
         assert friend.file("fetch").read_bytes() == source.read_bytes()
-        return marks[1] - marks[0], marks[2] - marks[1], fetch_s, owner.process.rss_mb(), friend.process.rss_mb()
+        return copy_s, seed_s, fetch_s, owner.process.rss_mb(), friend.process.rss_mb()
 
 
 def transfer() -> None:

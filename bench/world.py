@@ -1,12 +1,13 @@
 """Snapshots beside restic, copies between members beside rsync, and how long a takeover leaves players waiting."""
 import os
 import re
+import shutil
 import signal
 import time
 from pathlib import Path
 
 import worlds
-from figures import figure, medians, run_cases
+from figures import figure, medians, run_cases, settle
 from lab import Lab, Link
 from porthole import BINARY, Porthole, await_direct
 from process import Process
@@ -15,11 +16,17 @@ from worlds import MIB, NOTEBOOK, make_world, say
 
 
 def timed(lab: Lab, *argv: object) -> tuple[float, float, Process]:
-    """Seconds, and megabytes at the peak. Nothing of an earlier step is still on its way to the disk."""
-    os.sync()
+    """Seconds, and megabytes at the peak."""
+    settle()
     start = time.monotonic()
     run = lab.run("pc", "/usr/bin/time", "-f", "peak %M", *argv, env={"RESTIC_PASSWORD": "x"}, seconds=900)
     return time.monotonic() - start, int(run.wait_text(r"peak (\d+)")[1]) * 1024 / 1e6, run
+
+
+def copy_seconds(lab: Lab, save: Path) -> float:
+    seconds = timed(lab, "sh", "-c", f"cp -r {save} {lab.dir}/copy && sync -f {save}")[0]
+    shutil.rmtree(lab.dir / "copy")
+    return seconds
 
 
 def folder_bytes(folder: Path) -> int:
@@ -31,7 +38,7 @@ def snapshot() -> None:
     for _ in range(3):
         with Lab() as lab:
             save, restic = make_world(lab.dir / "w", 512), ["restic", "-q", "-r", lab.dir / "restic"]
-            copy_s = timed(lab, "sh", "-c", f"cp -r {save} {lab.dir}/copy && sync -f {save}")[0]
+            copy_s = copy_seconds(lab, save)
             first_s, peak_mb, _ = timed(lab, BINARY, "world", "snapshot", save)
             again_s, _, again = timed(lab, BINARY, "--json", "world", "snapshot", save)
             assert again.wait("snapshot")["number"] == 1
@@ -55,9 +62,12 @@ def snapshot() -> None:
 
 def scale() -> None:
     with Lab() as lab:
-        small_s = timed(lab, BINARY, "world", "snapshot", make_world(lab.dir / "small", 512))[0]
-        large_s, peak_mb, _ = timed(lab, BINARY, "world", "snapshot", make_world(lab.dir / "large", 5120))
-        figure("5 GiB: time over that of 512 MiB", large_s / small_s, "×", {"seconds": large_s})
+        small, large = make_world(lab.dir / "small", 512), make_world(lab.dir / "large", 5120)
+        small_copy_s, large_copy_s = copy_seconds(lab, small), copy_seconds(lab, large)
+        small_s = timed(lab, BINARY, "world", "snapshot", small)[0]
+        large_s, peak_mb, _ = timed(lab, BINARY, "world", "snapshot", large)
+        figure("first snapshot of 5 GiB", large_s, "s", {"copy with fsync": large_copy_s})
+        figure("  over that of 512 MiB", large_s / small_s, "×", {"copy with fsync": large_copy_s / small_copy_s})
         figure("  memory", peak_mb, "MB", at_most=128)
         lab.home("a")
         lab.home("b")

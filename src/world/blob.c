@@ -1,6 +1,7 @@
 #include "world/blob.h"
 
 #include "os/file.h"
+#include "os/spool.h"
 #include "world/archive.h"
 #include "world/chunker.h"
 #include "world/cipher.h"
@@ -192,7 +193,15 @@ int ph_blob_read(ph_store *store, const ph_manifest *manifest, ph_bytes password
     return status;
 }
 
-int ph_blob_to_fd(void *context, ph_bytes part, ph_error *error) {
-    const int *fd = context;
-    return ph_fd_write(*fd, part.data, part.len) ? 0 : ph_file_fail(error, "write", "the archive");
+static int to_spool(void *spool, ph_bytes part, ph_error *error) {
+    return ph_spool_put(spool, part) ? 0 : ph_file_fail(error, "write", "the archive");
+}
+
+int ph_blob_write(ph_store *store, const ph_manifest *manifest, int fd, ph_progress *progress, ph_error *error) {
+    ph_spool spool = {.fd = fd};
+    int status = ph_blob_read(store, manifest, (ph_bytes){0}, to_spool, &spool, progress, error);
+    if (!status && !ph_spool_drain(&spool))
+        status = ph_file_fail(error, "write", "the archive");
+    ph_spool_free(&spool);
+    return status;
 }

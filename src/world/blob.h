@@ -21,5 +21,5 @@ typedef int ph_blob_sink(void *context, ph_bytes part, ph_error *error);
 /* Gives the pieces in order. With a password an encrypted one is opened; PH_ERR_WRONG_PASSWORD if that fails. */
 int ph_blob_read(ph_store *store, const ph_manifest *manifest, ph_bytes password, ph_blob_sink *sink, void *context,
                  ph_progress *progress, ph_error *error);
-/* A sink whose context points to a descriptor. */
-int ph_blob_to_fd(void *context, ph_bytes part, ph_error *error);
+/* Writes it to a file as it is stored, sealed if it has a password. */
+int ph_blob_write(ph_store *store, const ph_manifest *manifest, int fd, ph_progress *progress, ph_error *error);

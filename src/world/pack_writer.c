@@ -1,5 +1,6 @@
 #include "os/disk.h"
 #include "os/file.h"
+#include "os/spool.h"
 #include "world/db.h"
 #include "world/packs.h"
 
@@ -8,8 +9,8 @@
 #include <unistd.h>
 
 enum {
-    PACK_BYTES = 32 << 20, /* small enough to rewrite in a moment */
-    BUFFER_BYTES = 512 << 10,
+    PACK_BYTES = 32 << 20,   /* small enough to rewrite in a moment */
+    GRANT_BYTES = 512 << 10, /* between looks at the disk's free space */
     /* A commit touches pages all over the index, so commits are few. These bound what one holds open and in memory. */
     MAX_OPEN_PACKS = 32,
     MAX_PENDING_PIECES = 65536,
@@ -34,9 +35,9 @@ struct ph_pack_writer {
     ph_store *store;
     open_pack packs[MAX_OPEN_PACKS]; /* the last is being written */
     size_t pack_count;
-    ph_buf buffer; /* the end of the last pack */
+    ph_spool spool; /* of the last pack */
     ph_map pending;
-    uint64_t written;
+    uint64_t written, granted_bytes;
     ZSTD_CCtx *compressor;
     ph_buf compressed;
     unsigned backoff, untried_left;
@@ -45,6 +46,7 @@ struct ph_pack_writer {
 ph_pack_writer *ph_pack_writer_new(ph_store *store) {
     ph_pack_writer *writer = ph_alloc(sizeof *writer);
     writer->store = store;
+    writer->spool.for_disk = true;
     writer->pending = PH_MAP(pending, hash);
     return writer;
 }
@@ -66,11 +68,11 @@ static void drop_pending(ph_pack_writer *writer) {
 void ph_pack_writer_free(ph_pack_writer *writer) {
     if (!writer)
         return;
+    ph_spool_free(&writer->spool);
     for (size_t i = 0; i < writer->pack_count; i++)
         close_pack(&writer->packs[i]);
     drop_pending(writer);
     ZSTD_freeCCtx(writer->compressor);
-    ph_buf_free(&writer->buffer);
     ph_buf_free(&writer->compressed);
     free(writer);
 }
@@ -79,26 +81,27 @@ uint64_t ph_pack_written(const ph_pack_writer *writer) {
     return writer->written;
 }
 
+static open_pack *last_pack(ph_pack_writer *writer) {
+    return &writer->packs[writer->pack_count - 1];
+}
+
 static int write_out(ph_pack_writer *writer, ph_bytes bytes, ph_error *error) {
-    if (!bytes.len)
-        return 0;
-    open_pack *pack = &writer->packs[writer->pack_count - 1];
-    if (ph_disk_spare_bytes(pack->fd) < bytes.len)
-        return ph_fail(error, PH_ERR_DISK_FULL,
-                       "The disk that holds %s is nearly full, so nothing more is stored there and games keep the room "
-                       "that is left. Free some space, or drop a world with `porthole world forget`.",
-                       writer->store->folder);
-    if (!ph_fd_write(pack->fd, bytes.data, bytes.len))
-        return ph_file_fail(error, "write", pack->path);
-    /* The disk works while we hash, so the final sync has little left to wait for. */
-    ph_file_start_flush(pack->fd);
-    return 0;
+    open_pack *pack = last_pack(writer);
+    if (bytes.len > writer->granted_bytes) {
+        writer->granted_bytes = PH_MIN(ph_disk_spare_bytes(pack->fd), bytes.len + GRANT_BYTES);
+        if (bytes.len > writer->granted_bytes)
+            return ph_fail(error, PH_ERR_DISK_FULL,
+                           "The disk that holds %s is nearly full, so nothing more is stored there and games keep the "
+                           "room that is left. Free some space, or drop a world with `porthole world forget`.",
+                           writer->store->folder);
+    }
+    writer->granted_bytes -= bytes.len;
+    pack->bytes += bytes.len;
+    return ph_spool_put(&writer->spool, bytes) ? 0 : ph_file_fail(error, "write", pack->path);
 }
 
 static int flush(ph_pack_writer *writer, ph_error *error) {
-    int status = write_out(writer, ph_buf_bytes(&writer->buffer), error);
-    writer->buffer.len = 0;
-    return status;
+    return ph_spool_drain(&writer->spool) ? 0 : ph_file_fail(error, "write", last_pack(writer)->path);
 }
 
 static int by_hash(const void *a, const void *b) {
@@ -128,7 +131,7 @@ int ph_pack_commit(ph_pack_writer *writer, ph_error *error) {
     for (size_t i = 0; !status && i < writer->pack_count; i++)
         if (fdatasync(writer->packs[i].fd))
             status = ph_file_fail(error, "write", writer->packs[i].path);
-    open_pack *last = &writer->packs[writer->pack_count - 1];
+    open_pack *last = last_pack(writer);
     if (!status && !last->committed_bytes)
         status = ph_folder_sync(writer->store->packs_path, error);
     if (status || (status = index_pending(writer, error)))
@@ -150,7 +153,7 @@ static int start_pack(ph_pack_writer *writer, ph_error *error) {
         return status;
     uint8_t random[6];
     randombytes_buf(random, sizeof random);
-    open_pack pack = {.id = (int64_t)ph_load_be(random, sizeof random), .bytes = strlen(PH_PACK_HEADER)};
+    open_pack pack = {.id = (int64_t)ph_load_be(random, sizeof random)};
     pack.path = ph_pack_path(writer->store, pack.id);
     if ((pack.fd = open(pack.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0) {
         status = ph_file_fail(error, "write", pack.path);
@@ -158,25 +161,24 @@ static int start_pack(ph_pack_writer *writer, ph_error *error) {
         return status;
     }
     writer->packs[writer->pack_count++] = pack;
-    ph_buf_put(&writer->buffer, PH_PACK_HEADER, pack.bytes);
-    return ph_slot_lock(pack.fd, 0, true) ? 0 : ph_file_fail(error, "lock", pack.path);
+    writer->spool.fd = pack.fd;
+    return ph_slot_lock(pack.fd, 0, true) ? write_out(writer, ph_text_bytes(PH_PACK_HEADER), error)
+                                          : ph_file_fail(error, "lock", pack.path);
 }
 
 int ph_pack_move(ph_pack_writer *writer, const ph_piece *piece, ph_bytes packed, ph_error *error) {
     if (ph_map_get(&writer->pending, &piece->hash))
         return 0;
     int status = writer->pending.count == MAX_PENDING_PIECES ? ph_pack_commit(writer, error) : 0;
-    if (!status && (!writer->pack_count || writer->packs[writer->pack_count - 1].bytes >= PACK_BYTES))
+    if (!status && (!writer->pack_count || last_pack(writer)->bytes >= PACK_BYTES))
         status = start_pack(writer, error);
     if (status)
         return status;
-    open_pack *pack = &writer->packs[writer->pack_count - 1];
+    const open_pack *pack = last_pack(writer);
     pending entry = {piece->hash, {pack->id, pack->bytes, packed.len, piece->len}};
     ph_map_add(&writer->pending, ph_memdup(&entry, sizeof entry));
-    pack->bytes += packed.len;
     writer->written += packed.len;
-    ph_buf_put(&writer->buffer, packed.data, packed.len);
-    return writer->buffer.len >= BUFFER_BYTES ? flush(writer, error) : 0;
+    return write_out(writer, packed, error);
 }
 
 static int is_new(ph_pack_writer *writer, const ph_piece *piece, bool *fresh, ph_error *error) {

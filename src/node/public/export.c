@@ -24,7 +24,7 @@ static int write_file(writing *w, ph_store *store, ph_progress *progress, ph_err
     if (fd < 0 && !status)
         status = ph_file_fail(error, "write", w->path);
     if (!status)
-        status = ph_blob_read(store, &w->manifest, (ph_bytes){0}, ph_blob_to_fd, &fd, progress, error);
+        status = ph_blob_write(store, &w->manifest, fd, progress, error);
     if (fd >= 0 && (close(fd) || status || rename(temporary, w->path))) {
         status = status ? status : ph_file_fail(error, "write", w->path);
         unlink(temporary);

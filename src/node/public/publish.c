@@ -178,7 +178,7 @@ static int pack_folder(void *data, ph_store *store, ph_progress *progress, ph_er
     if ((e->fd = open(home, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)) < 0)
         status = ph_file_fail(error, "write in", home);
     free(home);
-    return status ? status : ph_blob_read(store, &e->manifest, (ph_bytes){0}, ph_blob_to_fd, &e->fd, progress, error);
+    return status ? status : ph_blob_write(store, &e->manifest, e->fd, progress, error);
 }
 
 /* The public id follows from the room's and this node's key, so that it reveals neither and has one owner. */
