@@ -4,7 +4,9 @@ BENCH_SECONDS sets the length of each measurement. BENCH_PEERS=0 leaves out the 
 """
 import os
 import statistics
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import peers
@@ -65,6 +67,8 @@ def ratio_row(case: str, above: Figures, below: Figures, at_most: float) -> None
 
 def clean() -> None:
     def measure(lab: Lab, port: int) -> Figures:
+        lab.traffic("b", "download", port, 1, 0)  # a link's first download queues less than its later ones
+        time.sleep(1)
         idle = lab.traffic("b", "ping", port, SECONDS / 2)
         loaded = lab.traffic("b", "loaded", port, SECONDS, seconds=SECONDS + 40)
         return {"idle": idle["p50"], "loaded": loaded["p50"], "mbit": loaded["mbit"]}
@@ -81,12 +85,26 @@ def loss() -> None:
         lab.traffic("b", "download", port, 1, 0)  # so that loss has been seen
         ping = lab.traffic("b", "ping", port, 3 * SECONDS, 0.005, seconds=3 * SECONDS + 40)
         return {"p50": ping["p50"], "p99": ping["p99"],
-                "mbit": lab.traffic("b", "download", port, SECONDS, seconds=SECONDS + 40)["mbit"]}
+                "mbit": lab.traffic("b", "download", port, 3 * SECONDS, seconds=3 * SECONDS + 40)["mbit"]}
 
     table = compare(Link(25, loss_percent=2), measure)
     row("2 % loss each way: throughput", table["mbit"], "Mbit/s", floor={FORWARDED: 0.7, KCPTUN: 1})
     row("  99th percentile ping", table["p99"], "ms")
     ratio_row("  the same, over the median", table["p99"], table["p50"], 1.3)
+
+
+def contended() -> None:
+    with Lab() as lab, ThreadPoolExecutor() as pool:
+        wan = lab.home("a", "full", Link(25, mbit=30)).wan
+        lab.home("b")
+        lab.spaces["a"].sysctl("ipv4/tcp_congestion_control", "reno")  # it fills the router's buffer
+        lab.service("a", GAME)
+        port, seconds = share(lab)[2], 3 * SECONDS
+        rival = pool.submit(lab.traffic, "b", "download", peers.forwarded_port(lab, wan, GAME), seconds, 4,
+                            seconds=seconds + 40)
+        time.sleep(2)
+        ours = lab.traffic("b", "download", port, seconds, seconds=seconds + 40)["mbit"]
+        figure("30 Mbit/s, shared with a TCP download: throughput", ours, "Mbit/s", {"TCP": rival.result()["mbit"]})
 
 
 def unshaped() -> None:
@@ -145,4 +163,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    run_cases(clean, loss, unshaped, relayed, join, memory)
+    run_cases(clean, loss, contended, unshaped, relayed, join, memory)

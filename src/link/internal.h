@@ -4,6 +4,7 @@
  * turn (link.c), so no user's code runs inside ngtcp2 and one turn answers a whole batch of packets. */
 #pragma once
 
+#include "link/brake.h"
 #include "link/link.h"
 #include "link/tls.h"
 #include "os/alarm.h"
@@ -77,6 +78,7 @@ struct ph_link {
     size_t unsent_bytes, grown_window_bytes;
     ph_queue datagrams;
     bool datagrams_turn;
+    ph_brake brake;
     ph_stream *outlets[1 + PH_LINK_CHANNELS];
     ph_inlet inlets[PH_WIRE_CHANNELS];
 

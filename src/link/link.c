@@ -118,7 +118,12 @@ static void keep_time(ph_link *link, uint64_t now_ns) {
 }
 
 static void speak(ph_link *link) {
-    uint64_t now_ns = uv_hrtime();
+    uint64_t now_ns = uv_hrtime(), mended_ns = ph_path_mending_until_ms(link->path) * NGTCP2_MILLISECONDS;
+    /* An acknowledgement now would report a loss that is about to be mended. */
+    if (now_ns < mended_ns && !link->unsent_bytes && !link->datagrams.len) {
+        ph_alarm_by(link->alarm, mended_ns);
+        return;
+    }
     keep_time(link, now_ns);
     if (!link->ending)
         ph_sender_run(link, now_ns);

@@ -19,7 +19,7 @@ typedef struct {
     uint8_t *data;
     uint64_t now_ns;
     size_t datagram_bytes; /* asked beforehand: ngtcp2 allows no other call while a packet is half written */
-    bool thin;
+    bool thin, braked;
 } packet;
 
 size_t ph_link_datagram_bytes(const ph_link *link) {
@@ -103,9 +103,9 @@ static ngtcp2_ssize add_next(ph_link *link, packet *p) {
     /* A thin packet may be sent twice, so no bulk rides along in it. */
     for (ph_urgency urgency = PH_URGENT; urgency < (p->thin ? PH_BULK : PH_URGENCIES); urgency++) {
         ph_stream *stream = TAILQ_FIRST(&link->sending[urgency]);
-        if (urgency == PH_BULK && datagram_bytes && (link->datagrams_turn || !stream))
+        if (urgency == PH_BULK && datagram_bytes && (link->datagrams_turn || !stream || p->braked))
             return add_datagram(link, p);
-        if (stream)
+        if (stream && !(p->braked && urgency >= PH_BULK))
             return add_stream(link, stream, p);
     }
     return ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, p->now_ns);
@@ -141,10 +141,15 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
     ph_path_batch batch = {.data = space};
     packet p = {.now_ns = now_ns, .datagram_bytes = ph_link_datagram_bytes(link)};
     ngtcp2_path_storage_zero(&p.path);
+    ngtcp2_conn_info info;
+    ngtcp2_conn_get_conn_info(link->conn, &info);
+    uint64_t most_in_flight = ph_brake_limit(&link->brake, &info, now_ns);
+    most_in_flight = UINT64_MAX;
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
         p.data = space + batch.len + headroom;
         p.thin = false;
+        p.braked = info.bytes_in_flight + sent >= most_in_flight;
         while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
             ;
         if (len <= 0)

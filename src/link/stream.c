@@ -205,6 +205,7 @@ void ph_stream_on_sent(ph_stream *stream, size_t len) {
 void ph_stream_on_acknowledged(ph_stream *stream, size_t len) {
     ph_queue_consume(&stream->output, len);
     stream->sent_bytes -= len;
+    stream->link->brake.delivered_bytes += len;
     if (stream->given_up && !stream->output.len)
         ph_stream_stir(stream);
 }

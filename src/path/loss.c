@@ -6,14 +6,27 @@ enum {
     /* A quarter of a Mbit/s: a game's inputs and positions, and too little to congest a link. */
     COPY_BYTES_PER_SECOND = 32000,
     COPY_BURST_BYTES = 16000,
+    /* The share of loss is taken over about this many packets. */
+    FEWEST_PACKETS = 256,
+    MOST_PACKETS = 4096,
+    MAX_SCATTERED_GAP = 2, /* longer ones come from a full queue, and parity would not mend them */
 };
 
 void ph_loss_on_packet(ph_loss *loss, const ph_packet_header *header, uint64_t now_ms) {
     int16_t gap = (int16_t)(header->number - loss->expected);
-    if (header->saw_loss)
+    loss->told = header->loss;
+    if (header->loss)
         loss->told_until_ms = now_ms + TOLD_MS;
     if (loss->counting && gap > 0)
         loss->seen_until_ms = now_ms + HOLD_MS;
+    if (loss->counting && gap > 0 && gap <= MAX_SCATTERED_GAP)
+        loss->scattered += (unsigned)gap;
+    else if (gap < -1 && loss->scattered) /* only late; a try at a larger size repeats the last number */
+        loss->scattered--;
+    if (++loss->packets == MOST_PACKETS) {
+        loss->packets /= 2;
+        loss->scattered /= 2;
+    }
     if (!loss->counting || gap >= 0)
         loss->expected = (uint16_t)(header->number + 1);
     loss->counting = true;
@@ -21,10 +34,23 @@ void ph_loss_on_packet(ph_loss *loss, const ph_packet_header *header, uint64_t n
 
 void ph_loss_on_switch(ph_loss *loss) {
     loss->counting = false;
+    loss->packets = loss->scattered = 0;
 }
 
-bool ph_loss_seen(const ph_loss *loss, uint64_t now_ms) {
-    return now_ms < loss->seen_until_ms;
+ph_loss_level ph_loss_seen(const ph_loss *loss, uint64_t now_ms) {
+    unsigned per_mille = 1000 * loss->scattered / PH_MAX(loss->packets, (unsigned)FEWEST_PACKETS);
+    if (now_ms >= loss->seen_until_ms)
+        return PH_LOSS_NONE;
+    return per_mille >= 35   ? PH_LOSS_HEAVY
+           : per_mille >= 13 ? PH_LOSS_MEDIUM
+           : per_mille >= 4  ? PH_LOSS_LIGHT
+                             : PH_LOSS_RARE;
+}
+
+/* Sized so that under 1 % stays lost, at 5 % loss too. */
+size_t ph_loss_parity_group(const ph_loss *loss) {
+    static const uint8_t sizes[] = {[PH_LOSS_LIGHT] = 20, [PH_LOSS_MEDIUM] = 12, [PH_LOSS_HEAVY] = 4};
+    return sizes[loss->told];
 }
 
 /* Loss in one direction turns copies on in both, since its usual cause is a radio link. */

@@ -1,5 +1,5 @@
-/* Notices that a path loses packets, so that thin traffic can be sent twice. The copies hide the loss from QUIC, so it
- * is counted here, from the gaps in the packets' numbers. No I/O. */
+/* Notices that a path loses packets, so that thin traffic can be sent twice and bulk with parity. Both hide the loss
+ * from QUIC, so it is counted here, from the gaps in the packets' numbers. No I/O. */
 #pragma once
 
 #include "base/rate.h"
@@ -9,6 +9,8 @@
 typedef struct {
     bool counting;
     uint16_t expected;
+    unsigned packets, scattered; /* lately received, and missed one or two at a time */
+    ph_loss_level told;
     uint64_t seen_until_ms, told_until_ms;
     ph_rate copies;
 } ph_loss;
@@ -17,7 +19,9 @@ void ph_loss_on_packet(ph_loss *loss, const ph_packet_header *header, uint64_t n
 /* What a change of path loses says nothing about the new one. */
 void ph_loss_on_switch(ph_loss *loss);
 
-/* Whether this side has missed packets lately. */
-bool ph_loss_seen(const ph_loss *loss, uint64_t now_ms);
+/* What this side has missed lately. */
+ph_loss_level ph_loss_seen(const ph_loss *loss, uint64_t now_ms);
+/* After how many packets the other side wants parity; 0 for never. */
+size_t ph_loss_parity_group(const ph_loss *loss);
 /* Whether to send a thin packet twice; if so, counts the copy against the budget. */
 bool ph_loss_take_copy(ph_loss *loss, size_t bytes, uint64_t now_ms);

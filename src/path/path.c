@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "os/timer.h"
 #include "path/loss.h"
+#include "path/parity.h"
 #include "path/puncher.h"
 #include "path/selector.h"
 
@@ -29,6 +30,8 @@ struct ph_path {
     uint64_t heard_ms, sent_bytes, received_bytes;
     ph_selector selector;
     ph_loss loss;
+    ph_parity_maker parity;
+    ph_mender mender;
     ph_rate candidate_lists;
     ph_puncher *puncher;
     ph_timer *timer;
@@ -147,15 +150,24 @@ static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, 
     tend_soon(path);
 }
 
+static ph_bytes content_of(ph_bytes packet) {
+    return (ph_bytes){packet.data + PH_PACKET_HEADER_BYTES, packet.len - PH_PACKET_HEADER_BYTES};
+}
+
 static void on_packet(ph_attachment *attachment, ph_udp *socket, const ph_udp_batch *batch, ph_bytes packet) {
     ph_path *path = PH_OWNER(attachment, ph_path, attachment);
     ph_packet_header header;
+    ph_parity_header group;
     ph_ping ping;
     path->received_bytes += packet.len;
     if (ph_packet_parse_header(packet, &header)) {
         ph_loss_on_packet(&path->loss, &header, uv_now(path->loop));
-        path->callbacks->packet(path->context, header.generation,
-                                (ph_bytes){packet.data + PH_PACKET_HEADER_BYTES, packet.len - PH_PACKET_HEADER_BYTES});
+        ph_mender_keep(&path->mender, &header, content_of(packet), uv_now(path->loop));
+        path->callbacks->packet(path->context, header.generation, content_of(packet));
+    } else if (ph_parity_parse_header(packet, &group)) {
+        ph_bytes mended = ph_mender_mend(&path->mender, &group, content_of(packet), &header.generation);
+        if (mended.len)
+            path->callbacks->packet(path->context, header.generation, mended);
     } else if (ph_ping_parse(packet, &path->in, &ping)) {
         take_ping(path, socket, batch, ping);
     }
@@ -237,6 +249,7 @@ void ph_path_close(ph_path *path) {
     ph_endpoint_detach(path->endpoint, &path->attachment);
     ph_puncher_close(path->puncher);
     ph_timer_close(path->timer);
+    ph_mender_free(&path->mender);
     free(path);
 }
 
@@ -287,9 +300,28 @@ size_t ph_path_headroom(const ph_path *path) {
     return headroom_of(path, ph_selector_active(&path->selector)->socket) + PH_PACKET_HEADER_BYTES;
 }
 
+/* For a batch that has just been sent. */
+static void send_parity(ph_path *path, const ph_route *route, const ph_path_batch *batch, size_t group_size) {
+    uint8_t out[PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES];
+    size_t headroom = headroom_of(path, route->socket);
+    for (size_t at = 0; at < batch->len; at += batch->segment_bytes) {
+        ph_bytes packet = {batch->data + at + headroom, PH_MIN(batch->segment_bytes, batch->len - at) - headroom};
+        ph_packet_header header;
+        ph_packet_parse_header(packet, &header);
+        ph_bytes parity = ph_parity_add(&path->parity, &header, content_of(packet), group_size);
+        if (!parity.len)
+            continue;
+        ph_parity_put_header(out + headroom, &path->out, &path->parity.group);
+        memcpy(out + headroom + PH_PACKET_HEADER_BYTES, parity.data, parity.len);
+        size_t len = headroom + PH_PACKET_HEADER_BYTES + parity.len;
+        transmit(path, route->socket,
+                 &(ph_udp_batch){.remote = route->remote, .data = out, .len = len, .segment_bytes = len});
+    }
+}
+
 static void send_numbered(ph_path *path, const ph_path_batch *batch, uint64_t now_ms) {
     const ph_route *route = ph_selector_active(&path->selector);
-    ph_packet_header header = {.saw_loss = ph_loss_seen(&path->loss, now_ms), .generation = batch->generation};
+    ph_packet_header header = {.loss = ph_loss_seen(&path->loss, now_ms), .generation = batch->generation};
     for (size_t at = headroom_of(path, route->socket); at < batch->len; at += batch->segment_bytes) {
         header.number = batch->may_not_fit ? (uint16_t)(path->next_number - 1) : path->next_number++;
         ph_packet_put_header(batch->data + at, &path->out, &header);
@@ -298,6 +330,9 @@ static void send_numbered(ph_path *path, const ph_path_batch *batch, uint64_t no
         path, route->socket,
         &(ph_udp_batch){
             .remote = route->remote, .data = batch->data, .len = batch->len, .segment_bytes = batch->segment_bytes});
+    size_t group_size = ph_loss_parity_group(&path->loss);
+    if (group_size && !batch->may_not_fit)
+        send_parity(path, route, batch, group_size);
 }
 
 void ph_path_send(ph_path *path, const ph_path_batch *batch) {
@@ -310,6 +345,10 @@ void ph_path_send(ph_path *path, const ph_path_batch *batch) {
     size_t packet_bytes = batch->segment_bytes + PH_PACKET_HEADER_BYTES - ph_path_headroom(path);
     if (!batch->may_not_fit && ph_selector_on_sent(&path->selector, packet_bytes, now_ms))
         tend_soon(path);
+}
+
+uint64_t ph_path_mending_until_ms(const ph_path *path) {
+    return path->mender.awaited_until_ms;
 }
 
 ph_path_info ph_path_describe(const ph_path *path) {

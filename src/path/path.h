@@ -51,4 +51,7 @@ size_t ph_path_headroom(const ph_path *path);
 /* Writes into the headroom. */
 void ph_path_send(ph_path *path, const ph_path_batch *batch);
 
+/* A packet is missing, and until this time parity may yet bring it. Else a time in the past. */
+uint64_t ph_path_mending_until_ms(const ph_path *path);
+
 ph_path_info ph_path_describe(const ph_path *path);

@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-enum { DATA = 0xe0, DATA_SAW_LOSS = 0xe1, PING = 0xe2, ANSWER = 0xe3 };
+enum { PARITY = 0xe1, PING = 0xe2, ANSWER = 0xe3, DATA = 0xe8 /* plus the level of loss */ };
 enum { SIGNED_BYTES = PH_PING_BYTES - crypto_shorthash_BYTES };
 
 ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from, const ph_node_id *to) {
@@ -18,18 +18,32 @@ const uint8_t *ph_packet_tag(ph_bytes packet) {
 
 void ph_packet_put_header(uint8_t out[PH_PACKET_HEADER_BYTES], const ph_direction *direction,
                           const ph_packet_header *header) {
-    out[0] = header->saw_loss ? DATA_SAW_LOSS : DATA;
+    out[0] = (uint8_t)(DATA + header->loss);
     memcpy(out + 1, direction->tag, PH_PACKET_TAG_BYTES);
     ph_store_be(out + 5, 2, header->number);
     out[7] = header->generation;
 }
 
 bool ph_packet_parse_header(ph_bytes packet, ph_packet_header *header) {
-    if (packet.len <= PH_PACKET_HEADER_BYTES || (packet.data[0] != DATA && packet.data[0] != DATA_SAW_LOSS))
+    if (packet.len <= PH_PACKET_HEADER_BYTES || packet.data[0] < DATA || packet.data[0] > DATA + PH_LOSS_HEAVY)
         return false;
-    *header =
-        (ph_packet_header){packet.data[0] == DATA_SAW_LOSS, (uint16_t)ph_load_be(packet.data + 5, 2), packet.data[7]};
+    *header = (ph_packet_header){packet.data[0] - DATA, (uint16_t)ph_load_be(packet.data + 5, 2), packet.data[7]};
     return true;
+}
+
+void ph_parity_put_header(uint8_t out[PH_PACKET_HEADER_BYTES], const ph_direction *direction,
+                          const ph_parity_header *header) {
+    out[0] = PARITY;
+    memcpy(out + 1, direction->tag, PH_PACKET_TAG_BYTES);
+    ph_store_be(out + 5, 2, header->first);
+    out[7] = header->count;
+}
+
+bool ph_parity_parse_header(ph_bytes packet, ph_parity_header *header) {
+    if (packet.len <= PH_PACKET_HEADER_BYTES || packet.len > PH_PACKET_MAX_BYTES || packet.data[0] != PARITY)
+        return false;
+    *header = (ph_parity_header){(uint16_t)ph_load_be(packet.data + 5, 2), packet.data[7]};
+    return header->count >= 2 && header->count <= PH_PARITY_MAX_GROUP;
 }
 
 size_t ph_ping_put(uint8_t out[PH_PACKET_MAX_BYTES], const ph_direction *direction, const ph_ping *ping) {

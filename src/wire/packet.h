@@ -1,5 +1,5 @@
-/* The packets between two members, the same on every path: QUIC's behind a short header, and the pings that test a
- * path. Each starts with a type and the tag of its direction. */
+/* The packets between two members, the same on every path: QUIC's behind a short header, their parity, and the pings
+ * that test a path. Each starts with a type and the tag of its direction. */
 #pragma once
 
 #include "base/keys.h"
@@ -21,8 +21,11 @@ ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from
 /* NULL if the packet is too short to have one. */
 const uint8_t *ph_packet_tag(ph_bytes packet);
 
+/* How many of the receiver's packets the sender has lately missed. From LIGHT on, it wants parity. */
+typedef enum { PH_LOSS_NONE, PH_LOSS_RARE, PH_LOSS_LIGHT, PH_LOSS_MEDIUM, PH_LOSS_HEAVY } ph_loss_level;
+
 typedef struct {
-    bool saw_loss;      /* the sender has lately missed packets of the receiver's */
+    ph_loss_level loss;
     uint16_t number;    /* counts every packet, copies too, so that loss shows below QUIC */
     uint8_t generation; /* stands for the dialling side's made-up address */
 } ph_packet_header;
@@ -30,6 +33,18 @@ typedef struct {
 void ph_packet_put_header(uint8_t out[PH_PACKET_HEADER_BYTES], const ph_direction *direction,
                           const ph_packet_header *header);
 bool ph_packet_parse_header(ph_bytes packet, ph_packet_header *header);
+
+#define PH_PARITY_MAX_GROUP 32
+
+/* It is followed by the XOR of what follows the headers of `count` packets, 2 to PH_PARITY_MAX_GROUP of them. */
+typedef struct {
+    uint16_t first;
+    uint8_t count;
+} ph_parity_header;
+
+void ph_parity_put_header(uint8_t out[PH_PACKET_HEADER_BYTES], const ph_direction *direction,
+                          const ph_parity_header *header);
+bool ph_parity_parse_header(ph_bytes packet, ph_parity_header *header);
 
 typedef struct {
     bool is_answer;

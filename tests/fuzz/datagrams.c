@@ -1,5 +1,7 @@
-/* Every small message that has a parser of its own: probes, paths, signals, flows, the LAN search and beacons. */
+/* Every small message that has a parser of its own: probes, paths, parity, signals, flows, the LAN search and beacons.
+ */
 #include "base/text.h"
+#include "path/parity.h"
 #include "wire/beacon.h"
 #include "wire/flow.h"
 #include "wire/lan.h"
@@ -28,14 +30,28 @@ static void parse(ph_bytes datagram) {
     assert(!ph_beacon_parse(datagram, &beacon) || (beacon.port && ph_utf8_valid(ph_text_bytes(beacon.name))));
 }
 
+static void mend(ph_mender *mender, ph_bytes packet) {
+    ph_packet_header header;
+    ph_parity_header group;
+    ph_reader content = ph_reader_of(packet.data, packet.len);
+    ph_read_bytes(&content, PH_PACKET_HEADER_BYTES);
+    if (ph_packet_parse_header(packet, &header))
+        ph_mender_keep(mender, &header, (ph_bytes){content.data, content.len}, 1);
+    else if (ph_parity_parse_header(packet, &group))
+        assert(ph_mender_mend(mender, &group, (ph_bytes){content.data, content.len}, &header.generation).len <=
+               PH_PACKET_MAX_BYTES);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     parse((ph_bytes){data, size});
     ph_flow_assembly assembly = {0};
+    ph_mender mender = {0};
     for (ph_reader messages = ph_reader_of(data, size); messages.len && !messages.failed;) {
-        ph_bytes whole;
-        assert(!ph_flow_assemble(&assembly, ph_read_sized(&messages, 2), &(ph_flow_header){0}, &whole) ||
-               whole.len <= PH_FLOW_MAX_BYTES);
+        ph_bytes whole, message = ph_read_sized(&messages, 2);
+        mend(&mender, message);
+        assert(!ph_flow_assemble(&assembly, message, &(ph_flow_header){0}, &whole) || whole.len <= PH_FLOW_MAX_BYTES);
     }
+    ph_mender_free(&mender);
     ph_flow_assembly_free(&assembly);
     return 0;
 }

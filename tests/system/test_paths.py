@@ -1,4 +1,6 @@
 """Which path two homes end up on. The server's byte counter is the judge, not what Porthole says."""
+import os
+import re
 import time
 
 import pytest
@@ -28,6 +30,22 @@ def test_punching_over_distance_and_loss(lab, porthole):
     lab.home("b", "leaky", Link(5, up_mbit=5))
     porthole.serve()
     Session(porthole).await_direct()
+
+
+@pytest.mark.parametrize("flag", ["--no-relay", "--relay"])
+def test_bulk_over_a_lossy_line_goes_with_parity_and_arrives_intact(lab, porthole, flag):
+    home = lab.home("a", link=Link(5, loss_percent=5, mbit=20))
+    lab.home("b")
+    porthole.serve()
+    session = Session(porthole, flag)
+    home.space.nft("table ip count { chain parity { type filter hook forward priority 0; "
+                   f"meta l4proto udp @th,{88 if flag == '--relay' else 64},8 0xe1 meta length > 1000 counter; }}; }}")
+    with session.connect() as s:
+        for _ in range(16):
+            sent = os.urandom(1 << 16)
+            s.sendall(sent)
+            assert traffic.receive(s, len(sent)) == sent
+    assert int(re.search(r"packets (\d+)", lab.run(home.name, "nft", "list", "table", "count").stdout)[1]) > 20
 
 
 @pytest.mark.parametrize("doubled", ["a", "b", "ab"])

@@ -1,0 +1,25 @@
+/* Holds bulk back while it is queueing in front of a player's packets. BBR alone lets two or three round trips' worth
+ * into a router's buffer wherever jitter makes the line look faster than it is. No I/O. */
+#pragma once
+
+#include "base/util.h"
+
+#include <ngtcp2/ngtcp2.h>
+
+typedef struct {
+    uint64_t quickest_ns; /* the lowest smoothed round trip */
+    double fastest;       /* the most bytes delivered in a nanosecond */
+} ph_brake_period;
+
+/* All zero knows nothing of the path, and holds nothing back. */
+typedef struct {
+    ph_brake_period current, previous;
+    uint64_t period_began_ns, counting_since_ns;
+    uint64_t delivered_bytes;         /* the user adds what is acknowledged */
+    uint64_t idle_ns, short_queue_ns; /* when each was last seen */
+    double last_rate;
+    bool in_vain;
+} ph_brake;
+
+/* How many bytes may be in flight for bulk to be sent. Call it at each turn. */
+uint64_t ph_brake_limit(ph_brake *brake, const ngtcp2_conn_info *info, uint64_t now_ns);
