@@ -144,7 +144,6 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
     ngtcp2_conn_info info;
     ngtcp2_conn_get_conn_info(link->conn, &info);
     uint64_t most_in_flight = ph_brake_limit(&link->brake, &info, now_ns);
-    most_in_flight = UINT64_MAX;
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
         p.data = space + batch.len + headroom;
