@@ -1,5 +1,6 @@
 """The limits of docs/limits.md that no other test meets: each is tried just below, and far above with memory capped."""
 import base64
+import os
 import resource
 import socket
 import time
@@ -11,7 +12,7 @@ import rooms
 import traffic
 from lab import SERVER
 from ndr2 import Connection, Peer, frame
-from nodera import Worker, await_kind, greet
+from nodera import Worker, await_kind, b64, greet
 from porthole import SANITIZED
 from process import PATIENCE_S, until
 from rooms import Member, Room
@@ -73,6 +74,43 @@ def test_a_request_to_the_server(lab, porthole):
         assert [status_of(AT, "POST /health", size) for size in (4096, 1 << 40)] == [200, 413]
         assert_hung_up_on(socket.create_connection(AT, PATIENCE_S),
                           b"POST /health HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nffffffffff\r\n")
+
+
+def test_wrong_passwords(lab, porthole):
+    capped(porthole.serve("--password", "sesame"))
+    with lab.inside("srv"):
+        refusals = [Member(AT, Room(), create=True).refusal for _ in range(200)]
+    assert refusals == ["wrong_password"] * 10 + ["address_limit"] * 190
+
+
+def test_a_path_in_a_world(lab, porthole):
+    deep = lab.dir.joinpath("Valley", *["d" * 199] * 10)
+    deep.mkdir(parents=True)
+    (deep / ("f" * 48)).write_text("2,048 bytes")
+    assert porthole.run("pc", "world", "snapshot", lab.dir / "Valley").wait("snapshot")["files"] == 1
+    (deep / ("f" * 49)).touch()
+    assert "2048" in porthole.run("pc", "world", "snapshot", lab.dir / "Valley", status=1).wait("error")["message"]
+
+
+def test_followed_worlds(lab, porthole):
+    def follow(number, status):
+        return porthole.run("pc", "world", "follow", f"game-{number:06x}-7k4m-q9xw-2hvb@{SERVER}", status=status)
+
+    for number in range(64):
+        follow(number, 0)
+    assert "64" in follow(64, 1).wait("error")["message"]
+    follow(0, 0)
+
+
+def test_a_public_world(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    world, archive = worker.share("Valley"), worker.file("spool")
+    archive.touch()
+    os.truncate(archive, 1 << 40)
+    assert "2 GiB" in worker.ask("SEED", world, b64(archive))
+    os.truncate(archive, 300 * MIB)
+    worker.ok("SEED", world, b64(archive))
 
 
 def test_shared_ports(lab, porthole, homes):

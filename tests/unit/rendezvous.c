@@ -187,6 +187,16 @@ TEST(a_punch_goes_only_from_its_source_and_to_one_who_punches) {
     assert_int_equal(ph_as_punch_sync(heard(8))->go_at, now_ms + 500);
 }
 
+TEST(an_address_has_a_quota_and_all_records_a_size) {
+    start();
+    for (uint32_t peer = 1; peer <= 1000; peer++)
+        assert_int_equal(enrol(0, peer, peer, now_ms), peer <= 120);
+    assert_true(enrol(8, 2000, 2000, now_ms));
+    settings.max_record_bytes = 1000;
+    assert_false(enrol(8, 2001, 2001, now_ms));
+    assert_true(enrol(8, 2000, 2000, ++now_ms));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_recorded_clients_get_the_recorded_replies),
@@ -194,6 +204,7 @@ int main(void) {
         cmocka_unit_test(a_reservation_lasts_as_long_as_its_connection_until_a_drain),
         cmocka_unit_test(discovery_pages_through_live_records),
         cmocka_unit_test(a_punch_goes_only_from_its_source_and_to_one_who_punches),
+        cmocka_unit_test(an_address_has_a_quota_and_all_records_a_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

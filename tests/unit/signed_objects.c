@@ -1,7 +1,8 @@
 /* Signed objects and key files against those made by NoderaMC's own code. */
-#include "support/vectors.h"
+#include "support/services.h"
 #include "wire/kinds.h"
 #include "wire/nodera_files.h"
+#include "world/grants.h"
 
 static json_t *named(const char *file, const char *name) {
     size_t i;
@@ -216,6 +217,18 @@ TEST(registries_and_grant_sets_read_and_write) {
     }
 }
 
+TEST(a_full_table_of_grants_takes_changes_and_no_newcomer) {
+    ph_keypair owner = numbered_key(0);
+    ph_world world;
+    ph_world_found(&world, "Valley", &owner, 1000);
+    ph_grants grants = ph_grants_of(&world);
+    for (uint32_t n = 1; n <= 1500; n++)
+        assert_int_equal(ph_grants_issue(&grants, &owner, numbered_key(n).public_key, PH_GRANT_MEMBER, 1000) != NULL,
+                         n <= 1024);
+    assert_non_null(ph_grants_issue(&grants, &owner, numbered_key(1).public_key, PH_GRANT_OPERATOR, 2000));
+    ph_grants_free(&grants);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_object_opens_and_is_made_the_same),
@@ -225,6 +238,7 @@ int main(void) {
         cmocka_unit_test(gossip_wraps_an_object),
         cmocka_unit_test(key_files_read_and_write),
         cmocka_unit_test(registries_and_grant_sets_read_and_write),
+        cmocka_unit_test(a_full_table_of_grants_takes_changes_and_no_newcomer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
