@@ -49,13 +49,13 @@ void ph_report_snapshot(const ph_events *events, const ph_snapshot *snapshot) {
 }
 
 void ph_report_restored(const ph_events *events, const ph_restored *restored, const char *folder) {
-    char size[PH_SIZE_TEXT_BYTES], id[PH_SHORT_ID_BYTES];
+    char size[PH_SIZE_TEXT_BYTES];
     if (restored->before.created)
         ph_report_snapshot(events, &restored->before);
     if (restored->written && restored->before.skipped)
         ph_emit_notice(events, "old_folder_kept",
-                       "The old folder held %s, which no version can. It is now %s.before-%s.",
-                       restored->before.first_skipped, folder, ph_short_id(id, &restored->head.id));
+                       "The old folder held %s, which no version can. It is now beside the new one, as %s.",
+                       restored->before.first_skipped, restored->kept_as);
     json_t *fields = head_with(&restored->head, json_pack("{so so}", "name", ph_json_text(restored->world.name), "path",
                                                           ph_json_text(folder)));
     ph_emit(events, "restored", fields, "%s now holds version %llu of %s (%s).", folder,

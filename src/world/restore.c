@@ -4,7 +4,6 @@
 #include "world/history.h"
 #include "world/marker.h"
 #include "world/pages.h"
-#include "world/report.h"
 #include "world/scan.h"
 #include "world/unpack.h"
 #include "world/verify.h"
@@ -77,9 +76,9 @@ static int secure_target(const restoring *self, ph_error *error) {
 
 /* Links to folders and the like are in no version, so a folder that had any is kept. */
 static int keep_old_folder(const restoring *self, const char *old, ph_error *error) {
-    char id[PH_SHORT_ID_BYTES];
-    char *kept = ph_format("%s.before-%s", self->target, ph_short_id(id, &self->restored->head.id));
-    int status = rename(old, kept) ? ph_file_fail(error, "write", kept) : 0;
+    char *kept = ph_format("%s.before-XXXXXX", self->target);
+    int status = !mkdtemp(kept) || rename(old, kept) ? ph_file_fail(error, "write", kept) : 0;
+    snprintf(self->restored->kept_as, sizeof self->restored->kept_as, "%s", strrchr(kept, '/') + 1);
     free(kept);
     return status;
 }

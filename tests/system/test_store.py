@@ -64,6 +64,17 @@ def test_the_draft_of_a_marker_that_a_kill_left_is_removed(world, save):
     assert {path.name for path in save.glob(".*")} == {".porthole-world", ".porthole-world.backup"}
 
 
+def test_a_replaced_folder_that_held_a_link_is_kept_each_time(lab, world, save):
+    world("snapshot", save)
+    for seed in 1, 2:
+        worlds.play(save, seed=seed)
+        (save / "mods").symlink_to("/usr")
+        told = world("restore", "valley", f"{save}/", "--replace", "--version", 1)
+        kept = lab.dir / told.wait("notice", reason="old_folder_kept")["message"].split()[-1].rstrip(".")
+        assert (kept / "mods").is_symlink() and not (save / "mods").exists()
+    assert len(list(lab.dir.glob("Valley.before-*"))) == 2
+
+
 def test_old_versions_thin_out_and_forgetting_frees_the_space(lab, world, save, store):
     for _ in range(14):
         worlds.play(save, 0.5, seed=time.time_ns())
