@@ -7,6 +7,7 @@ if [ "${1:-}" = --inside ]; then
     shift
     ip link set lo up
     mount -t tmpfs tmpfs /run
+    export PYTEST_DEBUG_TEMPROOT=/run # every user is root in here, and would share /tmp/pytest-of-root
     "$@" # not exec: this shell stays as process 1, and reaps orphans
     exit
 fi
