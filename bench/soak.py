@@ -54,9 +54,9 @@ def main() -> None:
         quarter = max(1, len(samples) // 4)
         for index, name in enumerate(watched):
             for field, (what, unit) in enumerate([("memory", "MB"), ("descriptors", "")]):
-                early, late = (statistics.median(each[index][field] for each in part)
-                               for part in (samples[quarter:2 * quarter], samples[-quarter:]))
-                figure(f"{name}: {what} in the last quarter", late, unit, {"second quarter": early},
+                early, middle, late = (statistics.median(each[index][field] for each in samples[start:][:quarter])
+                                       for start in (quarter, 2 * quarter, -quarter))
+                figure(f"{name}: {what} in the last quarter", late, unit, {"second": early, "third": middle},
                        at_most=1.1 * early + 1)
         porthole.finish()
 

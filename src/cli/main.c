@@ -3,6 +3,7 @@
 #include "cli/help.h"
 #include "cli/output.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <strings.h>
@@ -104,6 +105,9 @@ static int dispatch(int argc, char **argv, ph_error *error) {
 
 int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
+    /* Left alone, malloc raises both to the largest buffer ever freed, and each thread then keeps that much. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
     struct rlimit files; /* each tunnelled connection is a descriptor, and the usual soft limit is 1,024 */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;

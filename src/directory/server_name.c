@@ -49,7 +49,9 @@ bool ph_server_name_split(ph_server_name *name, const char *text) {
     bool host_valid = strchr(name->host, ':') ? made_of(name->host, ":.") && ph_addr_parse(&numeric, name->host, 0) &&
                                                     !ph_addr_port(&numeric)
                                               : isalnum((unsigned char)*name->host) && made_of(name->host, "-._");
-    return host_valid && name->port && made_of(name->path, "/-._~%") && (*name->scheme || !slash);
+    /* At the end of an invite, a dot is taken for the sentence's. */
+    bool path_valid = !slash || (*name->scheme && made_of(name->path, "/-._~%") && strchr(name->path, 0)[-1] != '.');
+    return host_valid && name->port && path_valid;
 }
 
 static char *spell(const ph_server_name *name, const char *route) {

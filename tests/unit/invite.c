@@ -22,8 +22,9 @@ TEST(an_invite_is_read_however_it_was_pasted) {
 }
 
 TEST(what_is_no_invite_is_refused) {
-    static const char *const wrong[] = {"",    "game-a3f9c2", CODE "x", "game-a3f9cz-7k4m-q9xw-2h01", CODE "@two words",
-                                        "\xff"};
+    static const char *const wrong[] = {
+        "",    "game-a3f9c2", CODE "x", "game-a3f9cz-7k4m-q9xw-2h01", CODE "@two words", CODE "@https://example.org/./",
+        "\xff"};
     for (size_t i = 0; i < PH_COUNT(wrong); i++)
         assert_int_equal(ph_invite_parse(&(ph_invite){0}, ph_text_bytes(wrong[i]), NULL), PH_ERR_BAD_INVITE);
 }
