@@ -18,7 +18,7 @@ static void on_error(uv_poll_t *poll, int status, int events);
 
 static void send_probe(void *context) {
     ph_hops *hops = context;
-    if (hops->tries++ == TRIES) {
+    if (hops->tries++ >= TRIES) {
         uv_poll_stop(&hops->poll);
         return;
     }

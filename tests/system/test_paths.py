@@ -32,6 +32,16 @@ def test_punching_over_distance_and_loss(lab, porthole):
     Session(porthole).await_direct()
 
 
+def test_counting_the_routers_comes_to_an_end(lab, porthole):
+    lab.home("a")
+    home = lab.home("b")
+    porthole.serve()
+    Session(porthole).await_direct()
+    home.space.nft("table ip count { chain probes { type filter hook prerouting priority 0; udp length 9 counter; }; }")
+    time.sleep(4)
+    assert int(re.search(r"packets (\d+)", lab.run(home.name, "nft", "list", "table", "count").stdout)[1]) <= 4
+
+
 @pytest.mark.parametrize("flag", ["--no-relay", "--relay"])
 def test_bulk_over_a_lossy_line_goes_with_parity_and_arrives_intact(lab, porthole, flag):
     home = lab.home("a", link=Link(5, loss_percent=5, mbit=20))
