@@ -3,7 +3,11 @@ import math
 import os
 import statistics
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 def _number(value: float | str) -> str:
@@ -25,11 +29,14 @@ def figure(case: str, value: float, unit: str, peers: Mapping[str, float | str] 
     print(f"{case:<62} {_number(value):>7} {unit:<7} {'; '.join(notes)}".rstrip(), flush=True)
 
 
-def settle(mib: int = 2048) -> None:
-    """Before a timed step that writes: nothing earlier is on its way to the disk, and the next pages of cache were just
-    in use. A virtual machine gives idle pages back, and writing to those takes four times as long."""
+def settled(step: Callable[[], Result]) -> tuple[float, Result]:
+    """Times a step that writes. Nothing earlier is on its way to the disk, and the next pages of cache were just in
+    use: a virtual machine gives idle pages back, and writing to those takes four times as long."""
     os.sync()
-    bytearray(b"1") * (mib << 20)
+    bytearray(b"1") * (2 << 30)
+    began = time.monotonic()
+    result = step()
+    return time.monotonic() - began, result
 
 
 def medians(rounds: Iterable[Sequence[float]]) -> list[float]:

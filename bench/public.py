@@ -2,10 +2,9 @@
 import os
 import statistics
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
-from figures import figure, medians, run_cases, settle
+from figures import figure, medians, run_cases, settled
 from lab import Lab
 from nodera import SERVICES, Worker, b64
 from porthole import Porthole
@@ -33,13 +32,6 @@ def start() -> None:
         figure("idle memory", worker.process.rss_mb("VmRSS"), "MB", at_most=20)
 
 
-def timed(step: Callable[[], object]) -> float:
-    settle()
-    began = time.monotonic()
-    step()
-    return time.monotonic() - began
-
-
 def transfer_once() -> tuple[float, ...]:
     with Lab() as lab:
         porthole = Porthole(lab)
@@ -49,10 +41,10 @@ def transfer_once() -> tuple[float, ...]:
             for port in (25610, 25611))
         world, source = owner.share("Valley"), owner.file("spool")
         source.write_bytes(os.urandom(256 * MIB))
-        copy_s = timed(lambda: lab.run("srv", "dd", f"if={source}", "of=copy", "bs=1M", "conv=fsync"))
-        seed_s = timed(lambda: owner.ok("SEED", world, b64(source)))
+        copy_s, _ = settled(lambda: lab.run("srv", "dd", f"if={source}", "of=copy", "bs=1M", "conv=fsync"))
+        seed_s, _ = settled(lambda: owner.ok("SEED", world, b64(source)))
         until(lambda: owner.is_listed(world), "the tracker to list it")
-        fetch_s = timed(lambda: friend.ok("ARCHIVE", world, b64(friend.file("fetch"))))
+        fetch_s, _ = settled(lambda: friend.ok("ARCHIVE", world, b64(friend.file("fetch"))))
         assert friend.file("fetch").read_bytes() == source.read_bytes()
         return copy_s, seed_s, fetch_s, owner.process.rss_mb(), friend.process.rss_mb()
 

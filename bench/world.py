@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import worlds
-from figures import figure, medians, run_cases, settle
+from figures import figure, medians, run_cases, settled
 from lab import Lab, Link
 from porthole import BINARY, Porthole, await_direct
 from process import Process
@@ -17,10 +17,9 @@ from worlds import MIB, NOTEBOOK, make_world, say
 
 def timed(lab: Lab, *argv: object) -> tuple[float, float, Process]:
     """Seconds, and megabytes at the peak."""
-    settle()
-    start = time.monotonic()
-    run = lab.run("pc", "/usr/bin/time", "-f", "peak %M", *argv, env={"RESTIC_PASSWORD": "x"}, seconds=900)
-    return time.monotonic() - start, int(run.wait_text(r"peak (\d+)")[1]) * 1024 / 1e6, run
+    seconds, run = settled(
+        lambda: lab.run("pc", "/usr/bin/time", "-f", "peak %M", *argv, env={"RESTIC_PASSWORD": "x"}, seconds=900))
+    return seconds, int(run.wait_text(r"peak (\d+)")[1]) * 1024 / 1e6, run
 
 
 def copy_seconds(lab: Lab, save: Path) -> float:

@@ -37,7 +37,8 @@ def play(folder: Path, share: float = 0.01, seed: int = 1) -> None:
 def contents(folder: Path) -> dict[str, str]:
     """Every file's hash and every folder, less Porthole's marker and its drafts."""
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
-            for path in folder.rglob("*") if not path.name.startswith(".porthole-world")}
+            for path in folder.rglob("*")
+            if path.name != ".porthole-world" and not path.match(".porthole-world.draft-??????")}
 
 
 def say(lab: Lab, machine: str, port: int, *lines: str, seconds: float = PATIENCE_S) -> list[str]:

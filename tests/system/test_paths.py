@@ -1,10 +1,11 @@
 """Which path two homes end up on. The server's byte counter is the judge, not what Porthole says."""
 import os
-import re
+import socket
 import time
 
 import pytest
 import traffic
+from capture import Capture
 from lab import SERVER6, Link
 from nat_matrix import PAIRS, can_be_direct
 from services import STUN, coturn, mappings, miniupnpd
@@ -32,30 +33,30 @@ def test_punching_over_distance_and_loss(lab, porthole):
     Session(porthole).await_direct()
 
 
-def test_counting_the_routers_comes_to_an_end(lab, porthole):
-    lab.home("a")
-    home = lab.home("b")
-    porthole.serve()
+def udp_packets(capture):
+    """Those over IPv4, whose payload starts at byte 28."""
+    return [packet for packet in capture.packets if packet[0] == 0x45 and packet[9] == socket.IPPROTO_UDP]
+
+
+def test_counting_the_routers_comes_to_an_end(lab, porthole, homes):
     Session(porthole).await_direct()
-    home.space.nft("table ip count { chain probes { type filter hook prerouting priority 0; udp length 9 counter; }; }")
-    time.sleep(4)
-    assert int(re.search(r"packets (\d+)", lab.run(home.name, "nft", "list", "table", "count").stdout)[1]) <= 4
+    with Capture(lab, "b") as capture:
+        time.sleep(4)
+    assert sum(len(packet[28:]) == 1 for packet in udp_packets(capture)) <= 4
 
 
-@pytest.mark.parametrize("flag", ["--no-relay", "--relay"])
-def test_bulk_over_a_lossy_line_goes_with_parity_and_arrives_intact(lab, porthole, flag):
-    home = lab.home("a", link=Link(5, loss_percent=5, mbit=20))
+@pytest.mark.parametrize("flag, type_at", [("--no-relay", 28), ("--relay", 31)])
+def test_bulk_over_a_lossy_line_goes_with_parity_and_arrives_intact(lab, porthole, flag, type_at):
+    lab.home("a", link=Link(5, loss_percent=5, mbit=20))
     lab.home("b")
     porthole.serve()
     session = Session(porthole, flag)
-    home.space.nft("table ip count { chain parity { type filter hook forward priority 0; "
-                   f"meta l4proto udp @th,{88 if flag == '--relay' else 64},8 0xe1 meta length > 1000 counter; }}; }}")
-    with session.connect() as s:
+    with Capture(lab, "a") as capture, session.connect() as s:
         for _ in range(16):
             sent = os.urandom(1 << 16)
             s.sendall(sent)
             assert traffic.receive(s, len(sent)) == sent
-    assert int(re.search(r"packets (\d+)", lab.run(home.name, "nft", "list", "table", "count").stdout)[1]) > 20
+    assert sum(len(packet) > 1000 and packet[type_at] == 0xe1 for packet in udp_packets(capture)) > 20
 
 
 @pytest.mark.parametrize("doubled", ["a", "b", "ab"])
