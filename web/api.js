@@ -45,3 +45,6 @@ export async function call(operation, args = {}, each = null) {
   }
   throw new Error(STOPPED);
 }
+
+// A daemon that follows a world is a member of its room, beside any player on the same machine.
+export const isKeeper = member => member.node.endsWith('00');

@@ -4,7 +4,7 @@ export const find = selector => document.querySelector(selector);
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === 'function') {
-      element.addEventListener(name, value);
+      element[`on${name}`] = value;
     } else if (value !== false) {
       element.setAttribute(name, value);
     }
@@ -21,16 +21,44 @@ export const tag = (label, tone = '') => h('span', {class: `tag ${tone}`}, label
 export const hint = (...text) => h('p', {class: 'hint'}, ...text);
 export const row = (...children) => h('div', {class: 'row'}, ...children);
 
-const shown = new WeakMap();
+// `data-key` tells the items of a list apart, so that a focused button never comes to act on another item.
+const identity = node => node instanceof Element ? `${node.nodeName} ${node.getAttribute('class')} ${node.dataset.key}` : '';
 
-// Rebuilds only when `data` has changed, so that an update takes neither the focus nor a selection.
-export function render(parent, data, build) {
-  const text = JSON.stringify(data);
-  if (shown.get(parent) !== text) {
-    shown.set(parent, text);
-    parent.replaceChildren(...[build(data)].flat(2).filter(Boolean));
+function update(shown, wanted) {
+  if (shown instanceof Text) {
+    if (shown.data !== wanted.data) {
+      shown.data = wanted.data;
+    }
+    return;
   }
+  for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
+    if (!wanted.hasAttribute(name)) {
+      shown.removeAttribute(name);
+    } else if (shown.getAttribute(name) !== wanted.getAttribute(name)) {
+      shown.setAttribute(name, wanted.getAttribute(name));
+    }
+  }
+  shown.onclick = wanted.onclick;
+  updateChildren(shown, [...wanted.childNodes]);
 }
+
+function updateChildren(parent, children) {
+  const left = [...parent.childNodes];
+  for (const wanted of children) {
+    const at = left.findIndex(shown => identity(shown) === identity(wanted));
+    if (at < 0) {
+      parent.insertBefore(wanted, left[0] || null);
+    } else {
+      left.splice(0, at).forEach(gone => gone.remove());
+      update(left.shift(), wanted);
+    }
+  }
+  left.forEach(gone => gone.remove());
+}
+
+// Makes `parent` show `children`. What is there already stays in place, so that an update takes neither the focus,
+// a selection nor a half-made click.
+export const render = (parent, ...children) => updateChildren(parent, [...h('div', {}, ...children).childNodes]);
 
 export function say(line, message, tone = '') {
   line.textContent = message;

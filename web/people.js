@@ -1,5 +1,6 @@
 // Who is here, by which path, and the last minute of each one's ping and traffic.
-import {find, h, hint, row, size, svg, tag} from './dom.js';
+import {isKeeper} from './api.js';
+import {find, h, hint, render, row, size, svg, tag} from './dom.js';
 
 const KEPT_MS = 60000;
 const PATHS = {direct: ['direct', 'good'], punched: ['direct, through the routers', 'good'], relayed: ['through the server', 'poor']};
@@ -25,16 +26,16 @@ function plot(title, samples, key, format) {
 
 function person(room, member) {
   const samples = histories.get(`${room.room} ${member.node}`);
-  return h('div', {class: 'item person'},
+  return h('div', {class: 'item person', 'data-key': member.node},
     row(h('strong', {}, member.name), member.node === room.host && tag('host'),
-      member.node.endsWith('00') && tag('keeping the world'), tag(...PATHS[member.path]),
+      isKeeper(member) && tag('keeping the world'), tag(...PATHS[member.path]),
       member.silent_ms > 3000 && tag(`silent for ${Math.round(member.silent_ms / 1000)} s`, 'bad')),
     row(plot('Ping', samples, 'ping', ms => `${Math.round(ms)} ms`), plot('Traffic', samples, 'rate', rate => `${size(rate)}/s`)),
     member.path === 'relayed' && hint('For less lag, see “Your network” under Settings.'));
 }
 
 function roomCard(room) {
-  return h('article', {class: 'card'},
+  return h('article', {class: 'card', 'data-key': room.room},
     h('h2', {}, room.world ? room.world.name : room.invite),
     row(h('strong', {}, `${room.name} (you)`), room.hosting && tag('host'), room.keeps && tag('keeping the world')),
     room.members.map(member => person(room, member)),
@@ -50,5 +51,5 @@ export function take(event) {
     return [key, record(member, histories.get(key))];
   })));
   const empty = h('div', {class: 'card'}, hint('You are in no room. Share a game or join a friend under Play.'));
-  find('#people-view').replaceChildren(...event.rooms.length ? event.rooms.map(roomCard) : [empty]);
+  render(find('#people-view'), event.rooms.length ? event.rooms.map(roomCard) : empty);
 }

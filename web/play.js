@@ -1,41 +1,51 @@
 // Sharing and joining.
-import {call} from './api.js';
+import {call, isKeeper} from './api.js';
 import {attempt, button, count, find, h, hint, onSubmit, render, row, say, svg, tag} from './dom.js';
 
 const news = find('#room-news');
 const notices = new Map();
+const qrCodes = new Map(); // by invite, those that are open
+let copied = null;
+let state = {rooms: [], games: []};
+
+function markCopied(text) {
+  copied = text;
+  show();
+}
 
 function copyButton(label, text) {
-  return button(label, event => attempt(news, async () => {
+  return button(copied === text ? 'Copied' : label, () => attempt(news, async () => {
     await navigator.clipboard.writeText(text);
-    event.target.textContent = 'Copied';
-    setTimeout(() => { event.target.textContent = label; }, 1500);
+    markCopied(text);
+    setTimeout(() => copied === text && markCopied(null), 1500);
   }));
 }
 
-async function toggleQr(place, text) {
-  if (place.firstChild) {
-    place.replaceChildren();
-    return;
+async function toggleQr(text) {
+  if (!qrCodes.delete(text)) {
+    const [{rows}] = await call('qr', {text});
+    qrCodes.set(text, rows);
   }
-  const [{rows}] = await call('qr', {text});
+  show();
+}
+
+function qrCode(rows) {
   const d = rows.flatMap((bits, y) => [...bits].map((bit, x) => bit === '1' ? `M${x} ${y}h1v1h-1z` : '')).join('');
   const viewBox = `-4 -4 ${rows.length + 8} ${rows.length + 8}`;
-  place.append(svg('svg', {class: 'qr', viewBox, role: 'img', 'aria-label': 'The invite as a QR code'}, svg('path', {d})));
+  return svg('svg', {class: 'qr', viewBox, role: 'img', 'aria-label': 'The invite as a QR code'}, svg('path', {d}));
 }
 
 function hostingPart(room) {
-  const qr = h('div');
   return [
     h('p', {}, 'Send your friends this invite:'),
     row(h('code', {class: 'invite grow'}, room.invite), copyButton('Copy invite', room.invite),
-      button('QR code', () => attempt(news, () => toggleQr(qr, room.invite)))),
-    qr];
+      button('QR code', () => attempt(news, () => toggleQr(room.invite)))),
+    qrCodes.has(room.invite) && qrCode(qrCodes.get(room.invite))];
 }
 
 function guestPart(room) {
   if (!room.ports.length) {
-    return hint(room.reachable ? 'Waiting for a host. You are connected as soon as there is one.' : 'Connecting…');
+    return hint(room.server_reachable ? 'Waiting for a host. You are connected as soon as there is one.' : 'Connecting…');
   }
   return [h('p', {}, 'In your game, connect to:'), room.ports.map(port => {
     const address = `${port.address}:${port.port}`;
@@ -44,21 +54,17 @@ function guestPart(room) {
 }
 
 function roomCard(room) {
-  const title = room.hosting ? 'You are hosting' : room.host ? `Playing with ${room.host}` : 'Nobody is hosting yet';
-  const leave = () => attempt(news, () => call('leave', {room: room.room}));
-  return h('article', {class: 'card room'},
-    h('h2', {}, room.leaving ? 'Saving and handing over…' : title, room.world && ` · ${room.world}`),
-    room.hosting ? hostingPart(room) : guestPart(room),
-    room.notice && h('p', {class: 'status poor'}, room.notice),
-    row(h('span', {class: 'hint grow'}, room.others ? `${count(room.others, 'other is', 'others are')} here.` : 'Nobody else is here yet.'),
-      button(room.leaving ? 'Stop now' : room.hosting ? 'Stop sharing' : 'Leave', leave)));
-}
-
-function summary(room) {
   const host = room.members.find(member => member.node === room.host);
-  return {room: room.room, invite: room.invite, hosting: room.hosting, host: host && host.name, leaving: room.leaving,
-    ports: room.ports, reachable: room.server_reachable, others: room.members.length,
-    world: room.world && room.world.name, notice: notices.get(room.room)};
+  const others = room.members.filter(member => !isKeeper(member)).length;
+  const title = room.hosting ? 'You are hosting' : host ? `Playing with ${host.name}` : 'Nobody is hosting yet';
+  const leave = () => attempt(news, () => call('leave', {room: room.room}));
+  return h('article', {class: 'card room', 'data-key': room.room},
+    h('h2', {}, room.leaving ? 'Saving and handing over…' : title, room.world && ` · ${room.world.name}`),
+    room.hosting ? hostingPart(room) : guestPart(room),
+    notices.has(room.room) && h('p', {class: 'status poor'}, notices.get(room.room)),
+    h('footer', {class: 'row'},
+      h('span', {class: 'hint grow'}, others ? `${count(others, 'other is', 'others are')} here.` : 'Nobody else is here yet.'),
+      button(room.leaving ? 'Stop now' : room.hosting ? 'Stop sharing' : 'Leave', leave)));
 }
 
 function gameButtons(games) {
@@ -71,11 +77,16 @@ function gameButtons(games) {
     : hint('No game found. Start its server, or open a Minecraft world to LAN, or type its port.');
 }
 
+function show() {
+  render(find('#rooms'), state.rooms.filter(room => !room.keeps).map(roomCard));
+  const friends = state.rooms.flatMap(room => room.hosting ? [] : room.ports.map(({port}) => port));
+  render(find('#games'), gameButtons(state.games.filter(game => !friends.includes(parseInt(game.ports)))));
+}
+
 export function take(event) {
   if (event.event === 'state') {
-    render(find('#rooms'), event.rooms.filter(room => !room.keeps).map(summary), rooms => rooms.map(roomCard));
-    const friends = event.rooms.flatMap(room => room.hosting ? [] : room.ports.map(({port}) => port));
-    render(find('#games'), event.games.filter(game => !friends.includes(parseInt(game.ports))), gameButtons);
+    state = event;
+    show();
   } else if (event.event === 'error') {
     say(news, event.message, 'bad');
   } else if (event.event === 'notice') {

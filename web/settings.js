@@ -44,7 +44,8 @@ export function take(event) {
   if (event.event === 'log') {
     log.replaceChildren(...event.events.map(logLine).reverse());
   } else if (event.at) {
-    log.replaceChildren(logLine(event), ...[...log.children].slice(0, KEPT_LINES));
+    log.prepend(logLine(event));
+    [...log.children].slice(KEPT_LINES).forEach(line => line.remove());
   }
 }
 

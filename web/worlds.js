@@ -30,7 +30,7 @@ async function forget(world) {
 }
 
 function versionItem(world, version) {
-  return h('li', {class: version.fork ? 'row fork' : 'row'},
+  return h('li', {class: version.fork ? 'row fork' : 'row', 'data-key': version.version},
     h('strong', {}, `Version ${version.number}`),
     version.newest && tag('newest'), version.certified && tag('✓ certified', 'good'), version.fork && tag('fork, set aside', 'poor'),
     version.state !== 'whole' && tag(version.state, version.state === 'damaged' ? 'bad' : ''),
@@ -45,12 +45,13 @@ function pieceMap(fetching) {
 }
 
 function worldCard(world) {
-  return h('article', {class: 'card world'},
-    h('h2', {}, world.name, ' ', world.followed && tag('followed', 'good')),
-    h('div', {id: `live-${world.world}`}),
+  const followed = state.follows.some(each => each.world === world.world);
+  return h('article', {class: 'card world', 'data-key': world.world},
+    h('h2', {}, world.name, ' ', followed && tag('followed', 'good')),
+    h('div', {}, livePart(state.rooms.map(room => room.world).find(each => each && each.world === world.world))),
     world.log.length ? h('ol', {class: 'timeline'}, world.log.map(version => versionItem(world, version)))
       : hint('No version is here yet. One comes once you are in a room with someone who has it.'),
-    row(button(world.followed ? 'Stop following' : 'Follow', () => act('follow', {world: world.world, stop: world.followed})),
+    row(button(followed ? 'Stop following' : 'Follow', () => act('follow', {world: world.world, stop: followed})),
       button('Verify', () => act('verify', {world: world.world})), button('Forget', () => forget(world))));
 }
 
@@ -60,17 +61,13 @@ function livePart(live) {
 }
 
 function show() {
-  render(find('#follows'), state.follows, follows => follows.map(({invite}) => h('div', {class: 'item row'},
+  render(find('#follows'), state.follows.map(({invite}) => h('div', {class: 'item row', 'data-key': invite},
     h('small', {class: 'grow'}, invite), button('Stop', () => act('follow', {invite, stop: true})))));
   if (!worlds) {
     return;
   }
   const empty = h('div', {class: 'card'}, hint('No world is kept here yet. Share a game with its save folder, or join a friend who does.'));
-  render(find('#worlds'), worlds.map(world => ({...world, followed: state.follows.some(each => each.world === world.world)})),
-    all => all.length ? all.map(worldCard) : empty);
-  for (const {world} of worlds) {
-    render(find(`#live-${world}`), state.rooms.map(room => room.world).find(each => each && each.world === world) || null, livePart);
-  }
+  render(find('#worlds'), worlds.length ? worlds.map(worldCard) : empty);
 }
 
 export const enter = () => attempt(news, load);

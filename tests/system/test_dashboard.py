@@ -35,9 +35,11 @@ def test_two_homes_share_join_play_and_restore(lab, porthole, homes):
         a.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite"])
         invite = a.script("return navigator.clipboard.readText()")
         a.find("button", "QR code").click()
-        a.find(".qr").screenshot(str(lab.dir / "qr.png"))
+        qr = a.find(".qr")
+        qr.screenshot(str(lab.dir / "qr.png"))
         assert lab.run("pc", "zbarimg", "-q", "--raw", lab.dir / "qr.png").stdout.strip() == invite
         a.look("hosting")
+        a.script("getSelection().selectAllChildren(arguments[0])", a.find(".invite"))
     with lab.inside("b"):
         b = Browser(lab, "b", friend.dashboard)
         b.submit("#join", invite="hello")
@@ -64,6 +66,10 @@ def test_two_homes_share_join_play_and_restore(lab, porthole, homes):
         b.find("#catalog", "Green Valley")
         b.look("worlds")
     with lab.inside("a"):
+        # The friend's arrival took neither the open code, the focus nor the selection.
+        a.find(".room", "1 other is here")
+        assert qr.is_displayed()
+        assert a.script("return [document.activeElement.textContent, `${getSelection()}`]") == ["QR code", invite]
         a.view("People")
         a.find(".person strong", "<b>Bea</b>")
         a.find(".person .tag", "direct")
