@@ -4,8 +4,11 @@ import json
 import os
 import socket
 from collections.abc import Mapping
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from lab import SERVER
 from ndr2 import SPKI, Connection, Peer
@@ -49,6 +52,14 @@ class Worker:
 
     def json(self, verb: str, *args: object) -> Any:
         return json.loads(self.ask(verb, *args))
+
+    def call(self, operation: str, **args: object) -> list[Any]:
+        """The events of one of the dashboard's operations."""
+        url = urlsplit(self.dashboard)
+        with self.lab.inside(self.machine), closing(HTTPConnection(url.netloc, timeout=PATIENCE_S)) as connection:
+            connection.request("POST", f"/api/{operation}", json.dumps(args),
+                               {"Authorization": f"Bearer {url.fragment}"})
+            return [json.loads(line) for line in connection.getresponse()]
 
     def row(self, world: str) -> Any:
         return next((row for row in self.json("STATE")["connected_worlds"] if row["world_id"] == world), None)

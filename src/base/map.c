@@ -72,3 +72,9 @@ void ph_map_free(ph_map *map) {
     free(map->slots);
     *map = (ph_map){.key_offset = map->key_offset, .key_bytes = map->key_bytes};
 }
+
+void ph_map_free_all(ph_map *map) {
+    for (size_t i = 0; i < map->capacity; i++)
+        free(map->slots[i]);
+    ph_map_free(map);
+}

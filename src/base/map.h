@@ -23,3 +23,5 @@ void *ph_map_remove(ph_map *map, const void *key);
 void *ph_map_next(const ph_map *map, size_t *cursor);
 /* Frees the table and not the objects; leaves it empty and usable. */
 void ph_map_free(ph_map *map);
+/* The same, and passes each object to free(). */
+void ph_map_free_all(ph_map *map);

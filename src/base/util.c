@@ -2,24 +2,24 @@
 
 #include <stdio.h>
 
-static void *checked(void *memory) {
-    if (!memory) {
+void *ph_must_have(void *made) {
+    if (!made) {
         fputs("porthole: out of memory\n", stderr);
         abort();
     }
-    return memory;
+    return made;
 }
 
 void *ph_alloc(size_t bytes) {
-    return checked(calloc(1, PH_MAX(bytes, 1)));
+    return ph_must_have(calloc(1, PH_MAX(bytes, 1)));
 }
 
 void *ph_realloc(void *old, size_t count, size_t each_bytes) {
-    return checked(reallocarray(old, PH_MAX(count, 1), PH_MAX(each_bytes, 1)));
+    return ph_must_have(reallocarray(old, PH_MAX(count, 1), PH_MAX(each_bytes, 1)));
 }
 
 void *ph_memdup(const void *bytes, size_t len) {
-    char *copy = checked(malloc(len + 1));
+    char *copy = ph_must_have(malloc(len + 1));
     if (len)
         memcpy(copy, bytes, len);
     copy[len] = 0;
@@ -27,12 +27,16 @@ void *ph_memdup(const void *bytes, size_t len) {
 }
 
 char *ph_strdup(const char *text) {
-    return checked(strdup(text));
+    return ph_must_have(strdup(text));
+}
+
+char *ph_strdup_or_null(const char *text) {
+    return text ? ph_strdup(text) : NULL;
 }
 
 char *ph_vformat(const char *format, va_list args) {
     char *text;
-    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+    return ph_must_have(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *ph_format(const char *format, ...) {

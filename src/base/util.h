@@ -16,9 +16,11 @@
 #define PH_UNUSED __attribute__((unused))
 
 /* These end the process when memory runs out. The caller frees the result with free(). */
+void *ph_must_have(void *made) __attribute__((returns_nonnull));       /* for what a library has allocated */
 void *ph_alloc(size_t bytes) __attribute__((returns_nonnull, malloc)); /* zeroed */
 void *ph_realloc(void *old, size_t count, size_t each_bytes) __attribute__((returns_nonnull));
 void *ph_memdup(const void *bytes, size_t len) __attribute__((returns_nonnull)); /* with a NUL after them */
 char *ph_strdup(const char *text) __attribute__((returns_nonnull));
+char *ph_strdup_or_null(const char *text);
 char *ph_format(const char *format, ...) PH_PRINTF(1, 2) __attribute__((returns_nonnull));
 char *ph_vformat(const char *format, va_list args) PH_PRINTF(1, 0) __attribute__((returns_nonnull));

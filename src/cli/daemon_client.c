@@ -2,6 +2,7 @@
 
 #include "cli/loop.h"
 #include "cli/output.h"
+#include "cli/settings.h"
 #include "node/operations.h"
 #include "os/kiosk.h"
 #include "os/nodera_home.h"
@@ -23,6 +24,8 @@ const ph_option ph_option_world_password = {.name = "world-password",
                                             .setting = true,
                                             .secret = true,
                                             .help = "the password of a public world"};
+
+const ph_option *const ph_daemon_options[] = {PH_DAEMON_OPTIONS, NULL};
 
 static void copy_text(char *out, size_t out_bytes, const char *text) {
     snprintf(out, out_bytes, "%s", text ? text : "");
@@ -94,7 +97,7 @@ static int call_remote(char *dashboard, const char *operation, const json_t *cal
     char *url = ph_format("%sapi/%s", strsep(&token, "#"), operation), *body = json_dumps(call_args, 0);
     answer a = {.error = error};
     ph_error_set(error, PH_ERR_CLOSED, "The daemon stopped before it had answered. Try again.");
-    CURL *curl = curl_easy_init();
+    CURL *curl = ph_must_have(curl_easy_init());
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
@@ -135,9 +138,21 @@ static void on_stop(void *context, int times PH_UNUSED) {
     on_end(context);
 }
 
-static int call_here(const char *operation, json_t *call_args, ph_error *error) {
+static int read_saved_settings(const ph_args *args, ph_daemon_settings *settings, ph_error *error) {
+    ph_args settled;
+    int status = ph_settings_settle(&settled, args, ph_daemon_options, true, error);
+    if (!status)
+        status = ph_daemon_settings_read(&settled, settings, error);
+    ph_args_free(&settled);
+    return status;
+}
+
+static int call_here(const ph_args *args, const char *operation, json_t *call_args, ph_error *error) {
+    ph_daemon_config config = {.events = NULL, .passing = true};
+    int status = read_saved_settings(args, &config.settings, error);
+    if (status)
+        return status;
     uv_loop_t *loop = ph_loop_open();
-    ph_daemon_config config = {.events = NULL, .passing = true, .settings.paths.port_search = true};
     local_call local = {
         {.args = call_args, .events = ph_output, .done = on_done}, ph_timer_new(loop, on_end, &local), error};
     error->code = 0;
@@ -153,10 +168,10 @@ static int call_here(const char *operation, json_t *call_args, ph_error *error) 
     return error->code;
 }
 
-int ph_daemon_call(const char *operation, json_t *call_args, bool *was_running, ph_error *error) {
+int ph_daemon_call(const ph_args *args, const char *operation, json_t *call_args, bool *was_running, ph_error *error) {
     char *dashboard = ph_daemon_find();
     int status =
-        dashboard ? call_remote(dashboard, operation, call_args, error) : call_here(operation, call_args, error);
+        dashboard ? call_remote(dashboard, operation, call_args, error) : call_here(args, operation, call_args, error);
     if (was_running)
         *was_running = dashboard != NULL;
     free(dashboard);

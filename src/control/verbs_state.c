@@ -94,7 +94,7 @@ static json_t *row_json(const ph_station *s, const ph_volume *v, sums *total) {
 static json_t *services_json(const ph_station *s, const ph_service_list *list) {
     json_t *all = json_array();
     for (const ph_service_addr *each = list->items; each < list->items + list->count; each++) {
-        int latency_ms = ph_scout_latency_ms(s->scout, each, NULL);
+        int latency_ms = ph_scout_latency_ms(s->scout, each);
         json_array_append_new(all, json_pack("{so si ss sb si}", "host", ph_json_text(each->host), "port", each->port,
                                              "scheme", each->udp ? "udp" : "tcp", "reachable", latency_ms >= 0,
                                              "latency_ms", latency_ms));

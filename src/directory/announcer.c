@@ -160,11 +160,10 @@ void ph_announcer_repeat(ph_announcer *announcer) {
         mark_changed(each);
 }
 
-bool ph_announcer_result(const ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES], int *asked, int *accepted) {
+void ph_announcer_result(const ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES], int *asked, int *accepted) {
     const posting *p = ph_map_get(&announcer->postings, world);
     *asked = p ? p->asked : -1;
     *accepted = p ? p->accepted : 0;
-    return p && (p->changed || p->canvass);
 }
 
 ph_announcer *ph_announcer_new(uv_loop_t *loop, const ph_announcer_config *config) {

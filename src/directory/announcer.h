@@ -40,6 +40,5 @@ void ph_announcer_post(ph_announcer *announcer, const ph_bill *bill);
 void ph_announcer_withdraw(ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES]);
 /* The services have changed. */
 void ph_announcer_repeat(ph_announcer *announcer);
-/* Of the last announce that all trackers have answered or failed; *asked is -1 before the first. True while another is
- * due or under way. */
-bool ph_announcer_result(const ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES], int *asked, int *accepted);
+/* Of the last announce that all trackers have answered or failed; *asked is -1 before the first. */
+void ph_announcer_result(const ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES], int *asked, int *accepted);

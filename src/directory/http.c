@@ -67,8 +67,8 @@ ph_http_request *ph_http_request_new(uv_loop_t *loop, const char *method, const 
     request->work.data = request;
     request->done = done;
     request->context = context;
-    request->multi = curl_multi_init();
-    CURL *easy = request->easy = curl_easy_init();
+    request->multi = ph_must_have(curl_multi_init());
+    CURL *easy = request->easy = ph_must_have(curl_easy_init());
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "porthole/" PORTHOLE_VERSION);
@@ -78,7 +78,7 @@ ph_http_request *ph_http_request_new(uv_loop_t *loop, const char *method, const 
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &request->answer);
     if (body) {
         char *text = json_dumps(body, JSON_COMPACT);
-        request->headers = curl_slist_append(NULL, "Content-Type: application/json");
+        request->headers = ph_must_have(curl_slist_append(NULL, "Content-Type: application/json"));
         curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
         curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, text);
         free(text);

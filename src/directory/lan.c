@@ -54,19 +54,17 @@ static void open_answer(void *context) {
     }
 }
 
-ph_lan_answer *ph_lan_answer_new(uv_loop_t *loop, const char *room_id, const ph_room_keys *keys, const char *server,
-                                 uint16_t port) {
+ph_lan_answer *ph_lan_answer_new(uv_loop_t *loop, const char *room_id, const ph_room_keys *keys, const char *server) {
     ph_lan_answer *answer = ph_alloc(sizeof *answer);
-    *answer = (ph_lan_answer){.loop = loop, .place.port = port};
+    *answer = (ph_lan_answer){.loop = loop};
     snprintf(answer->room_id, sizeof answer->room_id, "%s", room_id);
     memcpy(answer->key, keys->lan, sizeof answer->key);
     ph_server_name name;
     ph_addr addr;
     /* A neighbour must not be sent to its own loopback. */
-    if (server && ph_server_name_split(&name, server) && ph_addr_parse(&addr, name.host, 0) &&
-        ph_addr_is_loopback(&addr))
+    if (ph_server_name_split(&name, server) && ph_addr_parse(&addr, name.host, 0) && ph_addr_is_loopback(&addr))
         answer->place.port = name.port;
-    else if (server)
+    else
         snprintf(answer->place.server, sizeof answer->place.server, "%s", server);
     answer->reopen = ph_timer_new(loop, open_answer, answer);
     open_answer(answer);

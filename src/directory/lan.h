@@ -8,10 +8,10 @@
 typedef struct ph_lan_answer ph_lan_answer;
 typedef struct ph_lan_search ph_lan_search;
 
-/* Answers searches for the room with `server`; or, where that is NULL, with `port` at whichever of this machine's
- * addresses was asked. Everything is copied. It never fails: it keeps trying interfaces as they come and go. */
-ph_lan_answer *ph_lan_answer_new(uv_loop_t *loop, const char *room_id, const ph_room_keys *keys, const char *server,
-                                 uint16_t port);
+/* Answers searches for the room with `server`; or, where that is on loopback, with its port at whichever of this
+ * machine's addresses was asked. Everything is copied. It never fails: it keeps trying interfaces as they come and go.
+ */
+ph_lan_answer *ph_lan_answer_new(uv_loop_t *loop, const char *room_id, const ph_room_keys *keys, const char *server);
 /* NULL is fine. */
 void ph_lan_answer_close(ph_lan_answer *answer);
 

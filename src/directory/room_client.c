@@ -272,7 +272,7 @@ ph_room_client *ph_room_client_new(uv_loop_t *loop, const ph_room_client_config 
                                                .node_key = *config->node_key,
                                                .node = config->node,
                                                .create = config->create,
-                                               .password = config->password ? ph_strdup(config->password) : NULL}};
+                                               .password = ph_strdup_or_null(config->password)}};
     snprintf(client->credentials.server, PH_SERVER_BYTES, "%s", config->server);
     snprintf(client->credentials.room_id, PH_ROOM_ID_BYTES, "%s", config->room_id);
     /* A plain http:// URL is most often the room port itself, and trying that first saves two round trips. */

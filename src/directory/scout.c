@@ -16,7 +16,6 @@ enum {
 
 typedef struct {
     ph_service_addr addr;
-    ph_addr address;
     bool is_listed; /* as a serving relay; the next three are then set */
     ph_node_id id;
     ph_score score;
@@ -133,8 +132,6 @@ static void on_probed(void *context, const ph_service_addr *service, const ph_ex
     if (!k)
         return;
     k->samples[k->sample_count++ % SAMPLES] = result->status ? -1 : (int)(uv_now(scout->loop) - scout->asked_ms);
-    if (!result->status)
-        k->address = result->server;
 }
 
 static void on_all_probed(void *context) {
@@ -244,9 +241,7 @@ void ph_scout_take_drain(ph_scout *scout, const ph_service_addr *relay, const ph
     start_over(scout);
 }
 
-int ph_scout_latency_ms(const ph_scout *scout, const ph_service_addr *service, ph_addr *address) {
+int ph_scout_latency_ms(const ph_scout *scout, const ph_service_addr *service) {
     const known *k = find(scout, service);
-    if (address)
-        *address = k ? k->address : (ph_addr){0};
     return k && k->sample_count ? k->samples[(k->sample_count - 1) % SAMPLES] : -1;
 }

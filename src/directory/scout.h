@@ -18,5 +18,5 @@ void ph_scout_set_trackers(ph_scout *scout, const ph_service_list *trackers);
 /* A relay is draining: its replacements are taken on, as far as they are signed. */
 void ph_scout_take_drain(ph_scout *scout, const ph_service_addr *relay, const ph_addr *address,
                          const ph_drain_notice *notice);
-/* How long the last connection took; -1 if it failed or has not been tried. *address, if given, gets where it led. */
-int ph_scout_latency_ms(const ph_scout *scout, const ph_service_addr *service, ph_addr *address);
+/* How long the last connection took; -1 if it failed or has not been tried. */
+int ph_scout_latency_ms(const ph_scout *scout, const ph_service_addr *service);

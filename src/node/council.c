@@ -68,10 +68,7 @@ void ph_council_close(ph_council *council) {
     if (!council)
         return;
     ph_mesh_unobserve(council->mesh, council);
-    word *each;
-    for (size_t cursor = 0; (each = ph_map_next(&council->words, &cursor));)
-        free(each);
-    ph_map_free(&council->words);
+    ph_map_free_all(&council->words);
     ph_buf_free(&council->declared);
     free(council);
 }

@@ -223,22 +223,11 @@ void ph_daemon_change(ph_daemon *daemon, const ph_daemon_settings *settings) {
     }
 }
 
-static bool is_in(const seat *s, const ph_party_config *config) {
-    char code[PH_INVITE_TEXT_BYTES];
-    json_t *room = ph_party_describe(s->party);
-    bool same = strstr(json_string_value(json_object_get(room, "invite")), ph_code_text(code, &config->invite.code));
-    json_decref(room);
-    return !config->hosts && same;
-}
-
 int ph_daemon_enter(ph_daemon *daemon, ph_party_config config, ph_error *error) {
     size_t count = 0;
     seat *s;
-    LIST_FOREACH (s, &daemon->seats, entry) {
+    LIST_FOREACH (s, &daemon->seats, entry)
         count += !s->keeps;
-        if (!s->keeps && is_in(s, &config))
-            return ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
-    }
     if (count >= MAX_PLAYED_ROOMS)
         return ph_fail(error, PH_ERR_BUSY, "You are in %d rooms, which is the limit. Leave one first.",
                        MAX_PLAYED_ROOMS);

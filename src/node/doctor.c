@@ -154,7 +154,7 @@ ph_doctor *ph_doctor_new(uv_loop_t *loop, const ph_doctor_config *config, ph_doc
     static const ph_udp_callbacks deaf = {.received = ignore};
     ph_doctor *doctor = ph_alloc(sizeof *doctor);
     *doctor = (ph_doctor){.loop = loop,
-                          .server = config->server ? ph_strdup(config->server) : NULL,
+                          .server = ph_strdup_or_null(config->server),
                           .deadline = ph_timer_new(loop, on_deadline, doctor),
                           .advance = ph_timer_new(loop, advance, doctor),
                           .done = done,

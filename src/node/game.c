@@ -151,17 +151,13 @@ static void look(void *context) {
         ph_child_stop(game->child); /* the game is over, and these are helpers that its script left behind */
 }
 
-static char *copy_or_null(const char *text) {
-    return text ? ph_strdup(text) : NULL;
-}
-
 ph_game *ph_game_start(uv_loop_t *loop, const ph_game_config *config) {
     ph_game *game = ph_alloc(sizeof *game);
     game->loop = loop;
     game->config = *config;
     game->command = ph_strdup(config->command);
-    game->stop_with = copy_or_null(config->stop_with);
-    game->folder = copy_or_null(config->folder);
+    game->stop_with = ph_strdup_or_null(config->stop_with);
+    game->folder = ph_strdup_or_null(config->folder);
     char *name = ph_format("console-%d-%u", (int)getpid(), config->port);
     game->console = ph_home_path(PH_HOME_STATE, name);
     free(name);

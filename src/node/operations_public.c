@@ -118,7 +118,7 @@ static void on_acquired(void *context, json_t *result PH_UNUSED, const ph_error 
     ph_error unseeded = {PH_ERR_NO_SUCH_WORLD,
                          "Nobody who has that world can be reached. Try again when its owner is online."};
     if (error)
-        call->done(call, strstr(error->message, "seeder") ? &unseeded : error);
+        call->done(call, error->code == PH_ERR_NOT_FOUND ? &unseeded : error);
     else
         ph_export_start(station_of(call),
                         &(ph_export){call->world, PH_ARCHIVE_LANE, ph_call_text(call, "folder"), true,

@@ -1,7 +1,9 @@
 #include "node/party.h"
 
+#include "base/text.h"
 #include "node/founding.h"
 #include "node/room_mesh.h"
+#include "os/claim.h"
 #include "os/file.h"
 #include "os/timer.h"
 #include "wire/keeper.h"
@@ -10,6 +12,7 @@
 #include "world/worker.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #define MINECRAFT_PORT 25565
 
@@ -21,6 +24,7 @@ struct ph_party {
     ph_papers papers;
     bool filing, stopping, follows_minecraft;
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
+    int claim; /* of this node's place in the room */
     ph_venue *venue;
     ph_room *room;
     ph_play *play;
@@ -53,7 +57,7 @@ static void run_errand(ph_party *party, int (*work)(void *, ph_store *, ph_progr
                        void (*done)(void *, const ph_error *)) {
     const ph_party_config *config = &party->config;
     errand e = {.party = party,
-                .folder = config->hosting.folder ? ph_strdup(config->hosting.folder) : NULL,
+                .folder = ph_strdup_or_null(config->hosting.folder),
                 .hosts = config->hosts,
                 .makes_folder = config->hosting.run != NULL,
                 .new_code = config->new_code,
@@ -77,6 +81,8 @@ static void on_end(void *context) {
     ph_venue_close(party->venue);
     ph_worker_close(party->worker);
     ph_timer_close(party->end);
+    if (party->claim >= 0)
+        close(party->claim);
     party->config.ended(party->config.context, party->error.code ? &party->error : NULL);
     for (size_t i = 0; i < PH_COUNT(party->texts); i++)
         free(party->texts[i]);
@@ -282,6 +288,15 @@ static ph_invite hosts_invite(const ph_party *party) {
     return invite;
 }
 
+/* A node has one seat in a room, so two of its parties there would take it from each other for ever. */
+static int claim_seat(ph_party *party, const ph_code *code, ph_error *error) {
+    char node[PH_NODE_ID_TEXT_BYTES];
+    char *name = ph_format("%s/%s", ph_hex(node, &party->config.self->id, PH_NODE_ID_BYTES), code->room_id);
+    party->claim = ph_claim_take(name);
+    free(name);
+    return party->claim >= 0 ? 0 : ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
+}
+
 static void open_venue(ph_party *party) {
     const ph_party_config *config = &party->config;
     bool has_server = config->hosts || *config->invite.server;
@@ -307,7 +322,7 @@ static void open_venue(ph_party *party) {
                              .closing = on_closing,
                              .invitable = on_invitable};
     ph_error error;
-    if (ph_venue_new(party->loop, &venue, &party->venue, &error))
+    if (claim_seat(party, &venue.invite.code, &error) || ph_venue_new(party->loop, &venue, &party->venue, &error))
         on_failed(party, &error);
 }
 
@@ -342,13 +357,14 @@ static void keep_texts(ph_party *party) {
                             &c->hosting.before_snapshot,
                             &c->hosting.after_snapshot};
     for (size_t i = 0; i < PH_COUNT(texts); i++)
-        *texts[i] = party->texts[i] = *texts[i] ? ph_strdup(*texts[i]) : NULL;
+        *texts[i] = party->texts[i] = ph_strdup_or_null(*texts[i]);
 }
 
 ph_party *ph_party_start(uv_loop_t *loop, const ph_party_config *config) {
     ph_party *party = ph_alloc(sizeof *party);
     party->loop = loop;
     party->config = *config;
+    party->claim = -1;
     party->end = ph_timer_new(loop, on_end, party);
     keep_texts(party);
     config = &party->config;

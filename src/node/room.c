@@ -354,7 +354,7 @@ ph_room *ph_room_new(uv_loop_t *loop, const ph_room_config *config) {
     ph_room *room = ph_alloc(sizeof *room);
     room->loop = loop;
     room->config = *config;
-    room->password = config->password ? ph_strdup(config->password) : NULL;
+    room->password = ph_strdup_or_null(config->password);
     room->timer = ph_timer_new(loop, on_timer, room);
     TAILQ_INIT(&room->members);
     ph_endpoint_config endpoint = {config->self->id, config->keys.probe, config->paths, &carrier, room};

@@ -107,10 +107,7 @@ void ph_room_mesh_close(ph_room_mesh *carrier) {
     if (!carrier)
         return;
     ph_mesh_free(carrier->mesh);
-    size_t cursor = 0;
-    for (member_link *link; (link = ph_map_next(&carrier->links, &cursor));)
-        free(link);
-    ph_map_free(&carrier->links);
+    ph_map_free_all(&carrier->links);
     ph_timer_close(carrier->tick);
     free(carrier);
 }

@@ -153,7 +153,7 @@ ph_saver *ph_saver_new(uv_loop_t *loop, const ph_saver_config *config) {
     *saver = (ph_saver){.loop = loop,
                         .config = *config,
                         .folder = ph_strdup(config->folder),
-                        .after = config->after ? ph_strdup(config->after) : NULL,
+                        .after = ph_strdup_or_null(config->after),
                         .keypair = *config->keypair,
                         .worker = ph_worker_new(loop, NULL),
                         .deadline = ph_timer_new(loop, on_deadline, saver)};

@@ -42,7 +42,7 @@ static void answer_searches(ph_venue *venue) {
     ph_lan_answer_close(venue->answer);
     venue->answer = venue->config.paths.relay_only && !venue->own_server
                         ? NULL
-                        : ph_lan_answer_new(venue->loop, venue->config.invite.code.room_id, &venue->keys, server, 0);
+                        : ph_lan_answer_new(venue->loop, venue->config.invite.code.room_id, &venue->keys, server);
 }
 
 bool ph_venue_is_invitable(const ph_venue *venue) {
@@ -148,8 +148,8 @@ int ph_venue_new(uv_loop_t *loop, const ph_venue_config *config, ph_venue **made
     ph_venue *venue = *made = ph_alloc(sizeof *venue);
     venue->loop = loop;
     venue->config = *config;
-    venue->password = config->password ? ph_strdup(config->password) : NULL;
-    venue->config.paths.stun = venue->stun = config->paths.stun ? ph_strdup(config->paths.stun) : NULL;
+    venue->password = ph_strdup_or_null(config->password);
+    venue->config.paths.stun = venue->stun = ph_strdup_or_null(config->paths.stun);
     venue->config.play.code = config->invite.code;
     venue->config.play.listen = venue->listen;
     for (size_t i = 0; i < config->play.listen_count; i++)

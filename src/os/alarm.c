@@ -1,6 +1,7 @@
 #include "os/alarm.h"
 
 #include "base/util.h"
+#include "os/poll.h"
 
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -39,9 +40,9 @@ ph_alarm *ph_alarm_new(uv_loop_t *loop, void (*ring)(void *context), void *conte
         return NULL;
     ph_alarm *alarm = ph_alloc(sizeof *alarm);
     *alarm = (ph_alarm){.fd = fd, .open_handles = 2, .armed_ns = UINT64_MAX, .ring = ring, .context = context};
-    uv_poll_init(loop, &alarm->poll, fd);
+    ph_poll_init(loop, &alarm->poll, fd, alarm);
     uv_idle_init(loop, &alarm->soon);
-    alarm->poll.data = alarm->soon.data = alarm;
+    alarm->soon.data = alarm;
     uv_poll_start(&alarm->poll, UV_READABLE, on_expired);
     return alarm;
 }

@@ -1,5 +1,6 @@
 #include "os/hops.h"
 
+#include "os/poll.h"
 #include "os/timer.h"
 
 #include <linux/errqueue.h>
@@ -60,8 +61,7 @@ ph_hops *ph_hops_new(uv_loop_t *loop, const ph_addr *far) {
     }
     ph_hops *hops = ph_alloc(sizeof *hops);
     *hops = (ph_hops){.timer = ph_timer_new(loop, send_probe, hops), .fd = fd, .ttl = FIRST_TTL};
-    uv_poll_init(loop, &hops->poll, fd);
-    hops->poll.data = hops;
+    ph_poll_init(loop, &hops->poll, fd, hops);
     send_probe(hops);
     return hops;
 }

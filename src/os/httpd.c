@@ -1,6 +1,7 @@
 #include "os/httpd.h"
 
 #include "base/queue.h"
+#include "os/poll.h"
 #include "os/timer.h"
 
 #include <microhttpd.h>
@@ -111,8 +112,7 @@ ph_httpd *ph_httpd_new(uv_loop_t *loop, const ph_httpd_config *config) {
         return NULL;
     }
     httpd->timer = ph_timer_new(loop, run, httpd);
-    uv_poll_init(loop, &httpd->poll, MHD_get_daemon_info(httpd->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    httpd->poll.data = httpd;
+    ph_poll_init(loop, &httpd->poll, MHD_get_daemon_info(httpd->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, httpd);
     uv_poll_start(&httpd->poll, UV_READABLE, on_ready);
     return httpd;
 }
@@ -153,7 +153,7 @@ static void answer(exchange *self, unsigned status, const char *type, struct MHD
 
 void ph_httpd_respond(ph_httpd_request *request, unsigned status, const char *type, ph_bytes body) {
     answer(PH_OWNER(request, exchange, request), status, type,
-           MHD_create_response_from_buffer(body.len, (void *)body.data, MHD_RESPMEM_MUST_COPY));
+           ph_must_have(MHD_create_response_from_buffer(body.len, (void *)body.data, MHD_RESPMEM_MUST_COPY)));
 }
 
 static void wake(ph_httpd_stream *stream) {
@@ -210,10 +210,10 @@ ph_httpd_stream *ph_httpd_stream_new(ph_httpd_request *request, const char *type
     ph_httpd_stream *stream = ph_alloc(sizeof *stream);
     *stream = (ph_httpd_stream){.httpd = self->httpd, .connection = self->connection, .gone = gone, .context = context};
     LIST_INSERT_HEAD(&self->httpd->streams, stream, entry);
-    uv_poll_init(self->httpd->poll.loop, &stream->hang_up, request->fd);
-    stream->hang_up.data = stream;
+    ph_poll_init(self->httpd->poll.loop, &stream->hang_up, request->fd, stream);
     answer(self, MHD_HTTP_OK, type,
-           MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PH_QUEUE_CHUNK_BYTES, on_wanted, stream, on_released));
+           ph_must_have(MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PH_QUEUE_CHUNK_BYTES, on_wanted, stream,
+                                                          on_released)));
     return stream;
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "os/file.h"
 #include "os/home.h"
+#include "os/listener.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,8 +15,7 @@
 enum { NAME_BYTES = 8 };
 
 struct ph_kiosk {
-    uv_poll_t poll;
-    int fd;
+    ph_listener *listener;
     DIR *folder;
     char name[2 * NAME_BYTES + 1];
     json_t *(*describe)(void *context);
@@ -36,11 +36,8 @@ static struct sockaddr_un address_in(DIR *folder, const char *name) {
     return address;
 }
 
-static void on_visitor(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUSED) {
-    ph_kiosk *kiosk = poll->data;
-    int fd = accept4(kiosk->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd < 0)
-        return;
+static void on_visitor(void *context, int fd, const ph_addr *peer PH_UNUSED) {
+    const ph_kiosk *kiosk = context;
     json_t *state = kiosk->describe(kiosk->context);
     char *text = json_dumps(state, JSON_COMPACT);
     ph_fd_write(fd, text, strlen(text));
@@ -49,12 +46,18 @@ static void on_visitor(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUS
     close(fd);
 }
 
-static void destroy(ph_kiosk *kiosk) {
-    if (kiosk->fd >= 0)
-        close(kiosk->fd);
-    unlinkat(dirfd(kiosk->folder), kiosk->name, 0);
-    closedir(kiosk->folder);
-    free(kiosk);
+/* A visitor removes a socket that refuses it, so this one has a hidden name until it listens. */
+static int open_socket(DIR *folder, const char *name) {
+    char hidden[2 * NAME_BYTES + 2];
+    snprintf(hidden, sizeof hidden, ".%s", name);
+    struct sockaddr_un address = address_in(folder, hidden);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !(bind(fd, (struct sockaddr *)&address, sizeof address) || listen(fd, SOMAXCONN) ||
+                    renameat(dirfd(folder), hidden, dirfd(folder), name)))
+        return fd;
+    unlinkat(dirfd(folder), hidden, 0);
+    close(fd);
+    return -1;
 }
 
 ph_kiosk *ph_kiosk_open(uv_loop_t *loop, json_t *(*describe)(void *context), void *context) {
@@ -64,29 +67,23 @@ ph_kiosk *ph_kiosk_open(uv_loop_t *loop, json_t *(*describe)(void *context), voi
     uint8_t name[NAME_BYTES];
     randombytes_buf(name, sizeof name);
     ph_kiosk *kiosk = ph_alloc(sizeof *kiosk);
-    *kiosk = (ph_kiosk){.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
-                        .folder = folder,
-                        .describe = describe,
-                        .context = context};
-    struct sockaddr_un address = address_in(folder, ph_hex(kiosk->name, name, sizeof name));
-    if (bind(kiosk->fd, (struct sockaddr *)&address, sizeof address) || listen(kiosk->fd, SOMAXCONN) ||
-        uv_poll_init(loop, &kiosk->poll, kiosk->fd)) {
-        destroy(kiosk);
+    *kiosk = (ph_kiosk){.folder = folder, .describe = describe, .context = context};
+    int fd = open_socket(folder, ph_hex(kiosk->name, name, sizeof name));
+    if (fd < 0) {
+        ph_kiosk_close(kiosk);
         return NULL;
     }
-    kiosk->poll.data = kiosk;
-    uv_poll_start(&kiosk->poll, UV_READABLE, on_visitor);
-    uv_unref((uv_handle_t *)&kiosk->poll);
+    kiosk->listener = ph_listener_adopt(loop, fd, on_visitor, kiosk);
     return kiosk;
 }
 
-static void on_closed(uv_handle_t *handle) {
-    destroy(handle->data);
-}
-
 void ph_kiosk_close(ph_kiosk *kiosk) {
-    if (kiosk)
-        uv_close((uv_handle_t *)&kiosk->poll, on_closed);
+    if (!kiosk)
+        return;
+    unlinkat(dirfd(kiosk->folder), kiosk->name, 0);
+    ph_listener_close(kiosk->listener);
+    closedir(kiosk->folder);
+    free(kiosk);
 }
 
 static json_t *visit(DIR *folder, const char *name) {

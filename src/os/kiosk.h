@@ -6,7 +6,7 @@
 
 typedef struct ph_kiosk ph_kiosk;
 
-/* Gives each visitor what `describe` returns. It does not keep the loop alive. NULL if there is no place for it. */
+/* Gives each visitor what `describe` returns. NULL if there is no place for it. */
 ph_kiosk *ph_kiosk_open(uv_loop_t *loop, json_t *(*describe)(void *context), void *context);
 /* NULL is fine. */
 void ph_kiosk_close(ph_kiosk *kiosk);

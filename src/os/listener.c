@@ -1,6 +1,7 @@
 #include "os/listener.h"
 
 #include "base/log.h"
+#include "os/poll.h"
 #include "os/timer.h"
 
 #include <errno.h>
@@ -95,6 +96,15 @@ static int explain(ph_error *error, const ph_addr *addr, int cause) {
     return ph_fail(error, PH_ERR_IO, "Cannot listen on %s: %s.", text, strerror(cause));
 }
 
+ph_listener *ph_listener_adopt(uv_loop_t *loop, int fd, ph_listener_accept_fn *accepted, void *context) {
+    ph_listener *listener = ph_alloc(sizeof *listener);
+    *listener =
+        (ph_listener){.rest = ph_timer_new(loop, watch, listener), .accepted = accepted, .context = context, .fd = fd};
+    ph_poll_init(loop, &listener->poll, fd, listener);
+    watch(listener);
+    return listener;
+}
+
 int ph_listener_new(uv_loop_t *loop, const ph_addr *addr, ph_listener_accept_fn *accepted, void *context,
                     ph_listener **listener, ph_error *error) {
     *listener = NULL;
@@ -102,18 +112,8 @@ int ph_listener_new(uv_loop_t *loop, const ph_addr *addr, ph_listener_accept_fn 
     int fd = open_socket(&bound);
     if (fd < 0)
         return explain(error, addr, errno);
-    ph_listener *made = ph_alloc(sizeof *made);
-    *made = (ph_listener){.accepted = accepted, .context = context, .addr = bound, .fd = fd};
-    int status = uv_poll_init_socket(loop, &made->poll, fd);
-    if (status) {
-        close(fd);
-        free(made);
-        return explain(error, addr, -status);
-    }
-    made->poll.data = made;
-    made->rest = ph_timer_new(loop, watch, made);
-    watch(made);
-    *listener = made;
+    *listener = ph_listener_adopt(loop, fd, accepted, context);
+    (*listener)->addr = bound;
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* A listening TCP socket. While descriptors are exhausted it rests, and newcomers wait in the kernel's queue. */
+/* A listening socket. While descriptors are exhausted it rests, and newcomers wait in the kernel's queue. */
 #pragma once
 
 #include "base/addr.h"
@@ -15,6 +15,8 @@ typedef void ph_listener_accept_fn(void *context, int fd, const ph_addr *peer);
  * address that this machine or user cannot have; *listener is then NULL. */
 int ph_listener_new(uv_loop_t *loop, const ph_addr *addr, ph_listener_accept_fn *accepted, void *context,
                     ph_listener **listener, ph_error *error);
+/* Takes a non-blocking socket of any family that listens already. */
+ph_listener *ph_listener_adopt(uv_loop_t *loop, int fd, ph_listener_accept_fn *accepted, void *context);
 /* The port is free on return. NULL is fine. */
 void ph_listener_close(ph_listener *listener);
 

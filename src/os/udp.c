@@ -1,5 +1,7 @@
 #include "os/udp.h"
 
+#include "os/poll.h"
+
 #include <errno.h>
 #include <netinet/udp.h>
 #include <unistd.h>
@@ -121,8 +123,7 @@ int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp
     }
     ph_udp *opened = *udp = ph_alloc(sizeof *opened);
     *opened = (ph_udp){.fd = fd, .port = ph_addr_port(&bound), .callbacks = callbacks, .context = context};
-    uv_poll_init(loop, &opened->poll, fd);
-    opened->poll.data = opened;
+    ph_poll_init(loop, &opened->poll, fd, opened);
     uv_poll_start(&opened->poll, UV_READABLE, on_readable);
     return 0;
 }

@@ -10,10 +10,7 @@ ph_tally ph_tally_make(void) {
 }
 
 void ph_tally_free(ph_tally *tally) {
-    size_t cursor = 0;
-    for (count *each; (each = ph_map_next(&tally->counts, &cursor));)
-        free(each);
-    ph_map_free(&tally->counts);
+    ph_map_free_all(&tally->counts);
 }
 
 static count *find(const ph_tally *tally, const ph_addr *addr) {

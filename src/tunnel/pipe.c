@@ -1,5 +1,7 @@
 #include "tunnel/pipe.h"
 
+#include "os/poll.h"
+
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
@@ -125,8 +127,7 @@ static void take_socket(ph_pipe *pipe, int fd) {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     pipe->socket = ph_alloc(sizeof *pipe->socket);
     pipe->socket->fd = fd;
-    uv_poll_init(pipe->loop, &pipe->socket->poll, fd);
-    pipe->socket->poll.data = pipe;
+    ph_poll_init(pipe->loop, &pipe->socket->poll, fd, pipe);
 }
 
 static int start_connecting(const ph_addr *to, const ph_addr *from) {

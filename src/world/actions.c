@@ -170,18 +170,14 @@ static void done(ph_job *job, const ph_error *error, bool abandoned) {
     free(self);
 }
 
-static const char *copy_of(const char *text) {
-    return text ? ph_strdup(text) : NULL;
-}
-
 ph_progress *ph_action_start(ph_worker *worker, const ph_action *action) {
     running *self = ph_alloc(sizeof *self);
     self->job = (ph_job){.work = work, .done = done, .events = action->events, .task = kinds[action->kind].task};
     self->action = *action;
-    self->action.world = copy_of(action->world);
-    self->action.version = copy_of(action->version);
-    self->action.folder = copy_of(action->folder);
-    self->action.who = copy_of(action->who);
+    self->action.world = ph_strdup_or_null(action->world);
+    self->action.version = ph_strdup_or_null(action->version);
+    self->action.folder = ph_strdup_or_null(action->folder);
+    self->action.who = ph_strdup_or_null(action->who);
     self->gatherer = (ph_events){gather, self};
     self->gathered = json_array();
     ph_worker_submit(worker, &self->job);

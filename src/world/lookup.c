@@ -93,7 +93,7 @@ int ph_version_lookup(ph_store *store, const ph_world *world, const char *text, 
     ph_version *versions;
     size_t count;
     matches found = {0};
-    char *copy = text ? ph_strdup(text) : NULL, *wanted = copy ? ph_text_trim(copy) : NULL;
+    char *copy = ph_strdup_or_null(text), *wanted = copy ? ph_text_trim(copy) : NULL;
     int status = ph_history_list(store, &world->id, &versions, &count, error);
     for (size_t i = 0; i < count; i++)
         consider(&found, version_fit(&versions[i], wanted), i, &versions[i].head.id);

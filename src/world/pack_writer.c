@@ -58,20 +58,13 @@ static void close_pack(open_pack *pack) {
     free(pack->path);
 }
 
-static void drop_pending(ph_pack_writer *writer) {
-    size_t cursor = 0;
-    for (pending *piece; (piece = ph_map_next(&writer->pending, &cursor));)
-        free(piece);
-    ph_map_free(&writer->pending);
-}
-
 void ph_pack_writer_free(ph_pack_writer *writer) {
     if (!writer)
         return;
     ph_spool_free(&writer->spool);
     for (size_t i = 0; i < writer->pack_count; i++)
         close_pack(&writer->packs[i]);
-    drop_pending(writer);
+    ph_map_free_all(&writer->pending);
     ZSTD_freeCCtx(writer->compressor);
     ph_buf_free(&writer->compressed);
     free(writer);
@@ -136,7 +129,7 @@ int ph_pack_commit(ph_pack_writer *writer, ph_error *error) {
         status = ph_folder_sync(writer->store->packs_path, error);
     if (status || (status = index_pending(writer, error)))
         return status;
-    drop_pending(writer);
+    ph_map_free_all(&writer->pending);
     for (open_pack *pack = writer->packs; pack <= last; pack++) {
         pack->committed_bytes = pack->bytes;
         if (pack < last)
@@ -196,7 +189,7 @@ static ph_bytes pack_content(ph_pack_writer *writer, ph_bytes content) {
         return content;
     }
     if (!writer->compressor)
-        writer->compressor = ZSTD_createCCtx();
+        writer->compressor = ph_must_have(ZSTD_createCCtx());
     size_t room = ZSTD_compressBound(content.len);
     size_t got = ZSTD_compressCCtx(writer->compressor, ph_buf_reserve(&writer->compressed, room), room, content.data,
                                    content.len, COMPRESSION_LEVEL);

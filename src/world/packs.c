@@ -68,7 +68,7 @@ bool ph_piece_check(ph_store *store, const ph_piece *piece, ph_bytes packed) {
     ph_bytes content = packed;
     if (packed.len < piece->len) {
         if (!store->decompressor)
-            store->decompressor = ZSTD_createDCtx();
+            store->decompressor = ph_must_have(ZSTD_createDCtx());
         store->scratch.len = 0;
         size_t got = ZSTD_decompressDCtx(store->decompressor, ph_buf_reserve(&store->scratch, piece->len), piece->len,
                                          packed.data, packed.len);

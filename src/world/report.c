@@ -60,6 +60,9 @@ void ph_report_restored(const ph_events *events, const ph_restored *restored, co
                                                           ph_json_text(folder)));
     ph_emit(events, "restored", fields, "%s now holds version %llu of %s (%s).", folder,
             (unsigned long long)restored->head.number, restored->world.name, ph_size_text(size, restored->head.bytes));
+    if (restored->was_current)
+        ph_emit_notice(events, "folder_replaced",
+                       "Your terminal is still in the old folder. To see the new one: cd \"$PWD\"");
     if (restored->single_player)
         ph_emit_notice(events, "single_player_save",
                        "This is a Minecraft single-player save: opened in the game's client, it gives you the first "

@@ -105,6 +105,7 @@ static int replace_target(const restoring *self, ph_error *error) {
         !(status = ph_unpacker_finish(unpacker, error)) && !(status = secure_target(self, error)))
         status = ph_unpacker_install(unpacker, error);
     restored->written = !status;
+    restored->was_current = ph_unpack_is_current(self->target);
     if (!status && restored->before.skipped)
         status = keep_old_folder(self, ph_unpacker_folder(unpacker), error);
     ph_unpacker_free(unpacker);

@@ -19,6 +19,7 @@ typedef struct {
     bool written;       /* false: the folder held this very version already */
     ph_snapshot before; /* what was in the folder; `before.created` if it held play that no version had */
     char kept_as[256];  /* the old folder's new name, if it held what no version can */
+    bool was_current;   /* the process stood in it, and so most likely does the user's shell */
     bool single_player; /* it looks like a save of Minecraft's client, whose level.dat holds one player's inventory */
 } ph_restored;
 

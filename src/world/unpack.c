@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ enum { WRITE_BYTES = 512 << 10 };
 
 struct ph_unpacker {
     char *target, *parent, *staging;
-    int staging_fd, file_fd;
+    int staging_fd, target_fd, file_fd;
     ph_archive_reader *reader;
     ph_buf unwritten;
 };
@@ -90,7 +91,13 @@ static int on_begin(void *context, const char *path, ph_error *error) {
     self->file_fd = openat(self->staging_fd, path, flags, 0666);
     if (self->file_fd < 0 && errno == ENOENT && make_parents(self, path))
         self->file_fd = openat(self->staging_fd, path, flags, 0666);
-    return self->file_fd < 0 ? write_failed(self, error) : 0;
+    if (self->file_fd < 0)
+        return write_failed(self, error);
+    /* Versions keep no permissions, and a start script must stay runnable. */
+    struct stat old;
+    if (self->target_fd >= 0 && fstatat(self->target_fd, path, &old, 0) == 0 && S_ISREG(old.st_mode))
+        fchmod(self->file_fd, old.st_mode & 0777);
+    return 0;
 }
 
 static int write_out(ph_unpacker *self, ph_error *error) {
@@ -135,6 +142,7 @@ int ph_unpacker_new(ph_unpacker **unpacker, const char *target, ph_error *error)
     self->parent = ph_memdup(target, slash - target + 1);
     self->staging = ph_format("%s.porthole-restoring-%s", self->parent, ph_hex(tag, &name, sizeof tag / 2));
     self->file_fd = self->staging_fd = -1;
+    self->target_fd = open(target, O_PATH | O_DIRECTORY | O_CLOEXEC);
     self->reader = ph_archive_reader_new(&visitor, self);
     struct stat above, old;
     bool exists = stat(target, &old) == 0;
@@ -156,6 +164,8 @@ void ph_unpacker_free(ph_unpacker *unpacker) {
         return;
     if (unpacker->file_fd >= 0)
         close(unpacker->file_fd);
+    if (unpacker->target_fd >= 0)
+        close(unpacker->target_fd);
     if (unpacker->staging_fd >= 0) {
         close(unpacker->staging_fd);
         ph_folder_remove(unpacker->staging);
@@ -181,7 +191,15 @@ int ph_unpacker_finish(ph_unpacker *unpacker, ph_error *error) {
     return status || ph_disk_flush(unpacker->staging_fd) ? status : write_failed(unpacker, error);
 }
 
+bool ph_unpack_is_current(const char *target) {
+    char here[PATH_MAX];
+    size_t len = strlen(target);
+    return getcwd(here, sizeof here) && strncmp(here, target, len) == 0 && (!here[len] || here[len] == '/');
+}
+
 int ph_unpacker_install(ph_unpacker *unpacker, ph_error *error) {
+    char here[PATH_MAX];
+    bool moves = ph_unpack_is_current(unpacker->target) && getcwd(here, sizeof here);
     if (rename(unpacker->staging, unpacker->target) &&
         ((errno != ENOTEMPTY && errno != EEXIST) || !ph_folder_exchange(unpacker->staging, unpacker->target)))
         return errno == EINVAL ? ph_fail(error, PH_ERR_REFUSED,
@@ -189,5 +207,7 @@ int ph_unpacker_install(ph_unpacker *unpacker, ph_error *error) {
                                          "and try again.",
                                          unpacker->target)
                                : ph_file_fail(error, "replace", unpacker->target);
+    if (moves && chdir(here) && chdir(unpacker->target))
+        return ph_file_fail(error, "enter", unpacker->target);
     return ph_folder_sync(unpacker->parent, error);
 }

@@ -128,16 +128,9 @@ bool ph_walk_reached(const ph_walk *walk, const ph_hash *hash) {
     return ph_map_get(&walk->pieces, hash) || ph_map_get(&walk->pages, hash) || ph_map_get(&walk->tables, hash);
 }
 
-static void forget_all(ph_map *map) {
-    size_t cursor = 0;
-    for (visited *known; (known = ph_map_next(map, &cursor));)
-        free(known);
-    ph_map_free(map);
-}
-
 void ph_walk_free(ph_walk *walk) {
-    forget_all(&walk->pieces);
-    forget_all(&walk->pages);
-    forget_all(&walk->tables);
+    ph_map_free_all(&walk->pieces);
+    ph_map_free_all(&walk->pages);
+    ph_map_free_all(&walk->tables);
     ph_piece_list_free(&walk->unsound);
 }

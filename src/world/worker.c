@@ -75,7 +75,7 @@ static void finish_job(uv_work_t *request, int cancelled PH_UNUSED) {
 ph_worker *ph_worker_new(uv_loop_t *loop, const char *folder) {
     ph_worker *worker = ph_alloc(sizeof *worker);
     worker->loop = loop;
-    worker->folder = folder ? ph_strdup(folder) : NULL;
+    worker->folder = ph_strdup_or_null(folder);
     worker->progress_timer = ph_timer_new(loop, report_progress, worker);
     return worker;
 }

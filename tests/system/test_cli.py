@@ -5,11 +5,23 @@ import shlex
 import pytest
 from lab import SERVER
 from porthole import BINARY
+from worlds import make_world
 
 
 def on_terminal(lab, *args, env={}):
     return lab.start("pc", "script", "-qec", shlex.join([str(BINARY), *args]), "/dev/null",
                      env={"TERM": "xterm", **env})
+
+
+@pytest.mark.parametrize("answer, is_kept", [("\n", True), (" " * 40 + "no\n", True), ("yikes\n", True),
+                                             (" Yes \n", False), ("y\n", False)])
+def test_only_a_yes_forgets_a_world(lab, porthole, answer, is_kept):
+    porthole.run("pc", "world", "snapshot", make_world(lab.dir / "Valley", 1))
+    asking = on_terminal(lab, "world", "forget", "valley")
+    asking.wait_text("Valley")
+    asking.type(answer)
+    assert asking.finish() == 0
+    assert bool(porthole.run("pc", "world", "list").events("world")) == is_kept
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 import os
 import signal
 
+import pytest
+from lab import SERVER
 from nodera import Worker
 from process import until
 from session import GAME
@@ -53,3 +55,22 @@ def test_install_writes_a_unit_that_systemd_accepts(lab, porthole):
     lab.run("pc", "systemd-analyze", "verify", "--man=no", unit)
     porthole.run("pc", "daemon", "--uninstall")
     assert not unit.exists()
+
+
+def test_install_refuses_a_flag_that_the_service_would_not_get(lab, porthole):
+    refusal = porthole.run("pc", "daemon", "--install", "--upload-rate", "1MiB", status=2).wait("error")
+    assert "config set upload_rate" in refusal["message"] and not (lab.dir / "pc/.config/systemd").exists()
+
+
+@pytest.mark.parametrize("with_world", [False, True])
+def test_sharing_the_same_game_twice_is_refused_and_leaves_the_room_alone(lab, porthole, homes, with_world):
+    lab.service("a", GAME)
+    daemon = Worker(porthole, "a", "--server", SERVER)
+    game = {"ports": str(GAME), "folder": str(make_world(lab.dir / "Valley", 1)) if with_world else ""}
+    assert daemon.call("host", **game)[-1]["event"] == "done"
+    invite = daemon.process.wait("hosting")["invite"]
+    for operation, args in ("host", game), ("join", {"invite": invite}):
+        daemon.call(operation, **args)
+        assert daemon.process.wait("error")["reason"] == "busy"
+    _, port = porthole.join("b", invite)
+    assert lab.traffic("b", "ping", port, 0.2)

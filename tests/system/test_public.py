@@ -9,6 +9,7 @@ import time
 import pytest
 import recorded
 import traffic
+from capture import Capture
 from lab import SERVER
 from ndr2 import BYTES, SPKI, Connection, Peer, frame, parse, rows, sized
 from nodera import SERVICES, Worker, await_kind, b64, greet
@@ -61,6 +62,16 @@ def test_two_behind_nats_leave_the_relay(lab, porthole, homes):
     before = lab.server_bytes()
     friend.ok("ARCHIVE", shared, b64(friend.file("fetch")))
     assert friend.file("fetch").read_bytes() == blob and lab.server_bytes() - before < MIB
+
+
+def test_a_fetch_with_no_daemon_keeps_to_the_settings(lab, porthole, homes):
+    _, save, _ = publish(porthole, "a")
+    porthole.run("b", "config", "set", "relay", "true")
+    with Capture(lab, "b") as capture:
+        world(porthole, "b", "fetch", "valley", "copy")
+    assert contents(lab.dir / "b/copy") == contents(save)
+    ends = [(packet[12:16], packet[16:20]) for packet in capture.packets if packet[0] >> 4 == 4]
+    assert ends and all(socket.inet_aton(SERVER) in pair for pair in ends)
 
 
 def test_nothing_is_adopted_unasked_or_past_the_budget(lab, porthole, homes):

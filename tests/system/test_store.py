@@ -75,6 +75,15 @@ def test_a_replaced_folder_that_held_a_link_is_kept_each_time(lab, world, save):
     assert len(list(lab.dir.glob("Valley.before-*"))) == 2
 
 
+def test_restoring_into_the_current_folder_says_how_to_see_it(lab, world, save):
+    world("snapshot", save)
+    (lab.dir / "here").mkdir()
+    for folder, is_told in ("../her", False), (".", True):
+        restore = lab.run("pc", "env", "-C", lab.dir / "here", BINARY, "--json", "world", "restore", "valley", folder)
+        assert bool(restore.events("notice", reason="folder_replaced")) == is_told
+    assert contents(lab.dir / "here") == contents(save)
+
+
 def test_old_versions_thin_out_and_forgetting_frees_the_space(lab, world, save, store):
     for _ in range(14):
         worlds.play(save, 0.5, seed=time.time_ns())

@@ -6,6 +6,7 @@ import time
 import games
 import pytest
 from lab import SERVER
+from porthole import BINARY
 from process import until
 from session import GAME
 from worlds import NOTEBOOK, make_world, say
@@ -82,6 +83,28 @@ def test_the_host_is_killed_and_its_unsaved_work_is_set_aside_when_it_returns(po
     table.b.stop()
     back.wait("hosting")
     assert table.say() == ["saved", "friend"]
+
+
+def test_a_host_that_stands_in_its_save_folder_can_catch_up_and_run_its_script(lab, porthole, homes):
+    save = make_world(lab.dir / "Valley", 2)
+    (save / "start.sh").write_text(f"#!/bin/sh\n{NOTEBOOK}\n")
+    (save / "start.sh").chmod(0o750)
+
+    def host():
+        return lab.start("a", "env", "-C", save, BINARY, "--json", "host", GAME, "--server", SERVER, "--world", ".",
+                         "--run", "./start.sh")
+
+    first = host()
+    friend, _ = porthole.join("b", first.wait("hosting")["invite"], "--run", NOTEBOOK)
+    first.stop()
+    friend.wait("hosting")
+    say(lab, "b", GAME, "meanwhile")
+    back = host()
+    back.wait("listening")
+    friend.stop()
+    back.wait("hosting")
+    assert say(lab, "a", GAME) == ["meanwhile"] and (save / "start.sh").stat().st_mode & 0o777 == 0o750
+    back.stop()
 
 
 def test_either_line_of_a_fork_can_be_played_on(porthole, table):

@@ -23,8 +23,6 @@ static const ph_option role = {
     .name = "role", .type = PH_OPTION_TEXT, .value_name = "ROLE", .help = "the same, under this role"};
 static const ph_option debug = {.name = "debug", .type = PH_OPTION_SWITCH, .help = "Nodera's name for --verbose"};
 
-static const ph_option *const changeable[] = {PH_DAEMON_OPTIONS, NULL};
-
 typedef struct {
     const ph_args *args;
     ph_daemon *daemon;
@@ -42,7 +40,7 @@ static void on_event(void *context, json_t *event) {
 
 /* The file as it is now, under the flags that the daemon was started with. */
 static int settle_again(const ph_args *args, ph_args *settled, ph_error *error) {
-    int status = ph_settings_settle(settled, args, changeable, true, error);
+    int status = ph_settings_settle(settled, args, ph_daemon_options, true, error);
     for (size_t i = 0; i < args->value_count; i++) {
         const ph_value *flag = &args->values[i];
         if (strcmp(flag->source, "flag") != 0)
@@ -71,7 +69,7 @@ static int serve_settings(void *context, const char *key, const char *value, con
         settings.budget.paused = before->budget.paused;
         ph_daemon_change(r->daemon, &settings);
     }
-    for (const ph_option *const *each = changeable; !status && *each; each++) {
+    for (const ph_option *const *each = ph_daemon_options; !status && *each; each++) {
         json_t *fields = ph_setting_describe(&settled, *each);
         bool at_once =
             *each == &ph_option_upload_rate || *each == &ph_option_download_rate || *each == &ph_option_replicate;
@@ -114,9 +112,26 @@ static int open_control(uv_loop_t *loop, running *r, ph_error *error) {
     return 0;
 }
 
+/* The service is started with no flags, so one given here would be lost without a word. */
+static int install_service(const ph_args *args, ph_error *error) {
+    for (size_t i = 0; i < args->value_count; i++) {
+        const ph_option *option = args->values[i].option;
+        char key[PH_SETTING_NAME_BYTES];
+        if (strcmp(args->values[i].source, "flag") != 0 || option == &install || option == &ph_option_json ||
+            option == &ph_option_verbose)
+            continue;
+        if (!option->setting)
+            return ph_fail(error, PH_ERR_USAGE, "The service would not get --%s. Leave it out.", option->name);
+        return ph_fail(error, PH_ERR_USAGE,
+                       "The service would not get --%s. Leave it out, and save it with: porthole config set %s VALUE",
+                       option->name, ph_setting_key(key, option));
+    }
+    return ph_user_unit_install(error);
+}
+
 static int run(const ph_args *args, ph_error *error) {
     if (ph_args_switch(args, &install) || ph_args_switch(args, &uninstall))
-        return ph_args_switch(args, &install) ? ph_user_unit_install(error) : ph_user_unit_uninstall(error);
+        return ph_args_switch(args, &install) ? install_service(args, error) : ph_user_unit_uninstall(error);
     if (ph_args_switch(args, &debug))
         ph_output_start(ph_output_is_json(), true);
     running r = {.args = args};

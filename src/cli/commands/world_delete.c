@@ -6,7 +6,7 @@ static const ph_option reason = {
 static int run(const ph_args *args, ph_error *error) {
     const char *why = ph_args_text(args, &reason);
     return ph_daemon_call(
-        "delete",
+        args, "delete",
         json_pack("{so so}", "world", ph_json_text(args->operands[0]), "reason", ph_json_text(why ? why : "")), NULL,
         error);
 }

@@ -2,7 +2,7 @@
 
 static int run(const ph_args *args, ph_error *error) {
     const char *password = ph_args_text(args, &ph_option_world_password);
-    return ph_daemon_call("fetch",
+    return ph_daemon_call(args, "fetch",
                           json_pack("{so so so}", "world", ph_json_text(args->operands[0]), "folder",
                                     ph_json_path(args->operands[1]), "password",
                                     ph_json_text(password ? password : "")),

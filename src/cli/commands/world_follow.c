@@ -6,8 +6,9 @@ static const ph_option stop = {
 
 static int run(const ph_args *args, ph_error *error) {
     bool was_running, stops = ph_args_switch(args, &stop);
-    int status = ph_daemon_call(
-        "follow", json_pack("{so sb}", "invite", ph_json_text(args->operands[0]), "stop", stops), &was_running, error);
+    int status =
+        ph_daemon_call(args, "follow", json_pack("{so sb}", "invite", ph_json_text(args->operands[0]), "stop", stops),
+                       &was_running, error);
     if (!status && !was_running && !stops)
         ph_emit_notice(&ph_output, "no_daemon", "It is not running yet. Start it with: porthole daemon --install");
     return status;

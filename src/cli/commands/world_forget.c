@@ -1,15 +1,18 @@
+#include "base/text.h"
 #include "cli/output.h"
 #include "cli/world_action.h"
 
 #include <stdio.h>
+#include <strings.h>
 #include <unistd.h>
 
 static const ph_option yes = {.name = "yes", .letter = 'y', .type = PH_OPTION_SWITCH, .help = "do not ask first"};
 
 static bool user_agrees(void) {
-    char answer[16];
+    char line[256];
     fputs("Delete every version of this world that is kept here? [y/N] ", stderr);
-    return fgets(answer, sizeof answer, stdin) && strchr("yY", answer[strspn(answer, " ")]);
+    const char *answer = fgets(line, sizeof line, stdin) ? ph_text_trim(line) : "";
+    return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0;
 }
 
 static int run(const ph_args *args, ph_error *error) {

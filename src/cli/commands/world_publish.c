@@ -10,7 +10,7 @@ static int run(const ph_args *args, ph_error *error) {
     bool was_running;
     const char *name = ph_args_text(args, &title), *password = ph_args_text(args, &ph_option_world_password);
     int status =
-        ph_daemon_call("publish",
+        ph_daemon_call(args, "publish",
                        json_pack("{so so so}", "folder", ph_json_path(args->operands[0]), "name",
                                  ph_json_text(name ? name : ""), "password", ph_json_text(password ? password : "")),
                        &was_running, error);

@@ -1,8 +1,9 @@
 #include "cli/daemon_client.h"
 
 static int run(const ph_args *args, ph_error *error) {
-    return ph_daemon_call(
-        "search", json_pack("{so}", "text", ph_json_text(args->operand_count ? args->operands[0] : "")), NULL, error);
+    return ph_daemon_call(args, "search",
+                          json_pack("{so}", "text", ph_json_text(args->operand_count ? args->operands[0] : "")), NULL,
+                          error);
 }
 
 const ph_command ph_command_world_search = {

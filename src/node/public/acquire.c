@@ -246,8 +246,8 @@ static void on_tick(void *context) {
                (own_copy(a) && (!waiting || age_ms >= WITH_COPY_MS))) {
         char id[13];
         ph_error error;
-        ph_error_set(&error, PH_ERR_NO_SUCH_WORLD, "no %s seeder for world %s",
-                     a->source_count ? "reachable" : "routable", ph_hex(id, &a->wish.world, sizeof id / 2));
+        ph_error_set(&error, PH_ERR_NOT_FOUND, "no %s seeder for world %s", a->source_count ? "reachable" : "routable",
+                     ph_hex(id, &a->wish.world, sizeof id / 2));
         settle(a, &error);
     }
 }

@@ -13,7 +13,8 @@ typedef struct {
 } ph_wish;
 
 /* Gives {name, fetched_bytes} once some version is whole here, which may be one that was here before. Wishes for one
- * world share the work. The events are `pieces`, with `held` and `count`, and `progress`. */
+ * world share the work. PH_ERR_NOT_FOUND: nobody who has it was reached.
+ * The events are `pieces`, with `held` and `count`, and `progress`. */
 void ph_acquire(ph_station *station, const ph_wish *wish, ph_outcome outcome);
 void ph_acquisitions_close(ph_station *station);
 /* The download of that world that is under way, or NULL. */

@@ -100,7 +100,7 @@ bool ph_net_is_reaching(const ph_net *net, const ph_node_id *id) {
     return false;
 }
 
-void ph_approach_dial(ph_net *net, const uint8_t *world, const ph_found_peer *peer) {
+void ph_net_reach(ph_net *net, const uint8_t *world, const ph_found_peer *peer) {
     if (ph_node_id_equal(&peer->id, &net->config.id) || ph_map_get(&net->contacts, &peer->id) ||
         ph_net_is_reaching(net, &peer->id) || count(net, true, NULL) >= MAX_DIALLED)
         return;

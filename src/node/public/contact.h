@@ -53,6 +53,5 @@ void ph_contact_free(ph_contact *contact);
 extern const ph_mesh_observer ph_contact_upgrader;
 
 /* approach.c: lines that have not opened yet. */
-void ph_approach_dial(ph_net *net, const uint8_t *world, const ph_found_peer *peer);
 void ph_approach_accept(ph_net *net, ph_conn *conn, const ph_node_id *circuit_source);
 void ph_approaches_close(ph_net *net);

@@ -2,6 +2,7 @@
 
 #include "os/file.h"
 #include "world/blob.h"
+#include "world/scan.h"
 #include "world/unpack.h"
 
 #include <libgen.h>
@@ -38,20 +39,34 @@ static int feed(void *unpacker, ph_bytes part, ph_error *error) {
     return ph_unpacker_feed(unpacker, part, error);
 }
 
+static int require_empty(const char *target, ph_error *error) {
+    bool empty;
+    int status = ph_unpack_inspect(target, &empty, error);
+    return status || empty ? status
+                           : ph_fail(error, PH_ERR_NOT_EMPTY, "%s is not empty. Give a new or empty folder.", target);
+}
+
+/* Writing can take minutes, so the target is looked at again just before it goes. */
+static int unpack_into(const char *target, writing *w, ph_store *store, ph_progress *progress, ph_error *error) {
+    ph_unpacker *unpacker = NULL;
+    int status;
+    if (!(status = require_empty(target, error)) && !(status = ph_unpacker_new(&unpacker, target, error)) &&
+        !(status = ph_blob_read(store, &w->manifest, ph_buf_bytes(&w->password), feed, unpacker, progress, error)) &&
+        !(status = ph_unpacker_finish(unpacker, error)) && !(status = require_empty(target, error)))
+        status = ph_unpacker_install(unpacker, error);
+    ph_unpacker_free(unpacker);
+    return status;
+}
+
 static int write_folder(writing *w, ph_store *store, ph_progress *progress, ph_error *error) {
     if (w->manifest.encrypted && !w->password.len)
         return ph_fail(error, PH_ERR_WRONG_PASSWORD, "This world has a password. Ask its owner, and give it too.");
     char *target;
-    bool empty = true;
-    ph_unpacker *unpacker = NULL;
     int status = ph_unpack_target(w->path, &target, error);
-    if (!status && !(status = ph_unpack_inspect(target, &empty, error)) && !empty)
-        status = ph_fail(error, PH_ERR_NOT_EMPTY, "%s is not empty. Give a new or empty folder.", target);
-    if (!status && !(status = ph_unpacker_new(&unpacker, target, error)) &&
-        !(status = ph_blob_read(store, &w->manifest, ph_buf_bytes(&w->password), feed, unpacker, progress, error)) &&
-        !(status = ph_unpacker_finish(unpacker, error)))
-        status = ph_unpacker_install(unpacker, error);
-    ph_unpacker_free(unpacker);
+    if (!status && !(status = ph_save_folder_lock(store, target, progress, error))) {
+        status = unpack_into(target, w, store, progress, error);
+        ph_save_folder_unlock(store, target);
+    }
     free(target);
     return status;
 }

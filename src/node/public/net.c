@@ -11,7 +11,7 @@ static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
 }
 
 static void dial_session(ph_net *net) {
-    ph_approach_dial(net, NULL, &(ph_found_peer){.routes = {net->session}, .route_count = 1});
+    ph_net_reach(net, NULL, &(ph_found_peer){.routes = {net->session}, .route_count = 1});
 }
 
 static void on_tick(void *context) {
@@ -35,7 +35,7 @@ static void introduce(void *context, const ph_node_id *id, const char *route) {
     ph_addr own = {0};
     ph_addr_parse(&own, net->route, 0);
     if (ph_route_is_dialable(peer.routes, ph_text_bytes(route), &own))
-        ph_approach_dial(net, NULL, &peer);
+        ph_net_reach(net, NULL, &peer);
 }
 
 static void choose_route(ph_net *net) {
@@ -95,11 +95,8 @@ void ph_net_close(ph_net *net) {
     size_t cursor = 0;
     for (ph_contact *c; (c = ph_map_next(&net->contacts, &cursor));)
         ph_contact_free(c);
-    cursor = 0;
-    for (void *pin; (pin = ph_map_next(&net->pins, &cursor));)
-        free(pin);
     ph_map_free(&net->contacts);
-    ph_map_free(&net->pins);
+    ph_map_free_all(&net->pins);
     free(net);
 }
 
@@ -109,10 +106,6 @@ ph_mesh *ph_net_mesh(const ph_net *net) {
 
 const char *ph_net_route(const ph_net *net) {
     return net->route;
-}
-
-void ph_net_reach(ph_net *net, const uint8_t world[PH_HASH_BYTES], const ph_found_peer *peer) {
-    ph_approach_dial(net, world, peer);
 }
 
 void ph_net_take_circuit(ph_net *net, ph_conn *conn, const ph_node_id *source) {

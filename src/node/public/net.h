@@ -33,8 +33,9 @@ ph_mesh *ph_net_mesh(const ph_net *net);
 /* "host:port", or empty. */
 const char *ph_net_route(const ph_net *net);
 
-/* Connects to a peer of `world`, unless it is connected, being tried, or ourselves. */
-void ph_net_reach(ph_net *net, const uint8_t world[PH_HASH_BYTES], const ph_found_peer *peer);
+/* Connects to a peer of `world`, unless it is connected, being tried, or ourselves. Without relays, `world` may be
+ * NULL. */
+void ph_net_reach(ph_net *net, const uint8_t *world, const ph_found_peer *peer);
 /* Whether ph_net_reach is still trying it. */
 bool ph_net_is_reaching(const ph_net *net, const ph_node_id *id);
 /* Takes a circuit that a relay has opened to us. */

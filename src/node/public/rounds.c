@@ -13,8 +13,6 @@ struct ph_rounds {
     bool again, in_commons;
 };
 
-static const ph_hash commons = {"nodera:mobile-commons:v1"};
-
 uint64_t ph_retention_next(uint64_t deadline, bool is_seeded, uint64_t proposed, uint64_t now) {
     if (is_seeded)
         return 0;
@@ -92,8 +90,8 @@ static void begin(void *context) {
             ph_buf_put(&r->waiting, &v->id, sizeof v->id);
     if (r->in_commons) {
         ph_announcer_post(r->station->announcer,
-                          &(ph_bill){.world = commons.bytes, .role = PH_ROLE_FULL_ARCHIVE, .name = "Nodera commons"});
-        ph_buf_put(&r->waiting, &commons, sizeof commons);
+                          &(ph_bill){.world = ph_commons_id, .role = PH_ROLE_FULL_ARCHIVE, .name = "Nodera commons"});
+        ph_buf_put(&r->waiting, ph_commons_id, PH_HASH_BYTES);
     }
     visit_next(r);
 }

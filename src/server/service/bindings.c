@@ -11,16 +11,9 @@ ph_bindings ph_bindings_make(const ph_journal *journal, ph_rows rows) {
     return (ph_bindings){PH_MAP(ph_binding, id), PH_MAP(farewell, subject), 0, journal, rows};
 }
 
-static void free_all(ph_map *map) {
-    size_t cursor = 0;
-    for (void *each; (each = ph_map_next(map, &cursor));)
-        free(each);
-    ph_map_free(map);
-}
-
 void ph_bindings_free(ph_bindings *bindings) {
-    free_all(&bindings->bound);
-    free_all(&bindings->farewells);
+    ph_map_free_all(&bindings->bound);
+    ph_map_free_all(&bindings->farewells);
 }
 
 static ph_binding *add_idle(ph_bindings *bindings, const void *id, const uint8_t *key) {

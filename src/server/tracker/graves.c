@@ -14,10 +14,7 @@ ph_graves ph_graves_make(ph_roster *roster) {
 }
 
 void ph_graves_free(ph_graves *graves) {
-    size_t cursor = 0;
-    for (grave *each; (each = ph_map_next(&graves->by_world, &cursor));)
-        free(each);
-    ph_map_free(&graves->by_world);
+    ph_map_free_all(&graves->by_world);
 }
 
 static void forget(ph_graves *graves, grave *g) {
