@@ -3,6 +3,7 @@ import base64
 import os
 import resource
 import socket
+import struct
 import time
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
@@ -11,7 +12,7 @@ import pytest
 import rooms
 import traffic
 from lab import SERVER
-from ndr2 import Connection, Peer, frame
+from ndr2 import BYTES, Connection, Peer, catalog, frame, sized
 from nodera import Worker, await_kind, b64, greet
 from porthole import SANITIZED
 from process import PATIENCE_S, until
@@ -20,6 +21,7 @@ from session import Session, echo_datagram
 
 AT = (SERVER, 8080)
 MIB = 1 << 20
+HELLO = 74
 
 
 @pytest.fixture(autouse=True)
@@ -185,3 +187,122 @@ def test_a_config_file(lab, porthole):
     path.write_text("# a comment\n" * 87000 + 'name = "Ada"\n')
     assert "Ada" in porthole.run("pc", "--config", path, "config", "get", "name").stdout
     assert "/dev/zero" in porthole.run("pc", "--config", "/dev/zero", "config", "get", "name", status=1).stdout
+
+
+def assert_holds_connections(lab, machine, address, limit, is_served):
+    """The last within the limit is served, as many again are closed, and one fits again once the first has gone."""
+    def fits():
+        with suppress(ConnectionError), socket.create_connection(address, PATIENCE_S) as s:
+            return is_served(s)
+
+    with lab.inside(machine), ExitStack() as sockets:
+        held = []
+        for _ in range(limit):
+            held.append(sockets.enter_context(socket.create_connection(address, PATIENCE_S)))
+            assert is_served(held[-1])
+        assert not any(fits() for _ in range(limit))
+        held[0].close()
+        until(fits, "room for a connection")
+
+
+def asks(request):
+    def is_answered(s):
+        s.sendall(request.encode())
+        return s.recv(4096)
+
+    return is_answered
+
+
+def test_connections_to_the_dashboard(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    url = urlsplit(worker.dashboard)
+    assert_holds_connections(lab, "pc", (url.hostname, url.port), 64,
+                             asks(f"GET /none HTTP/1.1\r\nHost: {url.netloc}\r\n\r\n"))
+
+
+def test_open_control_requests(lab, porthole):
+    capped(Worker(porthole, "pc", env={}).process)
+    assert_holds_connections(lab, "pc", ("127.0.0.1", 25610), 128, asks("NODERA-WATCH 2\n"))
+
+
+def test_connections_to_a_tracker(lab, porthole):
+    def is_answered(s):
+        s.sendall(sized(catalog()))
+        return s.recv(4096)
+
+    capped(porthole.start("srv", "tracker", env={"NODERA_TRACKER_MAX_CONNECTIONS": 500})).wait("ready")
+    assert_holds_connections(lab, "srv", ("127.0.0.1", 25600), 500, is_answered)
+
+
+def test_rooms_played_from_the_page(lab, porthole):
+    capped(porthole.serve())
+    worker = Worker(porthole, "srv", "--server", SERVER, "--relay", env={})
+    ends = [worker.call("host", ports=str(5000 + number))[-1] for number in range(100)]
+    assert [end.get("reason") for end in ends] == [None] * 16 + ["busy"] * 84
+    for _ in range(16):
+        worker.process.wait("hosting")
+
+
+def test_public_peers(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    with lab.inside("pc"), ExitStack() as sockets:
+        for number in range(400):
+            line = Connection("127.0.0.1", 25620)
+            sockets.enter_context(line.socket)
+            if number < 127:
+                await_kind(greet(line, Peer(number)), HELLO)
+            else:
+                with pytest.raises((ConnectionError, EOFError)):
+                    await_kind(greet(line, Peer(number)), HELLO)
+
+
+def test_public_worlds(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    answers = [worker.ask("JOIN", f"{number + 1:064x}", "-", 90, 1) for number in range(2000)]
+    assert set(answers[:1024]) == {"NODERA-OK"} and all("1024 worlds" in each for each in answers[1024:])
+
+
+def test_requests_of_a_peer_that_reads_nothing(lab, porthole):
+    worker = Worker(porthole, "pc", env={})
+    capped(worker.process)
+    worker.file("spool").write_bytes(os.urandom(32 * MIB))
+    root = bytes.fromhex(worker.ok("SEED", worker.share("Valley"), b64(worker.file("spool")))[0])
+
+    def ask(line, first):
+        line.send(frame(24, (1, BYTES, root), (2, BYTES, struct.pack(">64I", *range(first, first + 64)))))
+
+    with lab.inside("pc"):
+        deaf, other = [greet(Connection("127.0.0.1", 25620), Peer(number)) for number in (1, 2)]
+    for number in range(30_000):
+        ask(deaf, 64 * number)
+    ask(other, 0)
+    await_kind(other, 25)
+    assert SANITIZED or worker.process.rss_mb() < 40
+
+
+def test_datagrams_that_wait_for_a_link(lab, porthole, homes):
+    session = Session(porthole)
+    capped(session.guest)
+    session.await_direct()
+    with session.flow() as flow:
+        echo_datagram(flow)
+        homes[1].cut()
+        for _ in range(100_000):
+            flow.send(bytes(1000))
+        assert SANITIZED or session.guest.rss_mb() < 40
+        time.sleep(1.5)
+        before = homes[1].wan_bytes()
+        homes[1].mend()
+        echo_datagram(flow)
+        assert sum(homes[1].wan_bytes()) - sum(before) < 256 * 1024, "stale datagrams were sent"
+
+
+def test_the_size_of_a_world(lab, porthole):
+    (lab.dir / "Valley").mkdir()
+    for number in range(256):
+        (lab.dir / f"Valley/{number}").touch()
+        os.truncate(lab.dir / f"Valley/{number}", 4095 * MIB)
+    assert "64 GiB" in porthole.run("pc", "world", "snapshot", lab.dir / "Valley", status=1).wait("error")["message"]

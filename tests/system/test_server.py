@@ -178,6 +178,9 @@ def test_frp_sh_room_routes(serve):
     assert info["expires_at"] - info["created_at"] == 43200 and abs(info["created_at"] - time.time()) < 100
     assert ask("POST", f"/room/{room}/join", {"addr": "[::2]:6"}) == (200, {"room_id": room, "host_addr": "1.2.3.4:5"})
     assert ask("GET", f"/room/{room}")[1]["guest_addr"] == "[::2]:6"
+    for ttl in 7 * 86400, 1 << 62:
+        lasting = ask("GET", f"/room/{create(ttl)}")[1]
+        assert lasting["expires_at"] - lasting["created_at"] == 7 * 86400
     assert [ask("DELETE", f"/room/{room}")[0] for _ in "12"] == [204, 404]
     assert ask("POST", f"/room/{room}/join", {"addr": "1.1.1.1:1"})[0] == ask("GET", f"/room/{create(0)}")[0] == 404
     for body in b"", b"{", {"prefix": "a b", "ttl": 1, "addr": "1.1.1.1:1"}, {"prefix": "a", "ttl": 1}, bytes(100_000):

@@ -82,8 +82,22 @@ TEST(what_a_silent_holder_was_asked_goes_to_a_worse_one) {
     ph_piece_list_free(&pieces);
 }
 
+TEST(holders_past_the_limit_are_taken_only_when_one_has_gone) {
+    ph_piece_list pieces = pieces_of(PIECES);
+    ph_picker picker;
+    char peers[1000];
+    ph_picker_init(&picker, &pieces, 1);
+    for (size_t i = 0; i < sizeof peers; i++)
+        assert_int_equal(ph_picker_add(&picker, &peers[i], 1) != NULL, i < 32);
+    ph_picker_remove(&picker, ph_picker_find(&picker, &peers[0]));
+    assert_int_equal(drain(&picker, add_holder(&picker, &peers[999], 0, NULL), 1), PIECES);
+    ph_picker_free(&picker);
+    ph_piece_list_free(&pieces);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(holders_past_the_limit_are_taken_only_when_one_has_gone),
         cmocka_unit_test(noderas_holders_give_each_piece_that_they_have_once),
         cmocka_unit_test(the_relay_is_asked_only_for_what_no_direct_holder_has),
         cmocka_unit_test(what_a_silent_holder_was_asked_goes_to_a_worse_one),

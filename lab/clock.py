@@ -1,0 +1,19 @@
+"""A clock that a test moves forward, for time-outs that are too long to wait for. It cannot be used under ASan."""
+from glob import glob
+from pathlib import Path
+
+
+class Clock:
+    """Start a process with `env`. Its clocks then run on as usual, but `skip` puts them ahead."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file, self._ahead_s = folder / "clock", 0
+        self.skip(0)
+        self.env = {"LD_PRELOAD": glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+                    "FAKETIME_TIMESTAMP_FILE": self._file, "FAKETIME_NO_CACHE": 1, "NO_FAKE_STAT": 1}
+
+    def skip(self, seconds: int) -> None:
+        self._ahead_s += seconds
+        draft = self._file.with_suffix(".new")
+        draft.write_text(f"+{self._ahead_s}\n")
+        draft.replace(self._file)

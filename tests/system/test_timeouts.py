@@ -1,0 +1,60 @@
+"""The long time-outs of docs/limits.md, each tried before and after it is due, on a clock that skips."""
+import time
+
+import pytest
+import rooms
+from clock import Clock
+from lab import SERVER
+from porthole import SANITIZED
+from process import until
+from rooms import Member, Room
+from session import GAME
+from worlds import make_world
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="ASan must be the first library that is loaded")
+A_FEW_TICKS_S = 1.5
+
+
+@pytest.fixture
+def clock(lab):
+    return Clock(lab.dir)
+
+
+def test_a_game_that_never_opens_its_port(lab, porthole, clock):
+    host = porthole.start("pc", "host", GAME, "--run", f"touch {lab.dir}/started; exec sleep infinity", env=clock.env)
+    until((lab.dir / "started").exists, "the game to start")
+    time.sleep(A_FEW_TICKS_S)
+    clock.skip(540)
+    host.wait("notice", reason="game_slow")
+    time.sleep(A_FEW_TICKS_S)
+    assert host.running
+    clock.skip(60)
+    assert "10 minutes" in host.wait("error", reason="game_failed")["message"] and host.finish() == 1
+
+
+def test_a_snapshot_command_that_never_ends(lab, porthole, clock):
+    stuck = f"[ -e {lab.dir}/started ] || {{ touch {lab.dir}/started; exec sleep infinity; }}"
+    host = porthole.start("pc", "host", GAME, "--world", make_world(lab.dir / "Valley", 1), "--before-snapshot", stuck,
+                          env=clock.env)
+    until((lab.dir / "started").exists, "the command to start")
+    time.sleep(A_FEW_TICKS_S)
+    clock.skip(80)
+    time.sleep(A_FEW_TICKS_S)
+    assert not host.events("notice", reason="snapshot_failed")
+    clock.skip(40)
+    host.wait("notice", reason="snapshot_failed")
+    host.stop()
+    assert host.events("snapshot")
+
+
+def test_a_silent_member(lab, porthole, clock):
+    porthole.start("srv", "serve", env=clock.env).wait("ready")
+    room = Room()
+    with lab.inside("srv"):
+        silent, lively = [Member((SERVER, 8080), room, create=True) for _ in range(2)]
+    clock.skip(11)
+    time.sleep(A_FEW_TICKS_S)
+    lively.send(rooms.PING)
+    assert lively.next()[0] == rooms.PONG
+    clock.skip(9)
+    assert lively.expect(rooms.DEPARTED)[:16] == silent.node
