@@ -34,7 +34,7 @@ static void put_quoted(ph_buf *unit, const char *text) {
 
 /* Debian 12's systemd has no growing delay of its own: the limit on starts ends a loop of crashes. */
 static void put_unit(ph_buf *unit) {
-    char binary[PATH_MAX];
+    char binary[PATH_MAX] = "";
     size_t len = sizeof binary;
     uv_exepath(binary, &len);
     ph_buf_printf(unit, "[Unit]\nDescription=Porthole: keeps worlds and their rooms\nStartLimitIntervalSec=300\n"

@@ -29,6 +29,8 @@ static size_t on_data(char *data, size_t size, size_t count, void *context) {
 
 static void perform(uv_work_t *work) {
     ph_http_request *request = work->data;
+    if (!request->multi)
+        return;
     int running = 0, left;
     while (!request->closed && curl_multi_perform(request->multi, &running) == CURLM_OK && running)
         curl_multi_poll(request->multi, NULL, 0, 1000, NULL);
@@ -59,16 +61,9 @@ static void start_library(void) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-ph_http_request *ph_http_request_new(uv_loop_t *loop, const char *method, const char *url, json_t *body,
-                                     long timeout_ms, ph_http_done_fn *done, void *context) {
-    static uv_once_t once = UV_ONCE_INIT;
-    uv_once(&once, start_library);
-    ph_http_request *request = ph_alloc(sizeof *request);
-    request->work.data = request;
-    request->done = done;
-    request->context = context;
-    request->multi = ph_must_have(curl_multi_init());
-    CURL *easy = request->easy = ph_must_have(curl_easy_init());
+static void prepare(ph_http_request *request, const char *method, const char *url, const json_t *body,
+                    long timeout_ms) {
+    CURL *easy = request->easy;
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "porthole/" PORTHOLE_VERSION);
@@ -82,9 +77,23 @@ ph_http_request *ph_http_request_new(uv_loop_t *loop, const char *method, const 
         curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
         curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, text);
         free(text);
-        json_decref(body);
     }
     curl_multi_add_handle(request->multi, easy);
+}
+
+ph_http_request *ph_http_request_new(uv_loop_t *loop, const char *method, const char *url, json_t *body,
+                                     long timeout_ms, ph_http_done_fn *done, void *context) {
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, start_library);
+    ph_http_request *request = ph_alloc(sizeof *request);
+    request->work.data = request;
+    request->done = done;
+    request->context = context;
+    request->result = CURLE_FAILED_INIT;
+    request->easy = curl_easy_init(); /* both of these can fail for want of descriptors */
+    if (request->easy && (request->multi = curl_multi_init()))
+        prepare(request, method, url, body, timeout_ms);
+    json_decref(body);
     uv_queue_work(loop, &request->work, perform, conclude);
     return request;
 }
@@ -93,5 +102,6 @@ void ph_http_request_close(ph_http_request *request) {
     if (!request)
         return;
     request->closed = true;
-    curl_multi_wakeup(request->multi);
+    if (request->multi)
+        curl_multi_wakeup(request->multi);
 }

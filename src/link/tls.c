@@ -1,5 +1,7 @@
 #include "link/tls.h"
 
+#include "wire/signing.h"
+
 #include <gnutls/abstract.h>
 #include <ngtcp2/ngtcp2_crypto_gnutls.h>
 #include <sodium.h>
@@ -10,9 +12,6 @@
     "NONE:+VERS-TLS1.3:+AES-128-GCM:+CHACHA20-POLY1305:+AEAD:+ECDHE-ECDSA:+GROUP-X25519:+SIGN-EDDSA-ED25519:"          \
     "+CTYPE-CLI-RAWPK:+CTYPE-SRV-RAWPK:%DISABLE_TLS13_COMPAT_MODE"
 
-/* What comes before the key in an Ed25519 SubjectPublicKeyInfo (RFC 8410). */
-static const uint8_t key_prefix[] = {0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00};
-
 static ngtcp2_conn *conn_of(ngtcp2_crypto_conn_ref *reference) {
     return ((ph_tls *)reference->user_data)->conn;
 }
@@ -21,18 +20,17 @@ static int verify_peer(gnutls_session_t session) {
     ph_tls *tls = ((ngtcp2_crypto_conn_ref *)gnutls_session_get_ptr(session))->user_data;
     unsigned count = 0;
     const gnutls_datum_t *key = gnutls_certificate_get_peers(session, &count);
-    if (count != 1 || key->size != sizeof key_prefix + PH_KEY_BYTES ||
-        memcmp(key->data, key_prefix, sizeof key_prefix) != 0)
+    const uint8_t *raw = count == 1 ? ph_key_raw((ph_bytes){key->data, key->size}) : NULL;
+    if (!raw)
         return GNUTLS_E_CERTIFICATE_ERROR;
-    memcpy(tls->peer_key, key->data + sizeof key_prefix, PH_KEY_BYTES);
+    memcpy(tls->peer_key, raw, PH_KEY_BYTES);
     return ph_node_id_certifies(&tls->peer, tls->peer_key) ? 0 : GNUTLS_E_CERTIFICATE_ERROR;
 }
 
 static bool load_key(gnutls_certificate_credentials_t credentials, const ph_keypair *keypair) {
-    uint8_t info[sizeof key_prefix + PH_KEY_BYTES];
-    memcpy(info, key_prefix, sizeof key_prefix);
-    memcpy(info + sizeof key_prefix, keypair->public_key, PH_KEY_BYTES);
-    gnutls_datum_t public_key = {info + sizeof key_prefix, PH_KEY_BYTES}, seed = {(uint8_t *)keypair->secret, 32};
+    uint8_t info[PH_SPKI_BYTES];
+    ph_key_spki(info, keypair->public_key);
+    gnutls_datum_t public_key = {(uint8_t *)keypair->public_key, PH_KEY_BYTES}, seed = {(uint8_t *)keypair->secret, 32};
     gnutls_privkey_t private_key;
     gnutls_pcert_st certificate = {0};
     if (gnutls_privkey_init(&private_key) < 0)

@@ -72,7 +72,10 @@ int ph_db_damaged(const ph_store *store, ph_error *error) {
 }
 
 int ph_db_end(ph_store *store, sqlite3_stmt *query, ph_error *error) {
-    sqlite3_reset(query);
+    if (query) {
+        sqlite3_reset(query);
+        sqlite3_clear_bindings(query); /* the statement outlives what was bound */
+    }
     int failure = store->failure;
     store->failure = 0;
     switch (failure) {

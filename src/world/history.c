@@ -48,9 +48,9 @@ int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
                     "SELECT EXISTS(SELECT 1 FROM heads WHERE id = ?1), EXISTS(SELECT 1 FROM worlds WHERE id = ?2),"
                     " EXISTS(SELECT 1 FROM heads WHERE id = ?3 AND (world != ?2 OR number != ?4 - 1 OR epoch > ?5))",
                     "hhhii", &head->id, &head->world, &head->parent, head->number, head->hosting.epoch);
-    ph_db_row(store, query);
-    bool known = sqlite3_column_int(query, 0), has_world = sqlite3_column_int(query, 1);
-    bool contradicts_parent = sqlite3_column_int(query, 2);
+    bool answered = ph_db_row(store, query);
+    bool known = answered && sqlite3_column_int(query, 0), has_world = answered && sqlite3_column_int(query, 1);
+    bool contradicts_parent = answered && sqlite3_column_int(query, 2);
     int status = ph_db_end(store, query, error);
     if (status || known)
         return status;

@@ -1,10 +1,12 @@
 """The always-on member."""
 import os
+import shutil
 import signal
 
 import pytest
 from lab import SERVER
 from nodera import Worker
+from porthole import BINARY
 from process import until
 from session import GAME
 from worlds import NOTEBOOK, make_world, say
@@ -32,14 +34,17 @@ def test_a_daemon_keeps_the_world_and_its_room_while_nobody_hosts(lab, porthole,
     until(lambda: not porthole.run("b", "status").events("room"), "it to leave the room")
 
 
-def test_there_is_one_daemon_and_ui_brings_it_back(lab, porthole):
+def test_there_is_one_daemon_and_ui_brings_it_back_even_after_an_upgrade(lab, porthole):
     def daemon_pid():
         return next((each["pid"] for each in porthole.run("pc", "status").events("daemon")), None)
 
-    ui = porthole.start("pc", "ui", "--no-browser")
+    installed = shutil.copy(BINARY, lab.dir)
+    ui = lab.start("pc", installed, "--json", "ui", "--no-browser")
     url, first = ui.wait("ready")["dashboard"], daemon_pid()
     assert porthole.run("pc", "daemon", status=1).events("error", reason="busy")
     assert porthole.run("pc", "ui", "--no-browser").wait("ready")["dashboard"] == url
+    os.unlink(installed)
+    shutil.copy(BINARY, installed)
     os.kill(first, signal.SIGKILL)
     until(lambda: daemon_pid() not in (None, first), "a new daemon")
     ui.stop()

@@ -13,6 +13,7 @@ static const ph_option no_browser = {.name = "no-browser", .type = PH_OPTION_SWI
 typedef struct {
     const ph_args *args;
     uv_loop_t *loop;
+    char binary[PATH_MAX]; /* as at the start: after an upgrade, the system names the deleted file */
     ph_timer *poll, *restart;
     uv_process_t *child;
     uint64_t started_ms, wait_ms;
@@ -76,13 +77,10 @@ static void on_daemon_exit(uv_process_t *process, int64_t code, int signal_numbe
 
 static void start_daemon(void *context) {
     supervisor *s = context;
-    char binary[PATH_MAX];
-    size_t len = sizeof binary;
-    uv_exepath(binary, &len);
     const char *config = ph_args_text(s->args, &ph_option_config);
     s->started_ms = uv_now(s->loop);
-    if (!(s->child =
-              spawn(s, (const char *[]){binary, "daemon", config ? "--config" : NULL, config, NULL}, on_daemon_exit)))
+    if (!(s->child = spawn(s, (const char *[]){s->binary, "daemon", config ? "--config" : NULL, config, NULL},
+                           on_daemon_exit)))
         give_up(s);
 }
 
@@ -111,6 +109,7 @@ static int run(const ph_args *args, ph_error *error) {
     bool is_run_by_others = url || ph_user_unit_start();
     free(url);
     supervisor s = {.args = args, .loop = ph_loop_open(), .wait_ms = FIRST_WAIT_MS / 2, .error = error};
+    uv_exepath(s.binary, &(size_t){sizeof s.binary});
     s.started_ms = uv_now(s.loop);
     s.poll = ph_timer_new(s.loop, show, &s);
     s.restart = ph_timer_new(s.loop, start_daemon, &s);

@@ -29,7 +29,7 @@ struct ph_frp_meeting {
 
 static ph_http_request *ask(const ph_frp_meeting *meeting, const char *method, const char *suffix, json_t *body,
                             long timeout_ms, ph_http_done_fn *done, void *context) {
-    char *id = curl_easy_escape(NULL, *meeting->room_id ? meeting->room_id : "create", 0);
+    char *id = ph_must_have(curl_easy_escape(NULL, *meeting->room_id ? meeting->room_id : "create", 0));
     char *route = ph_format("/room/%s%s", id, suffix), *url = ph_server_url(meeting->config->server, route);
     ph_http_request *request = ph_http_request_new(meeting->loop, method, url, body, timeout_ms, done, context);
     curl_free(id);

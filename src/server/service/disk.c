@@ -71,6 +71,7 @@ static int write_row(ph_disk *disk, ph_rows rows, ph_bytes key, ph_bytes value) 
         sqlite3_bind_blob(statement, 3, value.data, (int)value.len, SQLITE_STATIC);
     int status = sqlite3_step(statement) == SQLITE_DONE ? 0 : fail_with(disk, &disk->failure);
     sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement); /* the statement outlives what was bound */
     return status;
 }
 
