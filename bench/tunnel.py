@@ -93,6 +93,14 @@ def loss() -> None:
     ratio_row("  the same, over the median", table["p99"], table["p50"], 1.3)
 
 
+def nearby() -> None:
+    def measure(lab: Lab, port: int) -> Figures:
+        lab.traffic("b", "download", port, 1, 0)
+        return {"mbit": lab.traffic("b", "download", port, SECONDS, seconds=SECONDS + 40)["mbit"]}
+
+    row("2 % loss each way, 10 ms: throughput", compare(Link(5, loss_percent=2), measure)["mbit"], "Mbit/s")
+
+
 def contended() -> None:
     with Lab() as lab, ThreadPoolExecutor() as pool:
         wan = lab.home("a", "full", Link(25, mbit=30)).wan
@@ -163,4 +171,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    run_cases(clean, loss, contended, unshaped, relayed, join, memory)
+    run_cases(clean, loss, nearby, contended, unshaped, relayed, join, memory)

@@ -143,6 +143,7 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
     ngtcp2_path_storage_zero(&p.path);
     ngtcp2_conn_info info;
     ngtcp2_conn_get_conn_info(link->conn, &info);
+    ph_path_set_window(link->path, info.cwnd / fits);
     uint64_t most_in_flight = ph_brake_limit(&link->brake, &info, now_ns);
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {

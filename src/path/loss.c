@@ -10,6 +10,8 @@ enum {
     FEWEST_PACKETS = 256,
     MOST_PACKETS = 4096,
     MAX_SCATTERED_GAP = 2, /* longer ones come from a full queue, and parity would not mend them */
+    /* What parity cannot mend is lost in pairs. In a smaller window a pair is over BBR's 2 %, which shrinks it more. */
+    NARROW_WINDOW_PACKETS = 100,
 };
 
 void ph_loss_on_packet(ph_loss *loss, const ph_packet_header *header, uint64_t now_ms) {
@@ -48,9 +50,10 @@ ph_loss_level ph_loss_seen(const ph_loss *loss, uint64_t now_ms) {
 }
 
 /* Sized so that under 1 % stays lost, at 5 % loss too. */
-size_t ph_loss_parity_group(const ph_loss *loss) {
+size_t ph_loss_parity_group(const ph_loss *loss, size_t window_packets) {
     static const uint8_t sizes[] = {[PH_LOSS_LIGHT] = 20, [PH_LOSS_MEDIUM] = 12, [PH_LOSS_HEAVY] = 4};
-    return sizes[loss->told];
+    static const uint8_t narrow_sizes[] = {[PH_LOSS_LIGHT] = 10, [PH_LOSS_MEDIUM] = 5, [PH_LOSS_HEAVY] = 4};
+    return (window_packets < NARROW_WINDOW_PACKETS ? narrow_sizes : sizes)[loss->told];
 }
 
 /* Loss in one direction turns copies on in both, since its usual cause is a radio link. */

@@ -21,7 +21,7 @@ void ph_loss_on_switch(ph_loss *loss);
 
 /* What this side has missed lately. */
 ph_loss_level ph_loss_seen(const ph_loss *loss, uint64_t now_ms);
-/* After how many packets the other side wants parity; 0 for never. */
-size_t ph_loss_parity_group(const ph_loss *loss);
+/* After how many packets the other side needs parity, given QUIC's congestion window; 0 for never. */
+size_t ph_loss_parity_group(const ph_loss *loss, size_t window_packets);
 /* Whether to send a thin packet twice; if so, counts the copy against the budget. */
 bool ph_loss_take_copy(ph_loss *loss, size_t bytes, uint64_t now_ms);

@@ -30,6 +30,7 @@ struct ph_path {
     uint64_t heard_ms, sent_bytes, received_bytes;
     ph_selector selector;
     ph_loss loss;
+    size_t window_packets;
     ph_parity_maker parity;
     ph_mender mender;
     ph_rate candidate_lists;
@@ -330,7 +331,7 @@ static void send_numbered(ph_path *path, const ph_path_batch *batch, uint64_t no
         path, route->socket,
         &(ph_udp_batch){
             .remote = route->remote, .data = batch->data, .len = batch->len, .segment_bytes = batch->segment_bytes});
-    size_t group_size = ph_loss_parity_group(&path->loss);
+    size_t group_size = ph_loss_parity_group(&path->loss, path->window_packets);
     if (group_size && !batch->may_not_fit)
         send_parity(path, route, batch, group_size);
 }
@@ -345,6 +346,10 @@ void ph_path_send(ph_path *path, const ph_path_batch *batch) {
     size_t packet_bytes = batch->segment_bytes + PH_PACKET_HEADER_BYTES - ph_path_headroom(path);
     if (!batch->may_not_fit && ph_selector_on_sent(&path->selector, packet_bytes, now_ms))
         tend_soon(path);
+}
+
+void ph_path_set_window(ph_path *path, size_t packets) {
+    path->window_packets = packets;
 }
 
 uint64_t ph_path_mending_until_ms(const ph_path *path) {

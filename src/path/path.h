@@ -48,6 +48,8 @@ void ph_path_on_signal(ph_path *path, ph_bytes message);
 
 /* Holds until the loop next runs another callback. */
 size_t ph_path_headroom(const ph_path *path);
+/* QUIC's congestion window, by which parity is sized. */
+void ph_path_set_window(ph_path *path, size_t packets);
 /* Writes into the headroom. */
 void ph_path_send(ph_path *path, const ph_path_batch *batch);
 

@@ -80,12 +80,19 @@ TEST(scattered_loss_asks_for_parity_and_a_full_queue_does_not) {
     assert_int_equal(level_at(200, 20), PH_LOSS_RARE);
 }
 
+TEST(a_narrow_window_gets_more_parity_and_a_clean_path_none) {
+    assert_int_equal(ph_loss_parity_group(&(ph_loss){.told = PH_LOSS_MEDIUM}, 100), 12);
+    assert_int_equal(ph_loss_parity_group(&(ph_loss){.told = PH_LOSS_MEDIUM}, 99), 5);
+    assert_int_equal(ph_loss_parity_group(&(ph_loss){.told = PH_LOSS_RARE}, 10), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_one_packet_of_a_group_is_rebuilt_and_two_are_not),
         cmocka_unit_test(thin_traffic_gets_no_parity),
         cmocka_unit_test(a_mender_that_gets_no_more_parity_frees_its_memory),
         cmocka_unit_test(scattered_loss_asks_for_parity_and_a_full_queue_does_not),
+        cmocka_unit_test(a_narrow_window_gets_more_parity_and_a_clean_path_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
