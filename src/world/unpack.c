@@ -191,15 +191,20 @@ int ph_unpacker_finish(ph_unpacker *unpacker, ph_error *error) {
     return status || ph_disk_flush(unpacker->staging_fd) ? status : write_failed(unpacker, error);
 }
 
+/* Leaves the current folder in `here`. */
+static bool stands_in(const char *target, char here[PATH_MAX]) {
+    size_t len = strlen(target);
+    return getcwd(here, PATH_MAX) && strncmp(here, target, len) == 0 && (!here[len] || here[len] == '/');
+}
+
 bool ph_unpack_is_current(const char *target) {
     char here[PATH_MAX];
-    size_t len = strlen(target);
-    return getcwd(here, sizeof here) && strncmp(here, target, len) == 0 && (!here[len] || here[len] == '/');
+    return stands_in(target, here);
 }
 
 int ph_unpacker_install(ph_unpacker *unpacker, ph_error *error) {
     char here[PATH_MAX];
-    bool moves = ph_unpack_is_current(unpacker->target) && getcwd(here, sizeof here);
+    bool moves = stands_in(unpacker->target, here);
     if (rename(unpacker->staging, unpacker->target) &&
         ((errno != ENOTEMPTY && errno != EEXIST) || !ph_folder_exchange(unpacker->staging, unpacker->target)))
         return errno == EINVAL ? ph_fail(error, PH_ERR_REFUSED,

@@ -207,7 +207,7 @@ def assert_holds_connections(lab, machine, address, limit, is_served):
 
 def asks(request):
     def is_answered(s):
-        s.sendall(request.encode())
+        s.sendall(request)
         return s.recv(4096)
 
     return is_answered
@@ -218,21 +218,17 @@ def test_connections_to_the_dashboard(lab, porthole):
     capped(worker.process)
     url = urlsplit(worker.dashboard)
     assert_holds_connections(lab, "pc", (url.hostname, url.port), 64,
-                             asks(f"GET /none HTTP/1.1\r\nHost: {url.netloc}\r\n\r\n"))
+                             asks(f"GET /none HTTP/1.1\r\nHost: {url.netloc}\r\n\r\n".encode()))
 
 
 def test_open_control_requests(lab, porthole):
     capped(Worker(porthole, "pc", env={}).process)
-    assert_holds_connections(lab, "pc", ("127.0.0.1", 25610), 128, asks("NODERA-WATCH 2\n"))
+    assert_holds_connections(lab, "pc", ("127.0.0.1", 25610), 128, asks(b"NODERA-WATCH 2\n"))
 
 
 def test_connections_to_a_tracker(lab, porthole):
-    def is_answered(s):
-        s.sendall(sized(catalog()))
-        return s.recv(4096)
-
     capped(porthole.start("srv", "tracker", env={"NODERA_TRACKER_MAX_CONNECTIONS": 500})).wait("ready")
-    assert_holds_connections(lab, "srv", ("127.0.0.1", 25600), 500, is_answered)
+    assert_holds_connections(lab, "srv", ("127.0.0.1", 25600), 500, asks(sized(catalog())))
 
 
 def test_rooms_played_from_the_page(lab, porthole):
