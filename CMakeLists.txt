@@ -43,7 +43,7 @@ include(cmake/web.cmake)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/main\\.c$")
 add_library(porthole_core STATIC ${sources})
-set_source_files_properties(src/directory/services.c PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(src/nodera/services.c PROPERTIES COMPILE_DEFINITIONS
                             "PORTHOLE_TRACKERS=\"${PORTHOLE_TRACKERS}\";PORTHOLE_RENDEZVOUS=\"${PORTHOLE_RENDEZVOUS}\"")
 target_include_directories(porthole_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(porthole_core PUBLIC quic PkgConfig::libraries natpmp m)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "os/config_file.h"
+#include "config/config_file.h"
 #include "os/home.h"
 
 #include <ctype.h>

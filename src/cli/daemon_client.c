@@ -3,9 +3,9 @@
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "cli/settings.h"
-#include "node/operations.h"
-#include "os/kiosk.h"
-#include "os/nodera_home.h"
+#include "daemon/operations.h"
+#include "io/local_socket.h"
+#include "nodera/nodera_home.h"
 
 #include <curl/curl.h>
 #include <stdio.h>

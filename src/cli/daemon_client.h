@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/sharing.h"
-#include "node/daemon.h"
+#include "daemon/daemon.h"
 
 extern const ph_option ph_option_replicate, ph_option_world_password;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/sharing.h"
-#include "node/frp/game.h"
+#include "frp/game.h"
 
 extern const ph_option ph_option_frp_key, ph_option_frp_max_conns, ph_option_frp_spread, ph_option_signaling_addr,
     ph_option_signaling_udp, ph_option_frp_relay_addr;

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "config/config_file.h"
 #include "directory/invite.h"
-#include "os/config_file.h"
 
 #include <stdio.h>
 

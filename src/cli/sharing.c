@@ -3,7 +3,7 @@
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "cli/qr.h"
-#include "os/kiosk.h"
+#include "io/local_socket.h"
 #include "world/unpack.h"
 
 #include <unistd.h>

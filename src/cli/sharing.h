@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/world_action.h"
-#include "node/party.h"
+#include "session/session.h"
 
 extern const ph_option ph_option_server, ph_option_server_password, ph_option_relay, ph_option_name, ph_option_stun,
     ph_option_port_mapping, ph_option_port_search, ph_option_qr;

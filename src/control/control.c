@@ -1,8 +1,8 @@
 /* Takes one line from each connection, runs its verb, and sends the answer. */
 #include "base/text.h"
 #include "control/request.h"
-#include "os/bound.h"
-#include "os/nodera_home.h"
+#include "nodera/nodera_home.h"
+#include "os/socket_table.h"
 
 #include <errno.h>
 #include <unistd.h>

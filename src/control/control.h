@@ -1,7 +1,7 @@
 /* Nodera's loopback control protocol, by which its mod and its app drive a station. */
 #pragma once
 
-#include "node/public/station.h"
+#include "nodera/node.h"
 
 #define PH_CONTROL_PORT 25610
 

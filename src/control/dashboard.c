@@ -2,13 +2,13 @@
 
 #include "base/text.h"
 #include "control/overview.h"
-#include "node/operations.h"
-#include "os/bound.h"
+#include "daemon/operations.h"
+#include "io/httpd.h"
+#include "io/listener.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/home.h"
-#include "os/httpd.h"
-#include "os/listener.h"
+#include "os/socket_table.h"
 
 #include <sodium.h>
 #include <stdio.h>

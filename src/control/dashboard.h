@@ -1,7 +1,7 @@
 /* The dashboard's page and its API, on loopback and for this user alone. docs/dashboard.md describes the routes. */
 #pragma once
 
-#include "node/daemon.h"
+#include "daemon/daemon.h"
 
 #define PH_DASHBOARD_PORT 25680
 

@@ -1,7 +1,7 @@
 #include "control/overview.h"
 
-#include "node/public/lan_sessions.h"
-#include "os/bound.h"
+#include "nodera/lan_sessions.h"
+#include "os/socket_table.h"
 
 #include <qrencode.h>
 

@@ -1,7 +1,7 @@
 /* What the dashboard shows that is no operation's result. */
 #pragma once
 
-#include "node/daemon.h"
+#include "daemon/daemon.h"
 
 /* The fields of the `state` event. */
 json_t *ph_overview(const ph_daemon *daemon);

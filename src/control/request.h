@@ -2,8 +2,8 @@
 #pragma once
 
 #include "control/control.h"
-#include "node/public/library.h"
-#include "os/listener.h"
+#include "io/listener.h"
+#include "nodera/registry.h"
 #include "wire/control_line.h"
 
 #include <sys/queue.h>

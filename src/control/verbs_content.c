@@ -1,10 +1,10 @@
 /* The verbs that read and write files: only files where the mod keeps its own, and through no link. */
 #include "base/text.h"
 #include "control/request.h"
-#include "node/public/acquire.h"
-#include "node/public/export.h"
-#include "node/public/publish.h"
-#include "os/nodera_home.h"
+#include "nodera/export.h"
+#include "nodera/fetch.h"
+#include "nodera/nodera_home.h"
+#include "nodera/publish.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 /* The verbs that sign something. */
 #include "base/text.h"
 #include "control/request.h"
-#include "node/public/deeds.h"
-#include "node/public/ledger.h"
+#include "nodera/ownership.h"
+#include "nodera/registry_store.h"
 #include "os/clock.h"
 
 #include <strings.h>

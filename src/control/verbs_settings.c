@@ -1,6 +1,6 @@
 /* CONFIG, which lasts until the daemon stops, and TELEMETRY, which is always denied. */
 #include "control/request.h"
-#include "node/public/replicator.h"
+#include "nodera/replicator.h"
 
 #include <strings.h>
 

@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "control/request.h"
 #include "mesh/placement.h"
-#include "node/public/acquire.h"
-#include "node/public/deeds.h"
-#include "node/public/lan_sessions.h"
+#include "nodera/fetch.h"
+#include "nodera/lan_sessions.h"
+#include "nodera/ownership.h"
 
 #include <math.h>
 

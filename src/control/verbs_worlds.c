@@ -1,11 +1,11 @@
 /* The verbs that say which worlds a station has, and whom it plays with. */
 #include "base/text.h"
 #include "control/request.h"
-#include "node/public/deeds.h"
-#include "node/public/lan_sessions.h"
-#include "node/public/passages.h"
-#include "node/public/replicator.h"
-#include "node/public/rounds.h"
+#include "nodera/lan_sessions.h"
+#include "nodera/ownership.h"
+#include "nodera/peer_refresh.h"
+#include "nodera/replicator.h"
+#include "nodera/tunnel.h"
 
 #include <ctype.h>
 

@@ -1,9 +1,9 @@
 #include "directory/exchange.h"
 
 #include "base/text.h"
-#include "os/conn.h"
-#include "os/resolve.h"
-#include "os/timer.h"
+#include "io/conn.h"
+#include "io/resolve.h"
+#include "io/timer.h"
 #include "os/udp.h"
 #include "wire/record.h"
 

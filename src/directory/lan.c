@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/rate.h"
 #include "directory/server_name.h"
+#include "io/timer.h"
 #include "os/interfaces.h"
-#include "os/timer.h"
 #include "os/udp.h"
 #include "wire/lan.h"
 

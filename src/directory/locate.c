@@ -1,8 +1,8 @@
 #include "directory/locate.h"
 
-#include "directory/http.h"
 #include "directory/server_name.h"
-#include "os/resolve.h"
+#include "io/http.h"
+#include "io/resolve.h"
 
 #define ASK_TIMEOUT_MS 6000
 

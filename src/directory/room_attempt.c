@@ -1,7 +1,7 @@
 #include "directory/room_attempt.h"
 
 #include "base/stretch.h"
-#include "os/timer.h"
+#include "io/timer.h"
 
 #include <stdio.h>
 

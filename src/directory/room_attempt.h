@@ -2,7 +2,7 @@
 #pragma once
 
 #include "directory/room_client.h"
-#include "os/conn.h"
+#include "io/conn.h"
 #include "wire/room.h"
 
 /* What a member shows the server. Attempts keep the ticket and the stretched password up to date. */

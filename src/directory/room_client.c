@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "directory/locate.h"
 #include "directory/room_attempt.h"
-#include "os/resolve.h"
-#include "os/timer.h"
+#include "io/resolve.h"
+#include "io/timer.h"
 
 #include <sodium.h>
 #include <stdio.h>

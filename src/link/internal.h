@@ -4,10 +4,10 @@
  * turn (link.c), so no user's code runs inside ngtcp2 and one turn answers a whole batch of packets. */
 #pragma once
 
-#include "link/brake.h"
+#include "link/bulk_limiter.h"
 #include "link/link.h"
 #include "link/tls.h"
-#include "os/alarm.h"
+#include "os/hires_timer.h"
 #include "path/path.h"
 
 #include <sys/queue.h>

@@ -1,7 +1,7 @@
 /* Who is in the session and who is its gateway. Gossip is only ever a hint: it adds members that then have to make
  * themselves heard, and never overrides what a member said of itself. */
 #include "base/text.h"
-#include "mesh/session.h"
+#include "mesh/internal.h"
 
 #define UNHEARD_MS 20000 /* for a member that only gossip has named */
 #define DOUBT_MS 4000    /* for a member that another has reported gone, where silence counts at all */

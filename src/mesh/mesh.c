@@ -1,4 +1,4 @@
-#include "mesh/session.h"
+#include "mesh/internal.h"
 
 #define TICK_MS 1000
 #define GREETING_MS 70000 /* past a link's own minute, so that only a peer that will not greet is dropped for it */

@@ -1,6 +1,6 @@
 /* Takes a frame from a carrier through negotiation and its kind's policy to the handlers. */
 #include "base/log.h"
-#include "mesh/session.h"
+#include "mesh/internal.h"
 
 static void nack(ph_peer *peer, const ph_frame *frame, uint16_t code, const char *detail) {
     bool expected = code == PH_REJECT_UNSUPPORTED_KIND || !peer->mesh->style.stock_peers;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/udp.h"
-#include "path/whereabouts.h"
+#include "path/candidates.h"
 #include "wire/packet.h"
 
 typedef struct ph_attachment ph_attachment;

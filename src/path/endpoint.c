@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/map.h"
-#include "os/timer.h"
-#include "path/allowance.h"
+#include "io/timer.h"
 #include "path/attachment.h"
+#include "path/punch_budget.h"
 #include "path/relay_leg.h"
 
 enum { SWEEP_MS = 10000 };

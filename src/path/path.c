@@ -1,8 +1,8 @@
 #include "path/path.h"
 
 #include "base/log.h"
+#include "io/timer.h"
 #include "os/clock.h"
-#include "os/timer.h"
 #include "path/loss.h"
 #include "path/parity.h"
 #include "path/puncher.h"

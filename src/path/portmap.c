@@ -3,8 +3,8 @@
 #include "path/portmap.h"
 
 #include "base/log.h"
-#include "os/timer.h"
-#include "path/gateway.h"
+#include "io/timer.h"
+#include "path/router_client.h"
 
 #include <pthread.h>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/rate.h"
-#include "os/conn.h"
+#include "io/conn.h"
+#include "server/address_counts.h"
 #include "server/server.h"
-#include "server/tally.h"
 #include "wire/room.h"
 
 #include <sys/queue.h>

@@ -1,6 +1,6 @@
 #include "server/rooms.h"
 
-#include "os/timer.h"
+#include "io/timer.h"
 #include "server/admission.h"
 #include "server/metrics.h"
 

@@ -1,12 +1,12 @@
 #include "server/server.h"
 
+#include "io/httpd.h"
+#include "io/listener.h"
+#include "io/timer.h"
 #include "os/clock.h"
-#include "os/httpd.h"
-#include "os/listener.h"
-#include "os/timer.h"
 #include "server/frp/relay.h"
-#include "server/lobby.h"
 #include "server/metrics.h"
+#include "server/protocol_sniffer.h"
 #include "server/rooms.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "server/splice.h"
 
 #include "base/rate.h"
-#include "os/timer.h"
+#include "io/timer.h"
 
 enum { LINGER_MS = 2000, MIN_BURST_BYTES = 64 << 10 };
 

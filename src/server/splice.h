@@ -1,7 +1,7 @@
 /* Copies bytes both ways between two connections, each direction with its own back-pressure and its own end. */
 #pragma once
 
-#include "os/conn.h"
+#include "io/conn.h"
 
 typedef struct ph_splice ph_splice;
 

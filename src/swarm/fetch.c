@@ -1,6 +1,6 @@
 #include "swarm/fetch.h"
 
-#include "swarm/shelf.h"
+#include "swarm/piece_list_cache.h"
 #include "world/archives.h"
 #include "world/packs.h"
 #include "world/verify.h"

@@ -1,7 +1,7 @@
 /* What the files of a swarm share. For swarm/ alone. */
 #pragma once
 
-#include "os/timer.h"
+#include "io/timer.h"
 #include "swarm/swarm.h"
 #include "world/worker.h"
 

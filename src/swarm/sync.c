@@ -2,12 +2,12 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "os/timer.h"
+#include "io/timer.h"
+#include "swarm/countersign.h"
 #include "swarm/fetch.h"
-#include "swarm/notary.h"
-#include "swarm/review.h"
+#include "swarm/sync_plan.h"
+#include "world/prune.h"
 #include "world/report.h"
-#include "world/tidy.h"
 #include "world/worker.h"
 
 enum { PROGRESS_MS = 250, ANCESTORS_MS = 10000, RETRY_MS = 30000, OFFERS_PER_SECOND = 20, MAX_SKIPPED = 1024 };

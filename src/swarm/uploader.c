@@ -1,6 +1,6 @@
 /* Serves peers' requests in turn, reading off the loop and no faster than each link and the budget take. */
 #include "swarm/internal.h"
-#include "swarm/shelf.h"
+#include "swarm/piece_list_cache.h"
 #include "world/archives.h"
 #include "world/packs.h"
 #include "world/verify.h"

@@ -1,7 +1,7 @@
 #include "tunnel/minecraft.h"
 
+#include "io/timer.h"
 #include "os/interfaces.h"
-#include "os/timer.h"
 #include "os/udp.h"
 
 enum { SILENCE_MS = 8000, LOOK_MS = 1000, JOIN_EVERY_MS = 5000, SHOW_EVERY_MS = 1500 };

@@ -1,7 +1,7 @@
 #include "tunnel/share.h"
 
 #include "base/text.h"
-#include "os/claim.h"
+#include "os/named_lock.h"
 
 #include <stdio.h>
 #include <strings.h>

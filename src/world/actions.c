@@ -1,13 +1,13 @@
 #include "world/actions.h"
 
 #include "base/text.h"
-#include "os/identity.h"
+#include "config/identity.h"
 #include "world/listing.h"
 #include "world/lookup.h"
 #include "world/packs.h"
 #include "world/people.h"
+#include "world/prune.h"
 #include "world/report.h"
-#include "world/tidy.h"
 #include "world/verify.h"
 
 typedef struct {

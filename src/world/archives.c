@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "world/db.h"
 #include "world/packs.h"
-#include "world/tidy.h"
+#include "world/prune.h"
 
 static ph_bytes any_or(const ph_hash *world) {
     return world ? ph_hash_bytes(world) : (ph_bytes){0};

@@ -1,7 +1,7 @@
 #include "world/blob.h"
 
+#include "io/background_writer.h"
 #include "os/file.h"
-#include "os/spool.h"
 #include "world/archive.h"
 #include "world/chunker.h"
 #include "world/cipher.h"

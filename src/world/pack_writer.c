@@ -1,6 +1,6 @@
+#include "io/background_writer.h"
 #include "os/disk.h"
 #include "os/file.h"
-#include "os/spool.h"
 #include "world/db.h"
 #include "world/packs.h"
 

@@ -3,7 +3,7 @@
 #include "os/disk.h"
 #include "world/db.h"
 #include "world/packs.h"
-#include "world/tidy.h"
+#include "world/prune.h"
 #include "world/verify.h"
 #include "world/walk.h"
 

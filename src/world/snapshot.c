@@ -8,7 +8,7 @@
 #include "world/history.h"
 #include "world/marker.h"
 #include "world/pages.h"
-#include "world/tidy.h"
+#include "world/prune.h"
 #include "world/tree_cache.h"
 
 static int put_bytes(ph_pack_writer *writer, const ph_buf *bytes, ph_piece_list *pieces, ph_error *error) {

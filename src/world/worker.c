@@ -1,6 +1,6 @@
 #include "world/worker.h"
 
-#include "os/timer.h"
+#include "io/timer.h"
 
 enum { PROGRESS_MS = 200 };
 

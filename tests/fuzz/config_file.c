@@ -1,4 +1,4 @@
-#include "os/config_file.h"
+#include "config/config_file.h"
 #include "base/text.h"
 #include "os/file.h"
 

@@ -1,5 +1,5 @@
 /* frp-sh's FRS1 frames into a stream, and its CNEW framing. */
-#include "link/frs1_stream.h"
+#include "frp/frs1_stream.h"
 #include "wire/cnew.h"
 
 #include <assert.h>

@@ -1,5 +1,5 @@
 /* Manifests and signed records. Each input is also laid over a valid one of each sort, to reach past their headers. */
-#include "node/charter.h"
+#include "session/world_binding.h"
 #include "wire/carrier.h"
 #include "wire/nodera_files.h"
 #include "world/cipher.h"

@@ -1,7 +1,7 @@
 /* What people and their programs type: invites, ports, sizes, addresses, services files and control lines. */
 #include "base/text.h"
 #include "directory/invite.h"
-#include "directory/services.h"
+#include "nodera/services.h"
 #include "tunnel/share.h"
 #include "wire/control_line.h"
 

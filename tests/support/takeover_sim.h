@@ -2,7 +2,7 @@
  * are modelled on the real ones' timings. */
 #pragma once
 
-#include "node/takeover.h"
+#include "hosting/takeover.h"
 
 #define SIM_MEMBERS 6
 #define SIM_STEP_MS 250

@@ -1,4 +1,4 @@
-#include "os/config_file.h"
+#include "config/config_file.h"
 #include "os/file.h"
 #include "support/test.h"
 

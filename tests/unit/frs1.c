@@ -1,4 +1,4 @@
-#include "link/frs1_stream.h"
+#include "frp/frs1_stream.h"
 #include "support/test.h"
 #include "wire/cnew.h"
 

@@ -1,4 +1,4 @@
-#include "os/identity.h"
+#include "config/identity.h"
 #include "os/file.h"
 #include "support/test.h"
 

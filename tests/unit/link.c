@@ -1,7 +1,7 @@
 /* Two links in one process, whose relay is a pair of buffers. */
 #include "link/link.h"
 
-#include "os/timer.h"
+#include "io/timer.h"
 #include "support/test.h"
 
 enum { PATIENCE_MS = 60000, CHANNEL = 1 };

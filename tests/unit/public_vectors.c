@@ -1,7 +1,7 @@
 /* What a public peer computes, against what Nodera's does. */
 #include "base/text.h"
 #include "mesh/placement.h"
-#include "node/public/rounds.h"
+#include "nodera/peer_refresh.h"
 #include "os/disk.h"
 #include "support/vectors.h"
 #include "wire/beacon.h"

@@ -5,8 +5,8 @@
 #include "cli/user_unit.h"
 #include "control/control.h"
 #include "control/dashboard.h"
-#include "os/kiosk.h"
-#include "os/nodera_home.h"
+#include "io/local_socket.h"
+#include "nodera/nodera_home.h"
 
 static const ph_option install = {
     .name = "install", .type = PH_OPTION_SWITCH, .help = "run it as a systemd user service, now and at each login"};

@@ -1,4 +1,4 @@
-#include "node/doctor.h"
+#include "doctor/doctor.h"
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "cli/sharing.h"

@@ -1,7 +1,7 @@
 #include "server/frp/relay.h"
 
+#include "io/timer.h"
 #include "os/clock.h"
-#include "os/timer.h"
 #include "server/metrics.h"
 #include "server/splice.h"
 

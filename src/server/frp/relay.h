@@ -1,8 +1,8 @@
 /* frp-sh's TCP relay: pairs a room's HOST with its GUEST. */
 #pragma once
 
+#include "server/address_counts.h"
 #include "server/frp/rooms.h"
-#include "server/tally.h"
 
 typedef struct ph_frp_relay ph_frp_relay;
 

@@ -1,7 +1,7 @@
 #include "server/frp/rooms.h"
 
 #include "base/text.h"
-#include "server/tally.h"
+#include "server/address_counts.h"
 
 #include <sodium.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "server/service/disk.h"
 
 #include "base/text.h"
+#include "io/timer.h"
 #include "os/file.h"
-#include "os/timer.h"
 
 #include <dirent.h>
 #include <sqlite3.h>

@@ -1,8 +1,8 @@
 #include "server/service/port.h"
 
-#include "os/listener.h"
-#include "os/timer.h"
-#include "server/tally.h"
+#include "io/listener.h"
+#include "io/timer.h"
+#include "server/address_counts.h"
 #include "wire/record.h"
 
 #include <netinet/tcp.h>

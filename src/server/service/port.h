@@ -1,7 +1,7 @@
 /* A service's TCP port: length-prefixed frames in, replies out in order, and limits on connections and on silence. */
 #pragma once
 
-#include "os/conn.h"
+#include "io/conn.h"
 #include "server/service/settings.h"
 
 typedef struct ph_port ph_port;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/sorted.h"
+#include "server/address_counts.h"
 #include "server/service/bindings.h"
 #include "server/service/settings.h"
-#include "server/tally.h"
 
 #include <sys/queue.h>
 

@@ -1,8 +1,8 @@
 #include "server/service/service.h"
 
 #include "base/text.h"
+#include "io/timer.h"
 #include "os/clock.h"
-#include "os/timer.h"
 #include "server/metrics.h"
 #include "server/service/advert.h"
 #include "server/service/disk.h"

@@ -1,7 +1,7 @@
 #include "server/service/settings.h"
 
 #include "base/text.h"
-#include "os/config_file.h"
+#include "config/config_file.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "server/tracker/directory.h"
 
-#include "server/tally.h"
+#include "server/address_counts.h"
 
 enum { MAX_WEIGHT = 100, REPORTERS_PER_SUBNET = 4, MAX_OBSERVATIONS = 256 };
 

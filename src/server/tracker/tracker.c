@@ -3,9 +3,9 @@
 #include "server/tracker/answers.h"
 #include "server/tracker/catalog.h"
 #include "server/tracker/directory.h"
-#include "server/tracker/graves.h"
 #include "server/tracker/listing.h"
 #include "server/tracker/peer.h"
+#include "server/tracker/tombstones.h"
 
 typedef enum { ANNOUNCES, REPORTS, QUERIES, QUOTAS } quota;
 

@@ -1,0 +1,48 @@
+#include "daemon/follows.h"
+
+#include "session/room_record.h"
+
+#define RECORD "follow"
+
+static void take(void *context, const ph_hash *world, ph_bytes key PH_UNUSED, ph_bytes value) {
+    ph_follows *follows = context;
+    if (follows->count < PH_MAX_FOLLOWS && ph_invite_parse(&follows->items[follows->count].invite, value, NULL) == 0)
+        follows->items[follows->count++].world = *world;
+}
+
+int ph_follows_list(ph_store *store, ph_follows *follows, ph_error *error) {
+    follows->count = 0;
+    return ph_record_each(store, NULL, RECORD, take, follows, error);
+}
+
+int ph_follows_remove(ph_store *store, const ph_code *code, ph_error *error) {
+    char key[PH_INVITE_TEXT_BYTES];
+    ph_follows follows;
+    int status = ph_follows_list(store, &follows, error);
+    for (size_t i = 0; !status && i < follows.count; i++)
+        if (ph_code_equal(&follows.items[i].invite.code, code))
+            return ph_record_delete(store, &follows.items[i].world, RECORD, ph_text_bytes(ph_code_text(key, code)),
+                                    error);
+    return status ? status : ph_fail(error, PH_ERR_NO_SUCH_WORLD, "That invite is not being followed.");
+}
+
+int ph_follows_add(ph_store *store, const ph_invite *invite, ph_error *error) {
+    char key[PH_INVITE_TEXT_BYTES], text[PH_INVITE_TEXT_BYTES];
+    ph_follows follows;
+    ph_papers papers = {0};
+    int status = ph_papers_for_code(store, &invite->code, &papers, error);
+    ph_grants_free(&papers.grants);
+    if (status || (status = ph_follows_list(store, &follows, error)))
+        return status;
+    bool is_new = true;
+    for (size_t i = 0; i < follows.count; i++)
+        is_new &= !ph_code_equal(&follows.items[i].invite.code, &invite->code);
+    if (is_new && follows.count == PH_MAX_FOLLOWS)
+        return ph_fail(error, PH_ERR_TOO_LARGE, "You follow %d worlds, which is the limit. Forget one first.",
+                       PH_MAX_FOLLOWS);
+    const ph_hash none = {0};
+    ph_bytes name = ph_text_bytes(ph_code_text(key, &invite->code));
+    status = ph_record_put(store, papers.has_charter ? &papers.charter.world.id : &none, RECORD, name,
+                           ph_text_bytes(ph_invite_text(text, invite)), error);
+    return status || !papers.has_charter ? status : ph_record_delete(store, &none, RECORD, name, error);
+}

@@ -1,0 +1,168 @@
+/* The operations on public worlds. */
+#include "base/text.h"
+#include "daemon/operations.h"
+#include "nodera/export.h"
+#include "nodera/fetch.h"
+#include "nodera/ownership.h"
+#include "nodera/publish.h"
+
+#include <strings.h>
+
+enum { SEARCH_MS = 30000, MIN_ID_DIGITS = 4 };
+
+static ph_station *station_of(const ph_call *call) {
+    return ph_daemon_station(call->daemon);
+}
+
+static ph_bytes text_or_none(const ph_call *call, const char *key) {
+    return ph_text_bytes(ph_call_text(call, key) ? ph_call_text(call, key) : "");
+}
+
+static const char *text_of(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static long long number_of(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+static int need_trackers(const ph_call *call, ph_error *error) {
+    if (ph_scout_services(station_of(call)->scout)->trackers.count)
+        return 0;
+    return ph_fail(
+        error, PH_ERR_BAD_CONFIG,
+        "Public worlds are listed by trackers, and none is set. Set NODERA_TRACKER_ENDPOINTS to one, such as "
+        "play.example.org:25600; every `porthole serve` is a tracker.");
+}
+
+static void on_published(void *context, json_t *result, const ph_error *error) {
+    ph_call *call = context;
+    if (result)
+        ph_emit(&call->events, "published", json_incref(result),
+                "Published version %lld of %s. Others fetch it with:\n    porthole world fetch %s DIR",
+                number_of(result, "version"), text_of(result, "name"), text_of(result, "world"));
+    call->done(call, error);
+}
+
+static int publish(ph_call *call, ph_error *error) {
+    int status =
+        ph_call_text(call, "folder") ? need_trackers(call, error) : ph_fail(error, PH_ERR_USAGE, "Name a folder.");
+    if (!status)
+        ph_publish_folder(station_of(call), ph_call_text(call, "folder"), ph_call_text(call, "name"),
+                          text_or_none(call, "password"), (ph_outcome){on_published, call, &call->events});
+    return status;
+}
+
+static const ph_error unanswered = {PH_ERR_SERVER_UNREACHABLE,
+                                    "No tracker answered. Check your network, and NODERA_TRACKER_ENDPOINTS."};
+
+static void on_searched(void *context, json_t *result, const ph_error *error PH_UNUSED) {
+    ph_call *call = context;
+    const char *wanted = ph_call_text(call, "text");
+    size_t i, found = 0;
+    json_t *row;
+    json_array_foreach (json_object_get(result, "worlds"), i, row) {
+        if (wanted && !strcasestr(text_of(row, "name"), wanted))
+            continue;
+        found++;
+        ph_emit(&call->events, "listed", json_incref(row), "%.12s  %-24s  %s, %lld playing", text_of(row, "world"),
+                text_of(row, "name"), text_of(row, "health"), number_of(row, "players"));
+    }
+    if (!found && number_of(result, "answers"))
+        ph_emit_notice(&call->events, "nothing_listed", "No public world is listed%s.",
+                       wanted ? " under that name" : "");
+    call->done(call, number_of(result, "answers") ? NULL : &unanswered);
+}
+
+static int search(ph_call *call, ph_error *error) {
+    int status = need_trackers(call, error);
+    if (!status)
+        ph_station_catalog(station_of(call), (ph_outcome){.done = on_searched, .context = call});
+    return status;
+}
+
+/* Sets call->world to the one of `worlds` that the user means. */
+static int pick(ph_call *call, const json_t *worlds, ph_error *error) {
+    const char *wanted = (const char *)text_or_none(call, "world").data;
+    size_t i, matches = 0;
+    json_t *row;
+    json_array_foreach (worlds, i, row)
+        if (strcasecmp(text_of(row, "name"), wanted) == 0 ||
+            (strlen(wanted) >= MIN_ID_DIGITS && strncasecmp(text_of(row, "world"), wanted, strlen(wanted)) == 0))
+            matches += ph_unhex(&call->world, sizeof call->world, text_of(row, "world"));
+    if (matches > 1)
+        return ph_fail(error, PH_ERR_AMBIGUOUS,
+                       "%zu public worlds match \"%s\". Give the id that `porthole world search` shows.", matches,
+                       wanted);
+    return matches || ph_unhex(&call->world, sizeof call->world, wanted)
+               ? 0
+               : ph_fail(error, PH_ERR_NO_SUCH_WORLD, "No public world is called \"%s\". See: porthole world search",
+                         wanted);
+}
+
+static void on_unpacked(void *context, json_t *result, const ph_error *error) {
+    ph_call *call = context;
+    if (result) {
+        json_object_set_new(result, "world", ph_json_hex(&call->world, PH_HASH_BYTES));
+        ph_emit(&call->events, "fetched", json_incref(result), "Version %lld is now in %s.%s",
+                number_of(result, "version"), ph_call_text(call, "folder"),
+                json_is_true(json_object_get(result, "sealed"))
+                    ? ""
+                    : " Its owner has not signed it, so any peer could have made it.");
+    }
+    call->done(call, error);
+}
+
+static void on_acquired(void *context, json_t *result PH_UNUSED, const ph_error *error) {
+    ph_call *call = context;
+    ph_error unseeded = {PH_ERR_NO_SUCH_WORLD,
+                         "Nobody who has that world can be reached. Try again when its owner is online."};
+    if (error)
+        call->done(call, error->code == PH_ERR_NOT_FOUND ? &unseeded : error);
+    else
+        ph_export_start(station_of(call),
+                        &(ph_export){call->world, PH_ARCHIVE_LANE, ph_call_text(call, "folder"), true,
+                                     text_or_none(call, "password")},
+                        (ph_outcome){on_unpacked, call, &call->events});
+}
+
+static void on_listed(void *context, json_t *result, const ph_error *failure PH_UNUSED) {
+    ph_call *call = context;
+    ph_error error = {PH_ERR_CLOSED, "The daemon has stopped."};
+    if (!station_of(call) || pick(call, json_object_get(result, "worlds"), &error))
+        call->done(call, number_of(result, "answers") ? &error : &unanswered);
+    else
+        ph_acquire(station_of(call), &(ph_wish){call->world, 0, SEARCH_MS},
+                   (ph_outcome){on_acquired, call, &call->events});
+}
+
+static int fetch(ph_call *call, ph_error *error) {
+    int status =
+        ph_call_text(call, "folder") ? need_trackers(call, error) : ph_fail(error, PH_ERR_USAGE, "Name a folder.");
+    if (!status)
+        ph_station_catalog(station_of(call), (ph_outcome){.done = on_listed, .context = call});
+    return status;
+}
+
+static int delete_world(ph_call *call, ph_error *error) {
+    ph_station *s = station_of(call);
+    json_t *worlds = json_array();
+    size_t cursor = 0, told = 0;
+    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
+        if (v->has_row)
+            json_array_append_new(worlds, json_pack("{so so}", "world", ph_json_hex(&v->id, sizeof v->id), "name",
+                                                    ph_json_text(v->name)));
+    int status = pick(call, worlds, error);
+    json_decref(worlds);
+    if (status || (status = ph_deeds_decree(s, &call->world, PH_TOMBSTONE, text_or_none(call, "reason"), &told, error)))
+        return status == PH_ERR_NOT_FOUND ? ph_fail(error, PH_ERR_REFUSED, "Only its owner can delete that world.")
+                                          : status;
+    ph_emit(&call->events, "deleted",
+            json_pack("{so sI}", "world", ph_json_hex(&call->world, PH_HASH_BYTES), "peers", (json_int_t)told),
+            "The trackers and its keepers are told to drop it. Your save folder and its versions here stay.");
+    call->done(call, NULL);
+    return 0;
+}
+
+const ph_operation ph_public_operations[] = {
+    {"publish", publish}, {"search", search}, {"fetch", fetch}, {"delete", delete_world}, {0}};

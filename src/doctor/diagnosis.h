@@ -1,0 +1,23 @@
+/* Turns what the doctor measured into findings and advice. No I/O. */
+#pragma once
+
+#include "path/nat_probe.h"
+
+#include <jansson.h>
+
+typedef struct {
+    const char *server; /* or NULL */
+    bool server_reachable;
+    char server_failure[256];
+    double server_rtt_ms;
+    bool probed; /* somebody who is known to run was asked by UDP, or somebody answered */
+    ph_survey_result survey;
+    bool online, outside_is_ours;
+    ph_addr ipv6;
+    bool mapping_tried, port_search;
+    const char *mapping_protocol; /* or NULL */
+    ph_addr mapped;
+} ph_examination;
+
+/* The report that doctor/doctor.h describes. */
+json_t *ph_diagnose(const ph_examination *found);

@@ -1,0 +1,167 @@
+#include "frp/signalling.h"
+
+#include "base/text.h"
+#include "directory/server_name.h"
+#include "io/http.h"
+#include "io/resolve.h"
+#include "io/timer.h"
+#include "wire/probe.h"
+
+#include <curl/curl.h>
+#include <sodium.h>
+#include <stdio.h>
+
+enum { PROBE_GAP_MS = 250, PROBES = 8, POLL_MS = 250, HTTP_MS = 6000, DELETE_MS = 1000, ROOM_ID_BYTES = 96 };
+
+struct ph_frp_meeting {
+    uv_loop_t *loop;
+    const ph_frp_config *config;
+    ph_udp *socket;
+    ph_resolve *resolve;
+    ph_http_request *request;
+    ph_timer *timer;
+    ph_addr probe, ours;
+    int probes; /* PROBES once that is over */
+    char token[PH_PROBE_TOKEN_BYTES], room_id[ROOM_ID_BYTES];
+    ph_frp_met_fn *met;
+    void *context;
+};
+
+static ph_http_request *ask(const ph_frp_meeting *meeting, const char *method, const char *suffix, json_t *body,
+                            long timeout_ms, ph_http_done_fn *done, void *context) {
+    char *id = ph_must_have(curl_easy_escape(NULL, *meeting->room_id ? meeting->room_id : "create", 0));
+    char *route = ph_format("/room/%s%s", id, suffix), *url = ph_server_url(meeting->config->server, route);
+    ph_http_request *request = ph_http_request_new(meeting->loop, method, url, body, timeout_ms, done, context);
+    curl_free(id);
+    free(route);
+    free(url);
+    return request;
+}
+
+static void fail(ph_frp_meeting *meeting, int status, const char *failure) {
+    const char *server = meeting->config->server;
+    ph_error error;
+    if (failure)
+        ph_error_set(&error, PH_ERR_SERVER_UNREACHABLE,
+                     "Cannot reach the server %s: %s. Check its address, and that it is running.", server, failure);
+    else if (status == 404 && *meeting->room_id)
+        ph_error_set(&error, PH_ERR_NO_SUCH_ROOM, "There is no room %s on %s, or it has expired. Ask for a new one.",
+                     meeting->room_id, server);
+    else
+        ph_error_set(&error, PH_ERR_REFUSED, "%s refused (HTTP status %d). %s", server, status,
+                     status == 403   ? "It wants a password, which only `porthole host` can give."
+                     : status == 429 ? "It has too many rooms; try later."
+                                     : "Check its address, and use only letters and digits in --prefix.");
+    meeting->met(meeting->context, NULL, NULL, &error);
+}
+
+static void on_room(void *context, int status, json_t *body, const char *failure) {
+    ph_frp_meeting *meeting = context;
+    bool hosts = !meeting->config->room_id;
+    const char *text = json_string_value(json_object_get(body, hosts ? "guest_addr" : "host_addr"));
+    ph_addr theirs;
+    meeting->request = NULL;
+    if (status == 200 && text && ph_addr_parse(&theirs, text, 0))
+        meeting->met(meeting->context, &meeting->ours, &theirs, NULL);
+    else if (hosts && status != 404)
+        ph_timer_after(meeting->timer, POLL_MS);
+    else
+        fail(meeting, status, failure);
+}
+
+static void on_created(void *context, int status, json_t *body, const char *failure) {
+    ph_frp_meeting *meeting = context;
+    const char *id = json_string_value(json_object_get(body, "room_id"));
+    meeting->request = NULL;
+    if (status != 200 || !id || !*id) {
+        fail(meeting, status, failure);
+        return;
+    }
+    ph_text_clean(meeting->room_id, sizeof meeting->room_id, ph_text_bytes(id));
+    ph_emit(meeting->config->events, "hosting", json_pack("{ss}", "code", meeting->room_id),
+            "The room is open. Your friend runs:\n    porthole game join %s --server %s", meeting->room_id,
+            meeting->config->server);
+    ph_timer_after(meeting->timer, POLL_MS);
+}
+
+static void register_address(ph_frp_meeting *meeting) {
+    const ph_frp_config *config = meeting->config;
+    char text[PH_ADDR_TEXT_BYTES];
+    snprintf(text, sizeof text, "0.0.0.0:%u", ph_udp_port(meeting->socket)); /* with no UDP, the relay still works */
+    if (ph_addr_is_set(&meeting->ours))
+        ph_addr_text(text, &meeting->ours);
+    meeting->probes = PROBES;
+    ph_timer_at(meeting->timer, PH_NEVER);
+    if (config->room_id)
+        meeting->request = ask(meeting, "POST", "/join", json_pack("{ss}", "addr", text), HTTP_MS, on_room, meeting);
+    else
+        meeting->request = ask(meeting, "POST", "",
+                               json_pack("{so sI ss}", "prefix", ph_json_text(config->prefix), "ttl",
+                                         (json_int_t)config->ttl_s, "addr", text),
+                               HTTP_MS, on_created, meeting);
+}
+
+static void on_timer(void *context) {
+    ph_frp_meeting *meeting = context;
+    uint8_t echo[PH_PROBE_MAX_BYTES];
+    if (meeting->probes == PROBES) {
+        meeting->request = ask(meeting, "GET", "", NULL, HTTP_MS, on_room, meeting);
+    } else if (++meeting->probes == PROBES) {
+        register_address(meeting);
+    } else {
+        ph_udp_send_to(meeting->socket, &meeting->probe, ph_probe_put_echo(echo, meeting->token));
+        ph_timer_after(meeting->timer, PROBE_GAP_MS);
+    }
+}
+
+void ph_frp_meeting_on_datagram(ph_frp_meeting *meeting, ph_bytes datagram) {
+    char token[PH_PROBE_TOKEN_BYTES];
+    ph_addr seen;
+    if (meeting->probes < PROBES && ph_probe_parse_addr(datagram, token, &seen) && strcmp(token, meeting->token) == 0) {
+        meeting->ours = seen;
+        register_address(meeting);
+    }
+}
+
+static void on_resolved(void *context, const ph_addr *addrs, size_t count, int status) {
+    ph_frp_meeting *meeting = context;
+    meeting->resolve = NULL;
+    if (status) {
+        fail(meeting, 0, uv_strerror(status));
+        return;
+    }
+    /* Each side has one address, so both must choose the same family. */
+    meeting->probe = addrs[count > 1 && addrs[0].any.sa_family != AF_INET];
+    on_timer(meeting);
+}
+
+ph_frp_meeting *ph_frp_meeting_new(uv_loop_t *loop, const ph_frp_config *config, ph_udp *socket, ph_frp_met_fn *met,
+                                   void *context) {
+    ph_frp_meeting *meeting = ph_alloc(sizeof *meeting);
+    *meeting = (ph_frp_meeting){.loop = loop, .config = config, .socket = socket, .met = met, .context = context};
+    meeting->timer = ph_timer_new(loop, on_timer, meeting);
+    snprintf(meeting->token, sizeof meeting->token, "%08x", randombytes_random());
+    snprintf(meeting->room_id, sizeof meeting->room_id, "%s", config->room_id ? config->room_id : "");
+    ph_server_name name;
+    ph_server_name_split(&name, config->server);
+    if (config->probe)
+        ph_host_port_split(config->probe, name.host, &name.port);
+    meeting->resolve = ph_resolve_new(loop, name.host, name.port, on_resolved, meeting);
+    return meeting;
+}
+
+static void on_deleted(void *context PH_UNUSED, int status PH_UNUSED, json_t *body PH_UNUSED,
+                       const char *failure PH_UNUSED) {}
+
+void ph_frp_meeting_close(ph_frp_meeting *meeting) {
+    if (!meeting->config->room_id && *meeting->room_id)
+        ask(meeting, "DELETE", "", NULL, DELETE_MS, on_deleted, NULL);
+    ph_resolve_close(meeting->resolve);
+    ph_http_request_close(meeting->request);
+    ph_timer_close(meeting->timer);
+    free(meeting);
+}
+
+const char *ph_frp_meeting_room(const ph_frp_meeting *meeting) {
+    return meeting->room_id;
+}

@@ -1,0 +1,34 @@
+/* A room's members telling each other where they stand, so that each can work out who hosts. */
+#pragma once
+
+#include "hosting/takeover.h"
+#include "mesh/mesh.h"
+#include "room/room.h"
+
+/* What a member says besides its stance. */
+typedef struct {
+    bool copies;                            /* it fetches new versions */
+    uint64_t fetched_bytes, fetching_bytes; /* of the one that it is fetching */
+    bool server_is_member;                  /* the room's server runs inside a member, and goes when that does */
+    char own_server[PH_SERVER_BYTES];       /* where it runs one itself, or empty */
+} ph_standing;
+
+typedef struct ph_council ph_council;
+
+typedef struct {
+    /* A member has spoken for the first time, and so knows the world. */
+    void (*met)(void *context, ph_peer *peer);
+    void (*changed)(void *context);
+    bool (*may_host)(void *context, const uint8_t key[PH_KEY_BYTES]);
+} ph_council_callbacks;
+
+ph_council *ph_council_new(ph_room *room, ph_mesh *mesh, const ph_council_callbacks *callbacks, void *context);
+/* NULL is fine. */
+void ph_council_close(ph_council *council);
+
+/* Shows the room to the takeover's core. */
+void ph_council_deliberate(const ph_council *council, ph_takeover *takeover, uint64_t now_ms);
+/* Tells the others, if it is news. */
+void ph_council_declare(ph_council *council, const ph_stance *stance, const ph_standing *standing);
+/* False if the member has not spoken. */
+bool ph_council_heard(const ph_council *council, const ph_node_id *id, ph_stance *stance, ph_standing *standing);

@@ -1,0 +1,54 @@
+#include "link/bulk_limiter.h"
+
+#define PERIOD_NS (6 * NGTCP2_SECONDS) /* BBR empties the queue every five */
+#define MIN_COUNTING_NS (100 * NGTCP2_MILLISECONDS)
+#define MIN_QUEUE_NS (8 * NGTCP2_MILLISECONDS)
+#define RUN_UP_NS NGTCP2_SECONDS /* for a download to find the line's rate */
+#define DRAIN_NS (500 * NGTCP2_MILLISECONDS)
+#define NO_LIMIT UINT64_MAX
+
+enum { MIN_LIMIT_BYTES = 16 << 10 };
+
+static void observe(ph_brake *brake, uint64_t rtt_ns, uint64_t now_ns) {
+    if (!brake->current.quickest_ns || now_ns - brake->period_began_ns >= PERIOD_NS) {
+        brake->previous = brake->current;
+        brake->current = (ph_brake_period){.quickest_ns = rtt_ns};
+        brake->period_began_ns = now_ns;
+    }
+    brake->current.quickest_ns = PH_MIN(brake->current.quickest_ns, rtt_ns);
+    uint64_t counted_ns = now_ns - brake->counting_since_ns;
+    if (counted_ns < PH_MAX(2 * rtt_ns, MIN_COUNTING_NS))
+        return;
+    /* After a loss or a stall, much is acknowledged at once. Only a rate that lasts for two counts is the line's. */
+    double rate = (double)brake->delivered_bytes / (double)counted_ns;
+    brake->current.fastest = PH_MAX(brake->current.fastest, PH_MIN(rate, brake->last_rate));
+    brake->last_rate = rate;
+    brake->counting_since_ns = now_ns;
+    brake->delivered_bytes = 0;
+}
+
+static uint64_t allowed_rtt_ns(const ph_brake *brake, const ngtcp2_conn_info *info) {
+    uint64_t base_ns = brake->current.quickest_ns;
+    if (brake->previous.quickest_ns)
+        base_ns = PH_MIN(base_ns, brake->previous.quickest_ns);
+    base_ns = PH_MAX(base_ns, info->min_rtt); /* the periods may remember a shorter path */
+    return base_ns + PH_MAX(base_ns / 6, MIN_QUEUE_NS);
+}
+
+uint64_t ph_brake_limit(ph_brake *brake, const ngtcp2_conn_info *info, uint64_t now_ns) {
+    if (info->min_rtt == UINT64_MAX) /* the round trip is still a guess */
+        return NO_LIMIT;
+    observe(brake, info->smoothed_rtt, now_ns);
+    uint64_t rtt_ns = info->smoothed_rtt, allowed_ns = allowed_rtt_ns(brake, info);
+    if (info->bytes_in_flight < MIN_LIMIT_BYTES / 2)
+        brake->idle_ns = now_ns;
+    bool running_up = now_ns - brake->idle_ns < RUN_UP_NS;
+    if (running_up || rtt_ns <= allowed_ns + allowed_ns / 4)
+        brake->short_queue_ns = now_ns;
+    /* A queue that braking does not drain is someone else's, and holding back would only give them the line. */
+    brake->in_vain = rtt_ns > allowed_ns && (brake->in_vain || now_ns - brake->short_queue_ns > DRAIN_NS + 2 * rtt_ns);
+    if (rtt_ns <= allowed_ns || running_up || brake->in_vain)
+        return NO_LIMIT;
+    double fastest = PH_MAX(brake->current.fastest, brake->previous.fastest);
+    return PH_MAX((uint64_t)(fastest * (double)allowed_ns), (uint64_t)MIN_LIMIT_BYTES);
+}

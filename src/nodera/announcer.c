@@ -1,0 +1,181 @@
+#include "nodera/announcer.h"
+
+#include "base/map.h"
+#include "io/timer.h"
+#include "nodera/multi_request.h"
+#include "os/clock.h"
+#include "wire/objects.h"
+
+enum {
+    TIMEOUT_MS = 5000,
+    FAREWELL_MS = 2000,
+    MIN_CADENCE_S = 15,
+    MAX_CADENCE_S = 120, /* a rendezvous forgets after 300 s, and never says so */
+    RECORD_LIFE_MS = 300000,
+    HOST_PRIORITY = 100,
+};
+
+typedef struct {
+    uint8_t world[PH_HASH_BYTES];
+    ph_announcer *announcer;
+    ph_buf bill; /* as a TLV announce with no time and no signature */
+    ph_timer *timer;
+    ph_canvass *canvass;
+    bool started, changed;
+    int asked, accepted, accepting;
+    uint32_t cadence_s;
+} posting;
+
+struct ph_announcer {
+    uv_loop_t *loop;
+    ph_announcer_config config;
+    ph_map postings;
+    uint64_t signed_ms;
+};
+
+static void send_all(const posting *p, ph_canvass *canvass, uint16_t event) {
+    ph_announcer *announcer = p->announcer;
+    const ph_announcer_config *config = &announcer->config;
+    ph_arena arena = {0};
+    ph_announce announce;
+    ph_buf request = {0};
+    ph_tlv_decode(ph_announce_schema(), &announce, ph_buf_bytes(&p->bill), &arena);
+    announce.event = event;
+    announce.time = announcer->signed_ms = PH_MAX(ph_unix_ms(), announcer->signed_ms + 1);
+    ph_put_signed_announce(&request, announce, config->keypair);
+    ph_canvass_ask_all(canvass, &config->services->trackers, &request);
+    for (size_t i = 0; i < config->services->rendezvous.count; i++) {
+        const ph_service_addr *relay = &config->services->rendezvous.items[i];
+        char text[PH_SERVICE_ADDR_TEXT_BYTES];
+        ph_via vias[] = {
+            {.kind = PH_VIA_RELAY, .address = ph_text_bytes(ph_service_addr_text(text, relay)), .priority = 1},
+            {.kind = PH_VIA_HOST, .address = ph_text_bytes(config->route), .priority = HOST_PRIORITY}};
+        ph_put_signed_registration(&request,
+                                   (ph_peer_record){.network = ph_world_network(announce.world),
+                                                    .world = announce.world,
+                                                    .peer = config->id,
+                                                    .event = event, /* the two enums run in step */
+                                                    .candidates = {vias, *config->route ? 2 : 1},
+                                                    .caps = announce.caps,
+                                                    .issued_at = announce.time,
+                                                    .expires_at = announce.time + RECORD_LIFE_MS},
+                                   config->keypair);
+        ph_canvass_ask(canvass, relay, ph_buf_bytes(&request));
+        ph_buf_free(&request);
+    }
+    ph_arena_free(&arena);
+}
+
+static void on_answered(void *context, const ph_service_addr *service PH_UNUSED, const ph_exchange_result *result) {
+    posting *p = context;
+    const ph_announcer_config *config = &p->announcer->config;
+    const ph_announce_ack *ack = result->reply ? ph_as_tracker_announce_ack(result->reply) : NULL;
+    ph_gossip gossip;
+    if (ack && ack->accepted) {
+        p->accepting++;
+        p->cadence_s = PH_MIN(p->cadence_s, ack->next_seconds);
+    } else if (result->reply && ph_as_world_deletion_gossip(result->reply) && ph_gossip_open(&gossip, result->reply)) {
+        config->deleted(config->context, gossip.object);
+    } else if (!result->reply) {
+        p->cadence_s = MIN_CADENCE_S;
+    }
+}
+
+static void on_done(void *context) {
+    posting *p = context;
+    p->canvass = NULL;
+    p->asked = (int)p->announcer->config.services->trackers.count;
+    p->accepted = p->accepting;
+    ph_timer_after(p->timer, p->changed ? 0 : 1000 * PH_MAX(p->cadence_s, MIN_CADENCE_S));
+}
+
+static void announce(void *context) {
+    posting *p = context;
+    if (p->canvass)
+        return;
+    p->accepting = 0;
+    p->cadence_s = MAX_CADENCE_S;
+    p->canvass = ph_canvass_new(p->announcer->loop, TIMEOUT_MS, &(ph_canvass_callbacks){on_answered, on_done}, p);
+    send_all(p, p->canvass, p->started ? PH_ANNOUNCE_HEARTBEAT : PH_ANNOUNCE_STARTED);
+    p->started = true;
+    p->changed = false;
+}
+
+static void mark_changed(posting *p) {
+    p->changed = true;
+    ph_timer_after(p->timer, 0);
+}
+
+void ph_announcer_post(ph_announcer *announcer, const ph_bill *bill) {
+    posting *p = ph_map_get(&announcer->postings, bill->world);
+    if (!p && announcer->postings.count == PH_MAX_ANNOUNCED_WORLDS)
+        return;
+    if (!p) {
+        p = ph_memdup(&(posting){.announcer = announcer, .asked = -1}, sizeof *p);
+        p->timer = ph_timer_new(announcer->loop, announce, p);
+        memcpy(p->world, bill->world, PH_HASH_BYTES);
+        ph_map_add(&announcer->postings, p);
+    }
+    char *game = ph_format("mc/%s", bill->game_route ? bill->game_route : "");
+    ph_route routes[] = {{.route = ph_text_bytes(announcer->config.route)}, {.route = ph_text_bytes(game)}};
+    bool has_route = *announcer->config.route;
+    ph_buf encoded = {0};
+    ph_tlv_encode(&encoded, ph_announce_schema(),
+                  &(ph_announce){.world = {bill->world, PH_HASH_BYTES},
+                                 .peer = announcer->config.id,
+                                 .event = PH_ANNOUNCE_STARTED,
+                                 .routes = {routes + !has_route, has_route + (bill->game_route != NULL)},
+                                 .caps = {.latency_ms = 200, .roles = bill->role},
+                                 .holdings = bill->holdings,
+                                 .name = ph_text_bytes(bill->name ? bill->name : ""),
+                                 .retention_deadline = bill->retention_deadline,
+                                 .reliability_bps = PH_RELIABILITY_MAX_BPS,
+                                 .players_plus_one = bill->players_plus_one});
+    if (!ph_bytes_equal(ph_buf_bytes(&encoded), ph_buf_bytes(&p->bill)))
+        mark_changed(p);
+    ph_buf_free(&p->bill);
+    p->bill = encoded;
+    free(game);
+}
+
+static void take_down(posting *p) {
+    ph_canvass_close(p->canvass);
+    if (p->started)
+        send_all(p, ph_canvass_new(p->announcer->loop, FAREWELL_MS, &(ph_canvass_callbacks){0}, NULL),
+                 PH_ANNOUNCE_STOPPED);
+    ph_timer_close(p->timer);
+    ph_buf_free(&p->bill);
+    free(p);
+}
+
+void ph_announcer_withdraw(ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES]) {
+    posting *p = ph_map_remove(&announcer->postings, world);
+    if (p)
+        take_down(p);
+}
+
+void ph_announcer_repeat(ph_announcer *announcer) {
+    posting *each;
+    for (size_t cursor = 0; (each = ph_map_next(&announcer->postings, &cursor));)
+        mark_changed(each);
+}
+
+void ph_announcer_result(const ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES], int *asked, int *accepted) {
+    const posting *p = ph_map_get(&announcer->postings, world);
+    *asked = p ? p->asked : -1;
+    *accepted = p ? p->accepted : 0;
+}
+
+ph_announcer *ph_announcer_new(uv_loop_t *loop, const ph_announcer_config *config) {
+    return ph_memdup(&(ph_announcer){loop, *config, PH_MAP(posting, world), 0}, sizeof(ph_announcer));
+}
+
+void ph_announcer_close(ph_announcer *announcer) {
+    if (!announcer)
+        return;
+    posting *each;
+    for (size_t cursor = 0; (each = ph_map_next(&announcer->postings, &cursor));)
+        take_down(each);
+    ph_map_free(&announcer->postings);
+    free(announcer);
+}

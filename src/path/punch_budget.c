@@ -1,0 +1,31 @@
+#include "path/punch_budget.h"
+
+#include "os/named_lock.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* Linux keeps an unanswered UDP entry for 30 s, and a round lasts up to 10. */
+enum { HOLD_MS = 45000 };
+
+bool ph_allowance_take(ph_allowance *allowance, uint64_t now_ms) {
+    ph_allowance_expire(allowance, now_ms);
+    for (int i = 0; i < PH_ALLOWANCE_LOTS; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "router-entries/%d", i);
+        if (!allowance->held[i].until_ms && (allowance->held[i].claim = ph_claim_take(name)) >= 0) {
+            allowance->held[i].until_ms = now_ms + HOLD_MS;
+            return true;
+        }
+    }
+    return false;
+}
+
+void ph_allowance_expire(ph_allowance *allowance, uint64_t now_ms) {
+    for (int i = 0; i < PH_ALLOWANCE_LOTS; i++) {
+        if (allowance->held[i].until_ms && allowance->held[i].until_ms <= now_ms) {
+            close(allowance->held[i].claim);
+            allowance->held[i].until_ms = 0;
+        }
+    }
+}

@@ -1,0 +1,39 @@
+/* One `host` or one `join`, from start to end. It prints nothing itself, and a process may hold several. */
+#pragma once
+
+#include "session/hosting.h"
+
+typedef struct ph_party ph_party;
+
+/* Everything is copied, but `self`, `events` and the budget must outlive it. */
+typedef struct {
+    const ph_self *self;
+    const ph_events *events;
+    bool hosts;
+    bool only_keeps;    /* a daemon's: no local ports, and it holds the room open however long its server is away */
+    const char *server; /* the user's own setting, or NULL */
+    const char *password;
+    ph_path_options paths;
+    ph_hosting_options hosting;
+    ph_copy_options copy;
+
+    ph_shares shares; /* a host's; with none, Minecraft's */
+    bool new_code;
+    uint16_t own_server_port;
+
+    ph_invite invite; /* a guest's */
+    ph_addr listen[PH_MAX_SHARES];
+    size_t listen_count;
+
+    /* The room has turned out to keep this world. May be NULL. */
+    void (*chartered)(void *context, const ph_world *world);
+    /* Once, from the loop, and the party is then freed. `error` is NULL after a clean stop. */
+    void (*ended)(void *context, const ph_error *error);
+    void *context;
+} ph_party_config;
+
+ph_party *ph_party_start(uv_loop_t *loop, const ph_party_config *config);
+/* Leaves in good order; a second call hurries that. `ended` follows. */
+void ph_party_stop(ph_party *party);
+/* The fields of the `room` event. */
+json_t *ph_party_describe(const ph_party *party);

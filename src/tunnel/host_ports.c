@@ -1,0 +1,135 @@
+#include "tunnel/host_ports.h"
+
+#include "base/rate.h"
+#include "os/socket_table.h"
+#include "tunnel/flows.h"
+#include "tunnel/pipe.h"
+
+enum { NEW_FLOWS_PER_SECOND = 100, RECHECK_MS = 1000 };
+
+struct ph_exit {
+    ph_flows flows;
+    ph_pipes pipes;
+    const ph_shares *shares;
+    ph_addr source;
+    ph_rate new_flows;
+    void (*refused)(void *context, const ph_share *share);
+    void *context;
+};
+
+ph_addr ph_exit_source(const uint8_t key[PH_KEY_BYTES]) {
+    uint8_t ip[PH_HASH_BYTES];
+    ph_sha256(ip, key, PH_KEY_BYTES);
+    ip[0] = 127;
+    ip[1] = (uint8_t)(1 + ip[1] % 254); /* never 127.0.0.1, which games trust as their own machine */
+    ip[3] = (uint8_t)(1 + ip[3] % 254);
+    return ph_addr_of((ph_bytes){ip, 4}, 0);
+}
+
+static ph_addr source_for(const ph_exit *exit, const ph_addr *to) {
+    return to->any.sa_family == AF_INET && ph_addr_is_loopback(to) ? exit->source : (ph_addr){0};
+}
+
+static void add_try(const ph_exit *exit, ph_pipe_route *route, ph_addr to) {
+    route->tries[route->count].to = to;
+    route->tries[route->count++].from = source_for(exit, &to);
+}
+
+static void route_pipe(void *context, uint16_t port, ph_pipe_route *route) {
+    ph_exit *exit = context;
+    const ph_share *share = ph_shares_find(exit->shares, false, port);
+    if (share && ph_addr_is_wildcard(&share->target)) {
+        add_try(exit, route, ph_addr_loopback(AF_INET, ph_addr_port(&share->target)));
+        add_try(exit, route, ph_addr_loopback(AF_INET6, ph_addr_port(&share->target)));
+    } else if (share) {
+        add_try(exit, route, share->target);
+    }
+}
+
+static void on_refused(void *context, uint16_t port) {
+    ph_exit *exit = context;
+    const ph_share *share = ph_shares_find(exit->shares, false, port);
+    if (share)
+        exit->refused(exit->context, share);
+}
+
+static void on_stream(void *context, ph_stream *stream) {
+    static const ph_pipe_router router = {route_pipe, on_refused};
+    ph_exit *exit = context;
+    ph_pipe_from_stream(&exit->pipes, exit->flows.loop, stream, &router, exit);
+}
+
+static void on_answer(void *context, ph_udp *socket PH_UNUSED, ph_udp_batch *batch) {
+    ph_flow *flow = context;
+    /* A game bound to every address may answer from any of this machine's loopback addresses. */
+    bool from_game = ph_addr_is_loopback(&flow->remote) ? ph_addr_is_loopback(&batch->remote)
+                                                        : ph_addr_same_ip(&batch->remote, &flow->remote);
+    if (!from_game || ph_addr_port(&batch->remote) != ph_addr_port(&flow->remote))
+        return;
+    flow->checked_ms = uv_now(flow->flows->loop);
+    ph_flow_forward(flow, batch);
+}
+
+/* UDP has no refusal to learn from, so the system is asked which loopback the game is on. */
+static ph_addr find_game(ph_exit *exit, const ph_share *share) {
+    if (!ph_addr_is_wildcard(&share->target))
+        return share->target;
+    ph_addr found = ph_bound_find(true, ph_addr_port(&share->target));
+    if (ph_addr_is_loopback(&found))
+        return ph_addr_loopback(found.any.sa_family, ph_addr_port(&found));
+    exit->refused(exit->context, share);
+    return ph_addr_loopback(AF_INET, ph_addr_port(&share->target));
+}
+
+static bool aim(ph_exit *exit, ph_flow *flow, const ph_share *share) {
+    static const ph_udp_callbacks callbacks = {.received = on_answer};
+    ph_addr game = find_game(exit, share), source = source_for(exit, &game);
+    flow->checked_ms = flow->used_ms = uv_now(exit->flows.loop);
+    if (ph_addr_equal(&game, &flow->remote))
+        return true;
+    if (!ph_addr_is_set(&source) && ph_addr_is_loopback(&game))
+        source = ph_addr_with_port(&game, 0);
+    ph_udp_close(flow->socket);
+    flow->socket = NULL;
+    flow->remote = game;
+    return ph_udp_open(exit->flows.loop, &source, 0, &callbacks, flow, &flow->socket, NULL) == 0;
+}
+
+static void on_datagram(void *context, ph_bytes message) {
+    ph_exit *exit = context;
+    ph_flow_header header;
+    ph_bytes datagram;
+    if (!ph_flow_assemble(&exit->flows.assembly, message, &header, &datagram))
+        return;
+    uint64_t now_ms = uv_now(exit->flows.loop);
+    const ph_share *share = ph_shares_find(exit->shares, true, header.port);
+    ph_flow *flow = share ? ph_flows_by_number(&exit->flows, header.port, header.flow) : NULL;
+    if (share && !flow && ph_rate_take(&exit->new_flows, 1, NEW_FLOWS_PER_SECOND, PH_MAX_FLOWS, now_ms))
+        flow = ph_flows_add(&exit->flows, header.port, header.flow);
+    if (!flow)
+        return;
+    if ((flow->socket && now_ms - flow->checked_ms < RECHECK_MS) || aim(exit, flow, share))
+        ph_flow_deliver(flow, datagram);
+    else
+        ph_flows_remove(flow);
+}
+
+ph_exit *ph_exit_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
+                     void (*refused)(void *context, const ph_share *share), void *context) {
+    static const ph_link_traffic traffic = {on_stream, on_datagram};
+    ph_exit *exit = ph_alloc(sizeof *exit);
+    ph_link_info guest = ph_link_describe(link);
+    *exit = (ph_exit){.shares = shares, .source = ph_exit_source(guest.key), .refused = refused, .context = context};
+    ph_flows_init(&exit->flows, loop, link, true);
+    ph_link_set_traffic(link, &traffic, exit);
+    return exit;
+}
+
+void ph_exit_close(ph_exit *exit) {
+    if (!exit)
+        return;
+    ph_link_set_traffic(exit->flows.link, NULL, NULL);
+    ph_pipes_reset(&exit->pipes);
+    ph_flows_free(&exit->flows);
+    free(exit);
+}

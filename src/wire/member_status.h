@@ -1,0 +1,44 @@
+/* What the members of a room tell each other about its world. docs/protocol/worlds.md describes it. */
+#pragma once
+
+#include "wire/message.h"
+
+#define PH_CHARTER_PORT_FIELDS(F)                                                                                      \
+    F(1, BOOL, udp)                                                                                                    \
+    F(2, U16, port, .min = 1, .required = true)
+PH_STRUCT(ph_charter_port, PH_CHARTER_PORT_FIELDS);
+
+#define PH_CHARTER_TERMS_FIELDS(F)                                                                                     \
+    F(1, U16, format)                                                                                                  \
+    F(2, KEY, founder)                                                                                                 \
+    F(3, BYTES, seed)                                                                                                  \
+    F(4, BYTES, world_identity)                                                                                        \
+    F(5, U64, serial, .max = INT64_MAX)                                                                                \
+    F(6, LIST(ph_charter_port), ports)
+PH_STRUCT(ph_charter_terms, PH_CHARTER_TERMS_FIELDS);
+
+/* The terms' TLV form, then the founder's signature. */
+#define PH_CHARTER_NOTICE_FIELDS(F) F(1, BYTES, charter)
+PH_STRUCT(ph_charter_notice, PH_CHARTER_NOTICE_FIELDS);
+
+/* The three enums count from 0, as in hosting/takeover.h. */
+#define PH_STANCE_NOTICE_FIELDS(F)                                                                                     \
+    F(1, ID, from, .sender = true)                                                                                     \
+    F(2, U8, seat)                                                                                                     \
+    F(3, U64, epoch, .max = INT64_MAX)                                                                                 \
+    F(4, U8, offer)                                                                                                    \
+    F(5, U8, hearing)                                                                                                  \
+    F(6, HASH, tip)                                                                                                    \
+    F(7, U64, tip_epoch, .max = INT64_MAX)                                                                             \
+    F(8, U64, tip_number, .max = INT64_MAX)                                                                            \
+    F(9, BOOL, copies)                                                                                                 \
+    F(11, U64, fetched_bytes)                                                                                          \
+    F(12, U64, fetching_bytes)                                                                                         \
+    F(13, BOOL, server_is_member)                                                                                      \
+    F(14, TEXT, own_server, .max = 255)
+PH_STRUCT(ph_stance_notice, PH_STANCE_NOTICE_FIELDS);
+
+#define PH_KEEPER_KINDS(ROW)                                                                                           \
+    ROW(0x5100, CHARTER, charter, ph_charter_notice, INFRASTRUCTURE, SIGNED)                                           \
+    ROW(0x5101, STANCE, stance, ph_stance_notice, INFRASTRUCTURE, SELF)
+PH_KINDS(ph_keeper_kinds, PH_KEEPER_KINDS);
