@@ -45,7 +45,7 @@ int ph_daemon_settings_read(const ph_args *args, ph_daemon_settings *s, ph_error
 }
 
 char *ph_daemon_find(void) {
-    json_t *processes = ph_kiosk_visit_all(), *process;
+    json_t *processes = ph_local_socket_visit_all(), *process;
     char *url = NULL;
     size_t i;
     json_array_foreach (processes, i, process)

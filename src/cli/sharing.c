@@ -98,8 +98,8 @@ const ph_option ph_option_download_rate = {.name = "download-rate",
                                            .help = "the most of worlds to fetch in a second; 0 is no limit"};
 
 typedef struct {
-    ph_party *party;
-    ph_kiosk *kiosk;
+    ph_session *session;
+    ph_local_socket *local;
     ph_error *error;
     int status;
     bool qr;
@@ -149,13 +149,13 @@ static void on_event(void *context, json_t *event) {
 
 static json_t *describe(void *context) {
     const session *s = context;
-    return json_pack("{si s[o]}", "pid", uv_os_getpid(), "rooms", ph_party_describe(s->party));
+    return json_pack("{si s[o]}", "pid", uv_os_getpid(), "rooms", ph_session_describe(s->session));
 }
 
 static void on_ended(void *context, const ph_error *error) {
     session *s = context;
-    s->party = NULL;
-    ph_kiosk_close(s->kiosk);
+    s->session = NULL;
+    ph_local_socket_close(s->local);
     if (error) {
         *s->error = *error;
         s->status = error->code;
@@ -164,25 +164,25 @@ static void on_ended(void *context, const ph_error *error) {
 
 static void stop(void *context, int times PH_UNUSED) {
     const session *s = context;
-    if (s->party)
-        ph_party_stop(s->party);
+    if (s->session)
+        ph_session_stop(s->session);
 }
 
-int ph_sharing_run(const ph_args *args, const ph_party_config *config, ph_error *error) {
+int ph_sharing_run(const ph_args *args, const ph_session_config *config, ph_error *error) {
     char server[PH_SERVER_BYTES];
-    ph_self self;
+    ph_local_node self;
     session s = {.error = error, .qr = ph_args_switch(args, &ph_option_qr) && !ph_output_is_json()};
     const char *given = ph_args_text(args, &ph_option_world);
     char *folder = NULL;
     if ((s.status = ph_sharing_server(args, server, error)) ||
         (given && (s.status = ph_unpack_target(given, &folder, error))) ||
-        (s.status = ph_self_open(&self, ph_args_text(args, &ph_option_name), false, error))) {
+        (s.status = ph_local_node_open(&self, ph_args_text(args, &ph_option_name), false, error))) {
         free(folder);
         return s.status;
     }
     ph_budget budget;
     ph_events events = {on_event, &s};
-    ph_party_config whole = *config;
+    ph_session_config whole = *config;
     whole.self = &self;
     whole.events = &events;
     whole.server = *server ? server : NULL;
@@ -193,10 +193,10 @@ int ph_sharing_run(const ph_args *args, const ph_party_config *config, ph_error 
     whole.ended = on_ended;
     whole.context = &s;
     uv_loop_t *loop = ph_loop_open();
-    s.party = ph_party_start(loop, &whole);
+    s.session = ph_session_start(loop, &whole);
     free(folder);
-    s.kiosk = ph_kiosk_open(loop, describe, &s);
+    s.local = ph_local_socket_open(loop, describe, &s);
     ph_loop_run(loop, stop, &s);
-    ph_self_close(&self);
+    ph_local_node_close(&self);
     return s.status;
 }

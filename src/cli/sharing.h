@@ -23,5 +23,5 @@ int ph_sharing_server(const ph_args *args, char server[PH_SERVER_BYTES], ph_erro
 ph_path_options ph_sharing_paths(const ph_args *args);
 /* Sets *budget too, and points to it. */
 ph_copy_options ph_sharing_copy(const ph_args *args, ph_budget *budget);
-/* Fills in what the shared options say, and runs the party until it ends. */
-int ph_sharing_run(const ph_args *args, const ph_party_config *config, ph_error *error);
+/* Fills in what the shared options say, and runs the session until it ends. */
+int ph_sharing_run(const ph_args *args, const ph_session_config *config, ph_error *error);

@@ -168,11 +168,11 @@ static void on_timer(void *context) {
 static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
     static const ph_conn_callbacks on_conn = {.input = on_input, .ended = on_ended, .failed = on_failed};
     ph_control *control = context;
-    if (control->request_count >= MAX_REQUESTS || !ph_bound_peer_is_ours(fd)) {
+    if (control->request_count >= MAX_REQUESTS || !ph_socket_table_peer_is_ours(fd)) {
         close(fd);
         return;
     }
-    ph_request *r = ph_memdup(&(ph_request){.control = control, .station = control->station}, sizeof *r);
+    ph_request *r = ph_memdup(&(ph_request){.control = control, .nodera = control->nodera}, sizeof *r);
     r->conn = ph_conn_accept(control->loop, fd, &on_conn, r);
     r->timer = ph_timer_new(control->loop, on_timer, r);
     ph_timer_after(r->timer, LINE_MS);
@@ -180,7 +180,8 @@ static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
     control->request_count++;
 }
 
-int ph_control_open(uv_loop_t *loop, ph_station *station, const char *test_role, ph_control **opened, ph_error *error) {
+int ph_control_open(uv_loop_t *loop, ph_nodera_node *nodera, const char *test_role, ph_control **opened,
+                    ph_error *error) {
     ph_addr addr;
     const char *host = ph_nodera_variable("CONTROL_HOST", "127.0.0.1");
     if (!ph_addr_parse(&addr, host, (uint16_t)ph_nodera_number("CONTROL_PORT", UINT16_MAX, PH_CONTROL_PORT)) ||
@@ -188,10 +189,10 @@ int ph_control_open(uv_loop_t *loop, ph_station *station, const char *test_role,
         return ph_fail(error, PH_ERR_BAD_CONFIG, "NODERA_CONTROL_HOST must be a loopback address, not \"%s\".", host);
     ph_control *control = ph_alloc(sizeof *control);
     *control = (ph_control){.loop = loop,
-                            .station = station,
+                            .nodera = nodera,
                             .test_role = test_role,
                             .events = json_array(),
-                            .first_replication_bytes = station->config.replication_bytes};
+                            .first_replication_bytes = nodera->config.replication_bytes};
     int status = ph_listener_new(loop, &addr, on_accepted, control, &control->listener, error);
     if (status == PH_ERR_PORT_IN_USE)
         ph_error_set(error, status,

@@ -188,7 +188,7 @@ static void handle(void *context, ph_httpd_request *request) {
 
 /* The token passes through a browser's command line, which other users can read. */
 static void on_accepted(void *context, int fd, const ph_addr *peer) {
-    if (ph_bound_peer_is_ours(fd))
+    if (ph_socket_table_peer_is_ours(fd))
         ph_httpd_adopt(((ph_dashboard *)context)->httpd, fd, peer);
     else
         close(fd);

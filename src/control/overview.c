@@ -17,8 +17,8 @@ static const struct {
 };
 
 /* Sharing no port follows the world that is open to LAN. */
-static json_t *games_json(const ph_station *station) {
-    json_t *games = json_array(), *lan = ph_lan_sessions_describe(station->lan);
+static json_t *games_json(const ph_nodera_node *nodera) {
+    json_t *games = json_array(), *lan = ph_lan_sessions_describe(nodera->lan);
     json_t *open = json_array_get(json_object_get(lan, "sessions"), 0);
     if (open)
         json_array_append_new(games,
@@ -27,7 +27,7 @@ static json_t *games_json(const ph_station *station) {
                                         "ports", ""));
     json_decref(lan);
     for (size_t i = 0; i < PH_COUNT(known_games); i++) {
-        ph_addr found = ph_bound_find(known_games[i].udp, known_games[i].port);
+        ph_addr found = ph_socket_table_find(known_games[i].udp, known_games[i].port);
         if (ph_addr_is_set(&found))
             json_array_append_new(games,
                                   json_pack("{ss ss}", "name", known_games[i].name, "ports", known_games[i].ports));
@@ -37,7 +37,7 @@ static json_t *games_json(const ph_station *station) {
 
 json_t *ph_overview(const ph_daemon *daemon) {
     return json_pack("{so so so}", "rooms", ph_daemon_rooms(daemon), "follows", ph_daemon_follows(daemon), "games",
-                     games_json(ph_daemon_station(daemon)));
+                     games_json(ph_daemon_nodera_node(daemon)));
 }
 
 json_t *ph_qr_rows(const char *text) {

@@ -14,7 +14,7 @@ typedef struct ph_request ph_request;
 
 struct ph_control {
     uv_loop_t *loop;
-    ph_station *station;
+    ph_nodera_node *nodera;
     const char *test_role;
     ph_listener *listener;
     LIST_HEAD(, ph_request) requests;
@@ -26,13 +26,13 @@ struct ph_control {
 
 struct ph_request {
     ph_control *control; /* NULL once that has closed */
-    ph_station *station;
+    ph_nodera_node *nodera;
     ph_conn *conn; /* NULL once the caller has left */
     ph_timer *timer;
     ph_control_line line;
     ph_buf input, decoded[PH_CONTROL_MAX_ARGS];
     ph_hash world;
-    bool working; /* the station has its outcome */
+    bool working; /* the Nodera node has its outcome */
     void (*then)(ph_request *request, json_t *result);
     void (*stream)(ph_request *request);
     ph_events progress;

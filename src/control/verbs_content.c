@@ -21,15 +21,15 @@ static const char *path_arg(ph_request *r, size_t index) {
     return path.len ? (const char *)path.data : r->line.args[index];
 }
 
-/* Whether the path is a file in a `nodera/FOLDER` folder, or for a region in the state folder's spool. */
+/* Whether the path is a file in a `nodera/FOLDER` folder, or for a region in the state folder's background writer. */
 static bool is_the_mods(const char *path, const char *folder, bool is_region) {
-    char *above = ph_strdup(path), *parent = dirname(above), *spool = ph_nodera_path(NULL, true, "spool");
+    char *above = ph_strdup(path), *parent = dirname(above), *background = ph_nodera_path(NULL, true, "spool");
     char *shape = ph_format("/*/nodera/%s", folder), *real = realpath(parent, NULL);
     bool fits = fnmatch(is_region ? "*.bin" : "*.nar", path, 0) == 0 && !strstr(path, "/../") &&
-                (is_region ? strcmp(parent, spool) == 0 : fnmatch(shape, real ? real : parent, 0) == 0);
+                (is_region ? strcmp(parent, background) == 0 : fnmatch(shape, real ? real : parent, 0) == 0);
     free(real);
     free(shape);
-    free(spool);
+    free(background);
     free(above);
     return fits;
 }
@@ -62,7 +62,7 @@ static int seed(ph_request *r, ph_error *error) {
     int fd = -1, status = ph_arg_world(r, error);
     if (status || (status = open_source(path_arg(r, 1), is_region, &fd, error)))
         return status;
-    ph_publish_file(r->station, &r->world, is_region ? PH_SOURCE_REGION : PH_SOURCE_ARCHIVE, fd, (ph_bytes){0},
+    ph_publish_file(r->nodera, &r->world, is_region ? PH_SOURCE_REGION : PH_SOURCE_ARCHIVE, fd, (ph_bytes){0},
                     ph_request_await(r, give_root));
     return 0;
 }
@@ -75,7 +75,7 @@ static void give_identity(ph_request *r, json_t *result) {
     ph_unhex(&root, sizeof root, json_string_value(json_object_get(result, "root")));
     identity.encrypted = true;
     identity.manifest_ref = ph_hash_bytes(&root);
-    json_t *text = ph_json_base64(ph_world_identity_sign(&out, identity, &r->station->keypair));
+    json_t *text = ph_json_base64(ph_world_identity_sign(&out, identity, &r->nodera->keypair));
     ph_reply(r, "%s %lld", json_string_value(text), number_of(result, "version"));
     json_decref(text);
     ph_buf_free(&out);
@@ -93,11 +93,11 @@ static int rekey(ph_request *r, ph_error *error) {
         return ph_refuse(error, "missing or malformed world identity");
     if (memcmp(identity.world, &r->world, PH_HASH_BYTES) != 0)
         return ph_refuse(error, "worldId mismatch");
-    if (memcmp(identity.author_key, r->station->keypair.public_key, PH_KEY_BYTES) != 0)
+    if (memcmp(identity.author_key, r->nodera->keypair.public_key, PH_KEY_BYTES) != 0)
         return ph_refuse(error, "not the author of this world");
     if ((status = open_source(path_arg(r, 1), false, &fd, error)))
         return status;
-    ph_publish_file(r->station, &r->world, PH_SOURCE_ARCHIVE, fd, password, ph_request_await(r, give_identity));
+    ph_publish_file(r->nodera, &r->world, PH_SOURCE_ARCHIVE, fd, password, ph_request_await(r, give_identity));
     return 0;
 }
 
@@ -106,13 +106,13 @@ static void give_size(ph_request *r, json_t *result) {
 }
 
 static void write_archive(ph_request *r, json_t *result PH_UNUSED) {
-    ph_export_start(r->station, &(ph_export){.world = r->world, .lane = PH_ARCHIVE_LANE, .path = path_arg(r, 1)},
+    ph_export_start(r->nodera, &(ph_export){.world = r->world, .lane = PH_ARCHIVE_LANE, .path = path_arg(r, 1)},
                     ph_request_await(r, give_size));
 }
 
 static void on_progress(void *context, json_t *event) {
     ph_request *r = context;
-    uint64_t held = (uint64_t)number_of(event, "held"), now_ms = uv_now(r->station->loop);
+    uint64_t held = (uint64_t)number_of(event, "held"), now_ms = uv_now(r->nodera->loop);
     if (!held || held == r->said || now_ms - r->said_ms < PROGRESS_MS)
         return;
     char line[64];
@@ -133,8 +133,9 @@ static int archive(ph_request *r, ph_error *error) {
     int64_t timeout_s = ph_arg_number(r, 2, 0);
     timeout_s = timeout_s > 0 ? PH_MIN(timeout_s, MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S;
     r->progress = (ph_events){on_progress, r};
-    r->said_ms = uv_now(r->station->loop);
-    ph_acquire(r->station, &(ph_wish){r->world, 0, 1000 * (uint64_t)timeout_s}, ph_request_await(r, write_archive));
+    r->said_ms = uv_now(r->nodera->loop);
+    ph_world_fetch(r->nodera, &(ph_world_request){r->world, 0, 1000 * (uint64_t)timeout_s},
+                   ph_request_await(r, write_archive));
     return 0;
 }
 
@@ -154,11 +155,11 @@ static int fetch_region(ph_request *r, ph_error *error) {
     char lane[PH_LANE_NAME_BYTES];
     snprintf(lane, sizeof lane, "Region[%s @ %d,%d]", args[1], (int)ph_arg_number(r, 2, 0),
              (int)ph_arg_number(r, 3, 0));
-    if (strlen(args[5]) > 1 || !ph_volume_newest(ph_volume_find(r->station, &r->world), lane, true))
+    if (strlen(args[5]) > 1 || !ph_public_world_newest(ph_public_world_find(r->nodera, &r->world), lane, true))
         return ph_refuse(error, "no manifest known for region %s of world %.12s", lane, args[0]);
     if (!is_the_mods(path_arg(r, 4), "spool", true))
         return ph_refuse(error, OUTSIDE, "region destination", path_arg(r, 4));
-    ph_export_start(r->station, &(ph_export){.world = r->world, .lane = lane, .path = path_arg(r, 4)},
+    ph_export_start(r->nodera, &(ph_export){.world = r->world, .lane = lane, .path = path_arg(r, 4)},
                     ph_request_await(r, give_hash));
     return 0;
 }

@@ -26,14 +26,14 @@ static bool flag(const ph_request *r, size_t index) {
 static int identity(ph_request *r, ph_error *error PH_UNUSED) {
     char id[PH_UUID_TEXT_BYTES];
     uint8_t spki[PH_SPKI_BYTES];
-    json_t *key = ph_json_base64(ph_key_spki(spki, r->station->keypair.public_key));
-    ph_reply(r, "%s %s", ph_uuid_text(id, &r->station->id), json_string_value(key));
+    json_t *key = ph_json_base64(ph_key_spki(spki, r->nodera->keypair.public_key));
+    ph_reply(r, "%s %s", ph_uuid_text(id, &r->nodera->id), json_string_value(key));
     json_decref(key);
     return 0;
 }
 
 static int world_id(ph_request *r, ph_error *error) {
-    ph_station *s = r->station;
+    ph_nodera_node *s = r->nodera;
     ph_world_identity identity = {.world = r->world.bytes,
                                   .author = s->id,
                                   .created_at = ph_arg_number(r, 1, 0),
@@ -46,7 +46,7 @@ static int world_id(ph_request *r, ph_error *error) {
     if (!is_pinned)
         ph_world_id_derive(r->world.bytes, ph_arg_bytes(r, 0), s->keypair.public_key, identity.created_at);
     if (!is_pinned || ph_world_key_load(&r->world, false, &key, NULL) == 0) {
-        int status = ph_deeds_claim(s, &r->world, identity.created_at, error);
+        int status = ph_world_owner_claim(s, &r->world, identity.created_at, error);
         if (status)
             return status;
     }
@@ -69,7 +69,7 @@ static int grant(ph_request *r, ph_error *error) {
                       .subject_key = ph_key_raw(ph_arg_bytes(r, 2)),
                       .role = (uint8_t)role,
                       .grant_version = ph_arg_number(r, 4, 0),
-                      .granter = r->station->id};
+                      .granter = r->nodera->id};
     int status = ph_arg_world(r, error);
     if (status)
         return status;
@@ -82,14 +82,14 @@ static int grant(ph_request *r, ph_error *error) {
     if (given.grant_version < 0)
         return ph_refuse(error, "a grant's version cannot be negative");
     ph_buf out = {0};
-    ph_deeds_take_grant(r->station, &r->world, ph_grant_sign(&out, given, &r->station->keypair), NULL);
+    ph_world_owner_take_grant(r->nodera, &r->world, ph_grant_sign(&out, given, &r->nodera->keypair), NULL);
     return reply_object(r, &out);
 }
 
 static int delegate(ph_request *r, ph_error *error) {
     char id[PH_UUID_TEXT_BYTES];
     int64_t life_s = ph_arg_number(r, 2, 0);
-    ph_delegation delegation = {.worker = ph_text_bytes(ph_uuid_text(id, &r->station->id)),
+    ph_delegation delegation = {.worker = ph_text_bytes(ph_uuid_text(id, &r->nodera->id)),
                                 .session_key = ph_key_raw(ph_arg_bytes(r, 1)),
                                 .world = r->world.bytes,
                                 .not_after = (int64_t)ph_unix_ms() +
@@ -99,14 +99,14 @@ static int delegate(ph_request *r, ph_error *error) {
     if (!delegation.session_key)
         return ph_refuse(error, "a delegation needs the session's public key");
     ph_buf out = {0};
-    ph_delegation_sign(&out, delegation, &r->station->keypair);
+    ph_delegation_sign(&out, delegation, &r->nodera->keypair);
     return reply_object(r, &out);
 }
 
 static int prove(ph_request *r, ph_error *error) {
     ph_admin_proof proof = {.world = r->world.bytes,
                             .challenge = ph_arg_bytes(r, 1),
-                            .claimant = r->station->id,
+                            .claimant = r->nodera->id,
                             .issued_at = (int64_t)ph_unix_ms()};
     ph_keypair key;
     int status = ph_arg_world(r, error);

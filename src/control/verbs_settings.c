@@ -27,8 +27,8 @@ static const struct {
     {"storage.peer_worlds_dir", NOT_ENFORCED, "worlds are kept in Porthole's store, which PORTHOLE_HOME moves"},
 };
 
-static json_t *read_settings(const ph_station *s) {
-    const ph_service_list *list = &ph_scout_services(s->scout)->trackers;
+static json_t *read_settings(const ph_nodera_node *s) {
+    const ph_service_list *list = &ph_service_monitor_services(s->monitor)->trackers;
     char text[PH_SERVICE_ADDR_TEXT_BYTES];
     json_t *trackers = json_array();
     for (const ph_service_addr *each = list->items; each < list->items + list->count; each++)
@@ -42,19 +42,19 @@ static json_t *read_settings(const ph_station *s) {
         settings[TRACKERS].key, trackers);
 }
 
-static int set_trackers(ph_station *s, const json_t *value, const char *text, ph_error *error) {
+static int set_trackers(ph_nodera_node *s, const json_t *value, const char *text, ph_error *error) {
     ph_service_list list = {0};
     for (size_t i = 0; i < (json_is_array(value) ? json_array_size(value) : 1); i++) {
         const char *item = json_string_value(json_is_array(value) ? json_array_get(value, i) : value);
         if (!item || ph_service_list_parse(&list, ph_text_bytes(item), 0))
             return ph_refuse(error, "malformed tracker endpoint: %s", item ? item : text);
     }
-    ph_station_add_trackers(s, &list);
+    ph_nodera_node_add_trackers(s, &list);
     return 0;
 }
 
 static int apply(const ph_control *control, effect what, const json_t *value, const char *text, ph_error *error) {
-    ph_station *s = control->station;
+    ph_nodera_node *s = control->nodera;
     if (what == TRACKERS)
         return set_trackers(s, value, text, error);
     if (what == PAUSED) {
@@ -100,7 +100,7 @@ static void take_setting(const ph_control *control, const char *key, const json_
 
 static int config(ph_request *r, ph_error *error) {
     if (!*r->line.args[0])
-        return ph_reply_json(r, read_settings(r->station));
+        return ph_reply_json(r, read_settings(r->nodera));
     ph_bytes payload = ph_arg_bytes(r, 0);
     if (!payload.len)
         return ph_refuse(error, "malformed base64 config payload");

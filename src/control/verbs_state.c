@@ -22,40 +22,40 @@ static json_t *uuid_json(const ph_node_id *id) {
     return json_string(ph_uuid_text(text, id));
 }
 
-static json_t *name_json(const ph_volume *v) {
+static json_t *name_json(const ph_public_world *v) {
     return *v->name ? ph_json_text(v->name) : ph_json_hex(&v->id, sizeof v->id);
 }
 
-static json_t *world_key_json(const ph_volume *v) {
+static json_t *world_key_json(const ph_public_world *v) {
     ph_ownership owner;
     uint8_t spki[PH_SPKI_BYTES];
-    return ph_volume_owner(v, &owner) ? ph_json_base64(ph_key_spki(spki, owner.world_key)) : json_string("");
+    return ph_public_world_owner(v, &owner) ? ph_json_base64(ph_key_spki(spki, owner.world_key)) : json_string("");
 }
 
-static void put_bitmap(ph_buf *out, const ph_station *s, const ph_volume *v, const ph_archive_row *newest) {
-    const ph_download *download = newest->held == PH_HELD_WHOLE ? NULL : ph_acquire_download(s, &v->id);
-    ph_bytes stored = ph_volume_bitmap(v, newest);
+static void put_bitmap(ph_buf *out, const ph_nodera_node *s, const ph_public_world *v, const ph_archive_row *newest) {
+    const ph_download *download = newest->held == PH_HELD_WHOLE ? NULL : ph_world_fetch_download(s, &v->id);
+    ph_bytes stored = ph_public_world_bitmap(v, newest);
     if (download)
         ph_download_bitmap(download, out);
     else
         ph_buf_put(out, stored.data, stored.len);
 }
 
-static size_t count_holdings(const ph_volume *v, sums *total) {
+static size_t count_holdings(const ph_public_world *v, sums *total) {
     size_t regions = 0;
     for (size_t at = 0; at < v->archive_count; at++) {
         const ph_archive_row *each = &v->archives[at];
-        size_t held = ph_bitmap_count(ph_volume_bitmap(v, each));
+        size_t held = ph_bitmap_count(ph_public_world_bitmap(v, each));
         total->held_pieces += held;
         total->held_bytes += each->bytes * held / each->pieces;
-        regions += strcmp(each->lane, PH_ARCHIVE_LANE) != 0 && each == ph_volume_newest(v, each->lane, true);
+        regions += strcmp(each->lane, PH_ARCHIVE_LANE) != 0 && each == ph_public_world_newest(v, each->lane, true);
     }
     return regions;
 }
 
-static json_t *row_json(const ph_station *s, const ph_volume *v, sums *total) {
-    const ph_archive_row *newest = ph_volume_newest(v, PH_ARCHIVE_LANE, false);
-    const char *game = ph_volume_game(s, v);
+static json_t *row_json(const ph_nodera_node *s, const ph_public_world *v, sums *total) {
+    const ph_archive_row *newest = ph_public_world_newest(v, PH_ARCHIVE_LANE, false);
+    const char *game = ph_public_world_game(s, v);
     uint64_t now_ms = uv_now(s->loop), copies = v->holder_count + (newest && newest->held == PH_HELD_WHOLE);
     ph_buf bitmap = {0};
     if (newest)
@@ -66,15 +66,15 @@ static json_t *row_json(const ph_station *s, const ph_volume *v, sums *total) {
     total->row_held += held;
     int asked = -1, accepted = 0;
     ph_announcer_result(s->announcer, v->id.bytes, &asked, &accepted);
-    json_t *row =
-        json_pack("{so sI so so si si sb sb sb so}", "world_id", ph_json_hex(&v->id, sizeof v->id), "players",
-                  (json_int_t)(now_ms < v->players_until ? v->players : -1), "mc_route",
-                  ph_json_text(game        ? game
-                               : v->hosted ? ""
-                                           : v->game_elsewhere),
-                  "checksum", ph_json_hex(newest ? &newest->root : NULL, newest ? PH_HASH_BYTES : 0),
-                  "listed_on_trackers", accepted, "announced_to_trackers", asked, "seeding", !v->hosted, "connected",
-                  now_ms < v->connected_until, "owned", ph_volume_is_ours(s, v), "world_public_key", world_key_json(v));
+    json_t *row = json_pack("{so sI so so si si sb sb sb so}", "world_id", ph_json_hex(&v->id, sizeof v->id), "players",
+                            (json_int_t)(now_ms < v->players_until ? v->players : -1), "mc_route",
+                            ph_json_text(game        ? game
+                                         : v->hosted ? ""
+                                                     : v->game_elsewhere),
+                            "checksum", ph_json_hex(newest ? &newest->root : NULL, newest ? PH_HASH_BYTES : 0),
+                            "listed_on_trackers", accepted, "announced_to_trackers", asked, "seeding", !v->hosted,
+                            "connected", now_ms < v->connected_until, "owned", ph_public_world_is_ours(s, v),
+                            "world_public_key", world_key_json(v));
     set(row, "added_at", v->added_at);
     set(row, "updated_at", v->updated_at);
     set(row, "total_bytes", newest ? newest->bytes : 0);
@@ -91,10 +91,10 @@ static json_t *row_json(const ph_station *s, const ph_volume *v, sums *total) {
     return row;
 }
 
-static json_t *services_json(const ph_station *s, const ph_service_list *list) {
+static json_t *services_json(const ph_nodera_node *s, const ph_service_list *list) {
     json_t *all = json_array();
     for (const ph_service_addr *each = list->items; each < list->items + list->count; each++) {
-        int latency_ms = ph_scout_latency_ms(s->scout, each);
+        int latency_ms = ph_service_monitor_latency_ms(s->monitor, each);
         json_array_append_new(all, json_pack("{so si ss sb si}", "host", ph_json_text(each->host), "port", each->port,
                                              "scheme", each->udp ? "udp" : "tcp", "reachable", latency_ms >= 0,
                                              "latency_ms", latency_ms));
@@ -102,7 +102,7 @@ static json_t *services_json(const ph_station *s, const ph_service_list *list) {
     return all;
 }
 
-static json_t *peers_json(const ph_station *s) {
+static json_t *peers_json(const ph_nodera_node *s) {
     json_t *all = json_array();
     for (const ph_peer *peer = NULL; (peer = ph_mesh_next(s->mesh, peer));) {
         const ph_net_peer *info = ph_net_describe(s->net, peer);
@@ -119,13 +119,13 @@ static json_t *peers_json(const ph_station *s) {
 }
 
 json_t *ph_control_state(const ph_control *control) {
-    const ph_station *s = control->station;
-    const ph_services *services = ph_scout_services(s->scout);
+    const ph_nodera_node *s = control->nodera;
+    const ph_services *services = ph_service_monitor_services(s->monitor);
     const ph_net_totals *traffic = ph_net_counters(s->net);
     json_t *rows = json_array();
     sums total = {0};
     size_t cursor = 0;
-    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
+    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
         if (v->has_row || v->archive_count)
             json_array_append_new(rows, row_json(s, v, &total));
     json_t *state =
@@ -169,23 +169,23 @@ static int status(ph_request *r, ph_error *error PH_UNUSED) {
 static int worlds(ph_request *r, ph_error *error PH_UNUSED) {
     json_t *rows = json_array();
     size_t cursor = 0;
-    for (const ph_volume *v; (v = ph_map_next(&r->station->volumes, &cursor));)
+    for (const ph_public_world *v; (v = ph_map_next(&r->nodera->public_worlds, &cursor));)
         if (v->has_row)
             json_array_append_new(
                 rows, json_pack("{so so ss sb so sI sI}", "world_id", ph_json_hex(&v->id, sizeof v->id), "name",
                                 name_json(v), "role", v->hosted ? "shared" : "supported", "owned",
-                                ph_volume_is_ours(r->station, v), "world_public_key", world_key_json(v), "added_at",
-                                (json_int_t)v->added_at, "updated_at", (json_int_t)v->updated_at));
+                                ph_public_world_is_ours(r->nodera, v), "world_public_key", world_key_json(v),
+                                "added_at", (json_int_t)v->added_at, "updated_at", (json_int_t)v->updated_at));
     return ph_reply_json(r, json_pack("{so}", "worlds", rows));
 }
 
 static int pieces(ph_request *r, ph_error *error) {
-    const ph_volume *v = ph_arg_world(r, NULL) ? NULL : ph_volume_find(r->station, &r->world);
-    const ph_archive_row *newest = ph_volume_newest(v, PH_ARCHIVE_LANE, false);
+    const ph_public_world *v = ph_arg_world(r, NULL) ? NULL : ph_public_world_find(r->nodera, &r->world);
+    const ph_archive_row *newest = ph_public_world_newest(v, PH_ARCHIVE_LANE, false);
     if (!v || !newest)
         return ph_refuse(error, "no piece data for world");
     ph_buf bitmap = {0};
-    put_bitmap(&bitmap, r->station, v, newest);
+    put_bitmap(&bitmap, r->nodera, v, newest);
     json_t *holders = json_array();
     for (size_t i = 0; i < v->holder_count; i++)
         json_array_append_new(holders, uuid_json(&v->holders[i]));

@@ -10,7 +10,7 @@ enum { LOOK_MS = 2000, RETRY_MS = 10000, MAX_PLAYED_ROOMS = 16 };
 typedef struct seat {
     ph_daemon *daemon;
     int number;
-    ph_party *party; /* NULL while a followed room waits for its next try */
+    ph_session *session; /* NULL while a followed room waits for its next try */
     ph_events events;
     bool keeps, leaving;
     ph_invite invite; /* a followed room's */
@@ -21,8 +21,8 @@ typedef struct seat {
 struct ph_daemon {
     uv_loop_t *loop;
     ph_daemon_config config;
-    ph_self keeper, player; /* two members, so that one can play in a room that the other keeps */
-    ph_station *station;
+    ph_local_node keeper, player; /* two members, so that one can play in a room that the other keeps */
+    ph_nodera_node *nodera;
     ph_worker *worker;
     ph_timer *timer;
     LIST_HEAD(, seat) seats;
@@ -51,7 +51,7 @@ static void remove_seat(seat *s) {
 static void on_ended(void *context, const ph_error *error) {
     seat *s = context;
     bool is_repeat = s->retry_at != 0;
-    s->party = NULL;
+    s->session = NULL;
     s->retry_at = uv_now(s->daemon->loop) + RETRY_MS;
     if (error && !is_repeat)
         ph_emit_error(&s->events, error);
@@ -63,17 +63,17 @@ static int refile(void *data, ph_store *store, ph_progress *progress PH_UNUSED, 
     return ph_follows_add(store, data, error);
 }
 
-static void on_chartered(void *context, const ph_world *world PH_UNUSED) {
+static void on_world_known(void *context, const ph_world *world PH_UNUSED) {
     const seat *s = context;
     if (s->keeps && !s->leaving)
-        ph_worker_run(s->daemon->worker, &(ph_errand){.work = refile}, &s->invite, sizeof s->invite);
+        ph_worker_run(s->daemon->worker, &(ph_task){.work = refile}, &s->invite, sizeof s->invite);
 }
 
 static const char *or_null(const char *text) {
     return *text ? text : NULL;
 }
 
-static void start_party(seat *s, ph_party_config config) {
+static void start_session(seat *s, ph_session_config config) {
     ph_daemon *daemon = s->daemon;
     ph_daemon_settings *settings = &daemon->config.settings;
     config.self = s->keeps ? &daemon->keeper : &daemon->player;
@@ -88,10 +88,10 @@ static void start_party(seat *s, ph_party_config config) {
     config.copy = settings->copy;
     config.copy.copies |= s->keeps || config.hosting.run;
     config.copy.budget = &settings->budget;
-    config.chartered = on_chartered;
+    config.world_known = on_world_known;
     config.ended = on_ended;
     config.context = s;
-    s->party = ph_party_start(daemon->loop, &config);
+    s->session = ph_session_start(daemon->loop, &config);
 }
 
 static seat *add_seat(ph_daemon *daemon) {
@@ -103,8 +103,8 @@ static seat *add_seat(ph_daemon *daemon) {
 
 static void leave(seat *s) {
     s->leaving = true;
-    if (s->party)
-        ph_party_stop(s->party);
+    if (s->session)
+        ph_session_stop(s->session);
     else
         remove_seat(s);
 }
@@ -126,8 +126,8 @@ static void keep(ph_daemon *daemon, const ph_invite *invite) {
         s->keeps = true;
         s->invite = *invite;
     }
-    if (!s->party && uv_now(daemon->loop) >= s->retry_at)
-        start_party(s, (ph_party_config){.invite = *invite});
+    if (!s->session && uv_now(daemon->loop) >= s->retry_at)
+        start_session(s, (ph_session_config){.invite = *invite});
 }
 
 static int read_follows(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
@@ -152,7 +152,7 @@ static void on_follows(void *data, const ph_error *error) {
 
 static void look_again(void *context) {
     look request = {.daemon = context};
-    ph_worker_run(request.daemon->worker, &(ph_errand){.work = read_follows, .done = on_follows}, &request,
+    ph_worker_run(request.daemon->worker, &(ph_task){.work = read_follows, .done = on_follows}, &request,
                   sizeof request);
 }
 
@@ -165,14 +165,14 @@ int ph_daemon_open(uv_loop_t *loop, const ph_daemon_config *config, ph_daemon **
     ph_daemon *daemon = ph_alloc(sizeof *daemon);
     *daemon = (ph_daemon){.loop = loop, .config = *config, .player.claim = -1};
     ph_daemon_settings *settings = &daemon->config.settings;
-    int status = ph_self_open(&daemon->keeper, or_null(settings->name), !config->passing, error);
+    int status = ph_local_node_open(&daemon->keeper, or_null(settings->name), !config->passing, error);
     if (!status)
-        status = ph_self_open(&daemon->player, or_null(settings->name), false, error);
-    ph_station_config station = {&daemon->keeper.keypair, ph_node_id_of(daemon->keeper.keypair.public_key, 0),
-                                 config->events,          settings->paths,
-                                 &settings->budget,       settings->replication_bytes,
-                                 config->passing};
-    if (status || (status = ph_station_open(loop, &station, &daemon->station, error))) {
+        status = ph_local_node_open(&daemon->player, or_null(settings->name), false, error);
+    ph_nodera_node_config nodera = {&daemon->keeper.keypair, ph_node_id_of(daemon->keeper.keypair.public_key, 0),
+                                    config->events,          settings->paths,
+                                    &settings->budget,       settings->replication_bytes,
+                                    config->passing};
+    if (status || (status = ph_nodera_node_open(loop, &nodera, &daemon->nodera, error))) {
         ph_daemon_free(daemon);
         return status;
     }
@@ -186,9 +186,9 @@ int ph_daemon_open(uv_loop_t *loop, const ph_daemon_config *config, ph_daemon **
 void ph_daemon_stop(ph_daemon *daemon) {
     if (!daemon->stopping) {
         daemon->stopping = true;
-        ph_station *station = daemon->station;
-        daemon->station = NULL;
-        ph_station_close(station);
+        ph_nodera_node *nodera = daemon->nodera;
+        daemon->nodera = NULL;
+        ph_nodera_node_close(nodera);
         ph_worker_close(daemon->worker);
         ph_timer_close(daemon->timer);
     }
@@ -201,13 +201,13 @@ void ph_daemon_stop(ph_daemon *daemon) {
 void ph_daemon_free(ph_daemon *daemon) {
     if (!daemon)
         return;
-    ph_self_close(&daemon->keeper);
-    ph_self_close(&daemon->player);
+    ph_local_node_close(&daemon->keeper);
+    ph_local_node_close(&daemon->player);
     free(daemon);
 }
 
-ph_station *ph_daemon_station(const ph_daemon *daemon) {
-    return daemon->station;
+ph_nodera_node *ph_daemon_nodera_node(const ph_daemon *daemon) {
+    return daemon->nodera;
 }
 
 const ph_daemon_settings *ph_daemon_settings_of(const ph_daemon *daemon) {
@@ -216,14 +216,14 @@ const ph_daemon_settings *ph_daemon_settings_of(const ph_daemon *daemon) {
 
 void ph_daemon_change(ph_daemon *daemon, const ph_daemon_settings *settings) {
     daemon->config.settings = *settings;
-    daemon->station->config.replication_bytes = settings->replication_bytes;
+    daemon->nodera->config.replication_bytes = settings->replication_bytes;
     if (*settings->name) {
         memcpy(daemon->keeper.name, settings->name, PH_NAME_BYTES);
         memcpy(daemon->player.name, settings->name, PH_NAME_BYTES);
     }
 }
 
-int ph_daemon_enter(ph_daemon *daemon, ph_party_config config, ph_error *error) {
+int ph_daemon_enter(ph_daemon *daemon, ph_session_config config, ph_error *error) {
     size_t count = 0;
     seat *s;
     LIST_FOREACH (s, &daemon->seats, entry)
@@ -232,7 +232,7 @@ int ph_daemon_enter(ph_daemon *daemon, ph_party_config config, ph_error *error) 
         return ph_fail(error, PH_ERR_BUSY, "You are in %d rooms, which is the limit. Leave one first.",
                        MAX_PLAYED_ROOMS);
     s = add_seat(daemon);
-    start_party(s, config);
+    start_session(s, config);
     return s->number;
 }
 
@@ -251,9 +251,9 @@ json_t *ph_daemon_rooms(const ph_daemon *daemon) {
     json_t *rooms = json_array();
     const seat *s;
     LIST_FOREACH (s, &daemon->seats, entry) {
-        if (!s->party)
+        if (!s->session)
             continue;
-        json_t *room = ph_party_describe(s->party);
+        json_t *room = ph_session_describe(s->session);
         json_object_update_new(room,
                                json_pack("{si sb sb}", "room", s->number, "keeps", s->keeps, "leaving", s->leaving));
         json_array_append_new(rooms, room);

@@ -1,4 +1,4 @@
-/* The always-on node: the rooms that it follows, those that the dashboard has opened, and a public station. */
+/* The always-on node: the rooms that it follows, those that the dashboard has opened, and a public Nodera node. */
 #pragma once
 
 #include "nodera/node.h"
@@ -30,13 +30,13 @@ void ph_daemon_stop(ph_daemon *daemon);
 void ph_daemon_free(ph_daemon *daemon);
 
 /* NULL once it has been told to stop. */
-ph_station *ph_daemon_station(const ph_daemon *daemon);
+ph_nodera_node *ph_daemon_nodera_node(const ph_daemon *daemon);
 const ph_daemon_settings *ph_daemon_settings_of(const ph_daemon *daemon);
 /* Rates and the replication budget hold at once, and the rest for rooms that are opened from now on. */
 void ph_daemon_change(ph_daemon *daemon, const ph_daemon_settings *settings);
 
 /* Fills in the rest of `config` from the settings. Returns the room's number, or an error. */
-int ph_daemon_enter(ph_daemon *daemon, ph_party_config config, ph_error *error);
+int ph_daemon_enter(ph_daemon *daemon, ph_session_config config, ph_error *error);
 /* False if there is no such room. */
 bool ph_daemon_leave(ph_daemon *daemon, int room);
 /* Reads the follows now, and not within some seconds. */

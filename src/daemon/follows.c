@@ -29,9 +29,9 @@ int ph_follows_remove(ph_store *store, const ph_code *code, ph_error *error) {
 int ph_follows_add(ph_store *store, const ph_invite *invite, ph_error *error) {
     char key[PH_INVITE_TEXT_BYTES], text[PH_INVITE_TEXT_BYTES];
     ph_follows follows;
-    ph_papers papers = {0};
-    int status = ph_papers_for_code(store, &invite->code, &papers, error);
-    ph_grants_free(&papers.grants);
+    ph_room_record record = {0};
+    int status = ph_room_record_for_code(store, &invite->code, &record, error);
+    ph_grants_free(&record.grants);
     if (status || (status = ph_follows_list(store, &follows, error)))
         return status;
     bool is_new = true;
@@ -42,7 +42,7 @@ int ph_follows_add(ph_store *store, const ph_invite *invite, ph_error *error) {
                        PH_MAX_FOLLOWS);
     const ph_hash none = {0};
     ph_bytes name = ph_text_bytes(ph_code_text(key, &invite->code));
-    status = ph_record_put(store, papers.has_charter ? &papers.charter.world.id : &none, RECORD, name,
+    status = ph_record_put(store, record.has_binding ? &record.binding.world.id : &none, RECORD, name,
                            ph_text_bytes(ph_invite_text(text, invite)), error);
-    return status || !papers.has_charter ? status : ph_record_delete(store, &none, RECORD, name, error);
+    return status || !record.has_binding ? status : ph_record_delete(store, &none, RECORD, name, error);
 }

@@ -16,7 +16,7 @@ const char *ph_call_text(const ph_call *call, const char *key) {
 }
 
 static uv_loop_t *loop_of(const ph_call *call) {
-    return ph_daemon_station(call->daemon)->loop;
+    return ph_daemon_nodera_node(call->daemon)->loop;
 }
 
 static int check_folder(const ph_call *call, ph_error *error) {
@@ -27,7 +27,7 @@ static int check_folder(const ph_call *call, ph_error *error) {
                    folder + strspn(folder, "~/"));
 }
 
-static int enter(ph_call *call, ph_party_config config, ph_error *error) {
+static int enter(ph_call *call, ph_session_config config, ph_error *error) {
     char *folder = NULL;
     const char *given = ph_call_text(call, "folder");
     int room = given ? ph_unpack_target(given, &folder, error) : 0;
@@ -44,7 +44,7 @@ static int enter(ph_call *call, ph_party_config config, ph_error *error) {
 }
 
 static int host(ph_call *call, ph_error *error) {
-    ph_party_config config = {.hosts = true, .new_code = json_is_true(json_object_get(call->args, "new_code"))};
+    ph_session_config config = {.hosts = true, .new_code = json_is_true(json_object_get(call->args, "new_code"))};
     char *ports = ph_strdup(ph_call_text(call, "ports") ? ph_call_text(call, "ports") : ""), *rest = ports;
     int status = 0;
     for (const char *port; !status && (port = strsep(&rest, " ,"));)
@@ -59,7 +59,7 @@ static int parse_invite(const ph_call *call, ph_invite *invite, ph_error *error)
 }
 
 static int join(ph_call *call, ph_error *error) {
-    ph_party_config config = {0};
+    ph_session_config config = {0};
     int status = parse_invite(call, &config.invite, error);
     return status ? status : enter(call, config, error);
 }
@@ -86,13 +86,13 @@ typedef struct {
 
 static int invite_of_world(ph_store *store, following *f, ph_error *error) {
     ph_world world;
-    ph_papers papers = {0};
+    ph_room_record record = {0};
     int status = ph_world_lookup(store, f->world, &world, error);
-    if (!status && !(status = ph_papers_for_world(store, &world.id, &papers, error))) {
-        f->invite.code = papers.charter.code;
-        memcpy(f->invite.server, papers.server, sizeof papers.server);
+    if (!status && !(status = ph_room_record_for_world(store, &world.id, &record, error))) {
+        f->invite.code = record.binding.code;
+        memcpy(f->invite.server, record.server, sizeof record.server);
     }
-    ph_grants_free(&papers.grants);
+    ph_grants_free(&record.grants);
     return status == PH_ERR_NOT_FOUND ? ph_fail(error, status, "That world has never had a room. Share it first.")
                                       : status;
 }
@@ -123,7 +123,7 @@ static int follow(ph_call *call, ph_error *error) {
     if (status)
         return status;
     call->worker = ph_worker_new(loop_of(call), NULL);
-    ph_worker_run(call->worker, &(ph_errand){.work = note_follow, .done = on_noted}, &f, sizeof f);
+    ph_worker_run(call->worker, &(ph_task){.work = note_follow, .done = on_noted}, &f, sizeof f);
     return 0;
 }
 

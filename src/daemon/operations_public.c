@@ -10,8 +10,8 @@
 
 enum { SEARCH_MS = 30000, MIN_ID_DIGITS = 4 };
 
-static ph_station *station_of(const ph_call *call) {
-    return ph_daemon_station(call->daemon);
+static ph_nodera_node *nodera_of(const ph_call *call) {
+    return ph_daemon_nodera_node(call->daemon);
 }
 
 static ph_bytes text_or_none(const ph_call *call, const char *key) {
@@ -27,7 +27,7 @@ static long long number_of(const json_t *object, const char *key) {
 }
 
 static int need_trackers(const ph_call *call, ph_error *error) {
-    if (ph_scout_services(station_of(call)->scout)->trackers.count)
+    if (ph_service_monitor_services(nodera_of(call)->monitor)->trackers.count)
         return 0;
     return ph_fail(
         error, PH_ERR_BAD_CONFIG,
@@ -48,7 +48,7 @@ static int publish(ph_call *call, ph_error *error) {
     int status =
         ph_call_text(call, "folder") ? need_trackers(call, error) : ph_fail(error, PH_ERR_USAGE, "Name a folder.");
     if (!status)
-        ph_publish_folder(station_of(call), ph_call_text(call, "folder"), ph_call_text(call, "name"),
+        ph_publish_folder(nodera_of(call), ph_call_text(call, "folder"), ph_call_text(call, "name"),
                           text_or_none(call, "password"), (ph_outcome){on_published, call, &call->events});
     return status;
 }
@@ -77,7 +77,7 @@ static void on_searched(void *context, json_t *result, const ph_error *error PH_
 static int search(ph_call *call, ph_error *error) {
     int status = need_trackers(call, error);
     if (!status)
-        ph_station_catalog(station_of(call), (ph_outcome){.done = on_searched, .context = call});
+        ph_nodera_node_catalog(nodera_of(call), (ph_outcome){.done = on_searched, .context = call});
     return status;
 }
 
@@ -120,7 +120,7 @@ static void on_acquired(void *context, json_t *result PH_UNUSED, const ph_error 
     if (error)
         call->done(call, error->code == PH_ERR_NOT_FOUND ? &unseeded : error);
     else
-        ph_export_start(station_of(call),
+        ph_export_start(nodera_of(call),
                         &(ph_export){call->world, PH_ARCHIVE_LANE, ph_call_text(call, "folder"), true,
                                      text_or_none(call, "password")},
                         (ph_outcome){on_unpacked, call, &call->events});
@@ -129,32 +129,33 @@ static void on_acquired(void *context, json_t *result PH_UNUSED, const ph_error 
 static void on_listed(void *context, json_t *result, const ph_error *failure PH_UNUSED) {
     ph_call *call = context;
     ph_error error = {PH_ERR_CLOSED, "The daemon has stopped."};
-    if (!station_of(call) || pick(call, json_object_get(result, "worlds"), &error))
+    if (!nodera_of(call) || pick(call, json_object_get(result, "worlds"), &error))
         call->done(call, number_of(result, "answers") ? &error : &unanswered);
     else
-        ph_acquire(station_of(call), &(ph_wish){call->world, 0, SEARCH_MS},
-                   (ph_outcome){on_acquired, call, &call->events});
+        ph_world_fetch(nodera_of(call), &(ph_world_request){call->world, 0, SEARCH_MS},
+                       (ph_outcome){on_acquired, call, &call->events});
 }
 
 static int fetch(ph_call *call, ph_error *error) {
     int status =
         ph_call_text(call, "folder") ? need_trackers(call, error) : ph_fail(error, PH_ERR_USAGE, "Name a folder.");
     if (!status)
-        ph_station_catalog(station_of(call), (ph_outcome){.done = on_listed, .context = call});
+        ph_nodera_node_catalog(nodera_of(call), (ph_outcome){.done = on_listed, .context = call});
     return status;
 }
 
 static int delete_world(ph_call *call, ph_error *error) {
-    ph_station *s = station_of(call);
+    ph_nodera_node *s = nodera_of(call);
     json_t *worlds = json_array();
     size_t cursor = 0, told = 0;
-    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
+    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
         if (v->has_row)
             json_array_append_new(worlds, json_pack("{so so}", "world", ph_json_hex(&v->id, sizeof v->id), "name",
                                                     ph_json_text(v->name)));
     int status = pick(call, worlds, error);
     json_decref(worlds);
-    if (status || (status = ph_deeds_decree(s, &call->world, PH_TOMBSTONE, text_or_none(call, "reason"), &told, error)))
+    if (status ||
+        (status = ph_world_owner_decree(s, &call->world, PH_TOMBSTONE, text_or_none(call, "reason"), &told, error)))
         return status == PH_ERR_NOT_FOUND ? ph_fail(error, PH_ERR_REFUSED, "Only its owner can delete that world.")
                                           : status;
     ph_emit(&call->events, "deleted",

@@ -9,22 +9,22 @@ typedef enum { UNKNOWN, NONE, CONE, SEQUENTIAL, RANDOM } nat;
 static nat nat_of(const ph_examination *found) {
     if (found->outside_is_ours)
         return NONE;
-    if (found->survey.answers < 2)
+    if (found->nat_probe.answers < 2)
         return UNKNOWN;
-    return found->survey.nat.kind == PH_NAT_CONE         ? CONE
-           : found->survey.nat.kind == PH_NAT_SEQUENTIAL ? SEQUENTIAL
-                                                         : RANDOM;
+    return found->nat_probe.nat.kind == PH_NAT_CONE         ? CONE
+           : found->nat_probe.nat.kind == PH_NAT_SEQUENTIAL ? SEQUENTIAL
+                                                            : RANDOM;
 }
 
 static bool udp_is_blocked(const ph_examination *found) {
-    return found->probed && !found->survey.answers;
+    return found->probed && !found->nat_probe.answers;
 }
 
 /* Behind a second NAT the router's own outside address is not the one that the internet sees. */
 static bool mapping_helps(const ph_examination *found) {
     return ph_addr_is_public(&found->mapped) &&
-           (!found->survey.answers || found->survey.nat.mapped.any.sa_family != AF_INET ||
-            ph_addr_same_ip(&found->mapped, &found->survey.nat.mapped));
+           (!found->nat_probe.answers || found->nat_probe.nat.mapped.any.sa_family != AF_INET ||
+            ph_addr_same_ip(&found->mapped, &found->nat_probe.nat.mapped));
 }
 
 PH_PRINTF(5, 6)
@@ -72,9 +72,9 @@ static json_t *findings(const ph_examination *found) {
     char ip[PH_ADDR_TEXT_BYTES];
     json_t *list = json_array();
     find_server(list, found);
-    if (found->survey.answers)
+    if (found->nat_probe.answers)
         add_finding(list, "udp", "UDP", "good", "works; others see you as %s",
-                    ph_addr_ip_text(ip, &found->survey.nat.mapped));
+                    ph_addr_ip_text(ip, &found->nat_probe.nat.mapped));
     else
         add_finding(list, "udp", "UDP", found->probed ? "bad" : "unknown", "%s",
                     found->probed ? "blocked, here or in front of the server" : "there was nobody to ask");
@@ -149,8 +149,8 @@ json_t *ph_diagnose(const ph_examination *found) {
         server = json_pack("{ss sb so}", "name", found->server, "reachable", found->server_reachable, "rtt_ms",
                            found->server_reachable ? json_real(found->server_rtt_ms) : json_null());
     return json_pack("{ss so so so ss? so so s[s] so}", "nat", kinds[nat_of(found)], "udp",
-                     found->probed ? json_boolean(found->survey.answers) : json_null(), "outside",
-                     ip_json(&found->survey.nat.mapped), "ipv6", ip_json(&found->ipv6), "port_mapping",
+                     found->probed ? json_boolean(found->nat_probe.answers) : json_null(), "outside",
+                     ip_json(&found->nat_probe.nat.mapped), "ipv6", ip_json(&found->ipv6), "port_mapping",
                      found->mapping_protocol, "server", server, "findings", findings(found), "expect",
                      expectation(found), "advice", advice(found));
 }

@@ -11,7 +11,7 @@ typedef struct {
     char server_failure[256];
     double server_rtt_ms;
     bool probed; /* somebody who is known to run was asked by UDP, or somebody answered */
-    ph_survey_result survey;
+    ph_nat_probe_result nat_probe;
     bool online, outside_is_ours;
     ph_addr ipv6;
     bool mapping_tried, port_search;

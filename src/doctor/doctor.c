@@ -18,12 +18,12 @@ struct ph_doctor {
     uv_loop_t *loop;
     char *server;
     ph_examination found;
-    ph_survey_targets targets;
+    ph_nat_probe_targets targets;
     /* Each is NULL once its part is over. */
     ph_locate *locate;
     ph_conn *conn;
     ph_resolve *resolve;
-    ph_survey *survey;
+    ph_nat_probe *nat_probe;
     ph_portmap *portmap;
     ph_udp *mapped_socket;
     bool surveyed;
@@ -39,7 +39,7 @@ void ph_doctor_close(ph_doctor *doctor) {
     ph_locate_close(doctor->locate);
     ph_conn_close(doctor->conn);
     ph_resolve_close(doctor->resolve);
-    ph_survey_close(doctor->survey);
+    ph_nat_probe_close(doctor->nat_probe);
     ph_portmap_close(doctor->portmap);
     ph_udp_close(doctor->mapped_socket);
     ph_timer_close(doctor->deadline);
@@ -48,9 +48,9 @@ void ph_doctor_close(ph_doctor *doctor) {
     free(doctor);
 }
 
-static void on_surveyed(void *context, const ph_survey_result *result) {
+static void on_surveyed(void *context, const ph_nat_probe_result *result) {
     ph_doctor *doctor = context;
-    doctor->found.survey = *result;
+    doctor->found.nat_probe = *result;
     doctor->found.probed = doctor->found.server_reachable || result->answers;
     doctor->found.outside_is_ours = ph_addr_is_public(&result->nat.mapped) && ph_interfaces_have(&result->nat.mapped);
     doctor->surveyed = true;
@@ -59,8 +59,8 @@ static void on_surveyed(void *context, const ph_survey_result *result) {
 
 static void advance(void *context) {
     ph_doctor *doctor = context;
-    if (!doctor->locate && !doctor->conn && !doctor->resolve && !doctor->survey)
-        doctor->survey = ph_survey_new(doctor->loop, &doctor->targets, on_surveyed, doctor);
+    if (!doctor->locate && !doctor->conn && !doctor->resolve && !doctor->nat_probe)
+        doctor->nat_probe = ph_nat_probe_new(doctor->loop, &doctor->targets, on_surveyed, doctor);
     if (!doctor->surveyed || doctor->portmap)
         return;
     json_t *report = ph_diagnose(&doctor->found);

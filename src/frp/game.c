@@ -22,14 +22,14 @@ enum {
     LINGER_MS = 1000,
 };
 
-typedef enum { MEETING, PUNCHING, CALLING_RELAY, LATE_CHECK, DIRECT, RELAYED } phase;
+typedef enum { SIGNALLING, PUNCHING, CALLING_RELAY, LATE_CHECK, DIRECT, RELAYED } phase;
 
 struct ph_frp_game {
     uv_loop_t *loop;
     ph_frp_config config;
     phase phase;
     ph_udp *socket;
-    ph_frp_meeting *meeting;
+    ph_frp_signalling *signalling;
     ph_frp_tunnel *tunnel;
     ph_conn *relay;
     ph_frs1 stream;
@@ -50,7 +50,7 @@ void ph_frp_game_stop(ph_frp_game *game) {
 
 static void destroy(ph_frp_game *game) {
     ph_frp_tunnel_close(game->tunnel);
-    ph_frp_meeting_close(game->meeting);
+    ph_frp_signalling_close(game->signalling);
     ph_conn_finish(game->relay, LINGER_MS);
     ph_udp_close(game->socket);
     ph_frs1_free(&game->stream);
@@ -141,7 +141,7 @@ static void call_relay(ph_frp_game *game) {
     if (game->config.relay)
         ph_host_port_split(game->config.relay, name.host, &name.port);
     char *hello =
-        ph_format("HELLO %s %s\r\n", ph_frp_meeting_room(game->meeting), game->config.room_id ? "GUEST" : "HOST");
+        ph_format("HELLO %s %s\r\n", ph_frp_signalling_room(game->signalling), game->config.room_id ? "GUEST" : "HOST");
     game->phase = CALLING_RELAY;
     game->asked_ms = uv_now(game->loop);
     game->relay = ph_conn_connect_name(game->loop, name.host, name.port, &callbacks, game);
@@ -240,7 +240,7 @@ static void take_datagram(ph_frp_game *game, const ph_addr *from, ph_bytes datag
 static void on_received(void *context, ph_udp *udp PH_UNUSED, ph_udp_batch *batch) {
     ph_frp_game *game = context;
     for (ph_bytes datagram = {0}; ph_udp_next(batch, &datagram);) {
-        ph_frp_meeting_on_datagram(game->meeting, datagram);
+        ph_frp_signalling_on_datagram(game->signalling, datagram);
         take_datagram(game, &batch->remote, datagram);
     }
 }
@@ -312,7 +312,7 @@ int ph_frp_game_start(uv_loop_t *loop, const ph_frp_config *config, ph_frp_game 
                                : "frp-sh's mode is not encrypted.");
     snprintf(game->token, sizeof game->token, "%08x", randombytes_random());
     game->timer = ph_timer_new(loop, on_timer, game);
-    game->meeting = ph_frp_meeting_new(loop, &game->config, game->socket, on_met, game);
+    game->signalling = ph_frp_signalling_new(loop, &game->config, game->socket, on_met, game);
     *made = game;
     return 0;
 }

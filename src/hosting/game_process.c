@@ -17,9 +17,9 @@
 #define QUICK_LOOKS_FOR_MS 3000
 #define LOOK_MS 100
 
-struct ph_game {
+struct ph_game_process {
     uv_loop_t *loop;
-    ph_game_config config;
+    ph_game_process_config config;
     char *command, *stop_with, *folder, *console;
     ph_child *child;
     ph_timer *timer;
@@ -28,16 +28,16 @@ struct ph_game {
     ph_error error;
 };
 
-static const char *protocol(const ph_game *game) {
+static const char *protocol(const ph_game_process *game) {
     return game->config.udp ? "UDP" : "TCP";
 }
 
-static bool port_open(const ph_game *game) {
-    ph_addr bound = ph_bound_find(game->config.udp, game->config.port);
+static bool port_open(const ph_game_process *game) {
+    ph_addr bound = ph_socket_table_find(game->config.udp, game->config.port);
     return ph_addr_is_set(&bound);
 }
 
-static void finish(ph_game *game) {
+static void finish(ph_game_process *game) {
     ph_timer_close(game->timer);
     game->config.ended(game->config.context, game->error.code ? &game->error : NULL);
     free(game->command);
@@ -48,7 +48,7 @@ static void finish(ph_game *game) {
 }
 
 static void on_ended(void *context, int status) {
-    ph_game *game = context;
+    ph_game_process *game = context;
     game->child = NULL;
     if (!game->stopping && !game->up)
         ph_error_set(&game->error, PH_ERR_GAME_FAILED, "The game ended with status %d before it opened %s port %u. %s",
@@ -62,11 +62,11 @@ static void on_ended(void *context, int status) {
 }
 
 static void on_outlived(void *context) {
-    ph_game *game = context;
+    ph_game_process *game = context;
     game->outlived = true;
 }
 
-static int spawn(ph_game *game) {
+static int spawn(ph_game_process *game) {
     char *state = ph_home_path(PH_HOME_STATE, "");
     char *environment[] = {ph_format("PORTHOLE_PORT=%u", game->config.port),
                            ph_format("PORTHOLE_CONSOLE=%s", game->console),
@@ -91,7 +91,7 @@ static int spawn(ph_game *game) {
 }
 
 /* With the port taken, we could not tell when the game is up, and guests would reach whatever has it. */
-static int spawn_when_port_is_free(ph_game *game, uint64_t waited_ms) {
+static int spawn_when_port_is_free(ph_game_process *game, uint64_t waited_ms) {
     if (game->config.elsewhere || !port_open(game))
         return spawn(game);
     if (waited_ms < PORT_WAIT_MS)
@@ -101,7 +101,7 @@ static int spawn_when_port_is_free(ph_game *game, uint64_t waited_ms) {
                    protocol(game), game->config.port);
 }
 
-static void await_port(ph_game *game, uint64_t waited_ms) {
+static void await_port(ph_game_process *game, uint64_t waited_ms) {
     if (game->config.elsewhere || port_open(game)) {
         game->up = true;
         game->config.up(game->config.context);
@@ -109,7 +109,7 @@ static void await_port(ph_game *game, uint64_t waited_ms) {
         ph_error_set(&game->error, PH_ERR_GAME_FAILED,
                      "The game did not open %s port %u in %d minutes. Make it listen on $PORTHOLE_PORT.",
                      protocol(game), game->config.port, PH_GAME_START_MS / 60000);
-        ph_game_stop(game);
+        ph_game_process_stop(game);
     } else if (waited_ms >= SLOW_START_MS && !game->told_slow) {
         game->told_slow = true;
         ph_emit_notice(game->config.events, "game_slow",
@@ -120,7 +120,7 @@ static void await_port(ph_game *game, uint64_t waited_ms) {
 
 /* Polled, because libuv would make the descriptor non-blocking for the shell and the game as well. Reading from the
  * background would stop this process. */
-static void pass_typing(ph_game *game) {
+static void pass_typing(ph_game_process *game) {
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
     if ((foreground > 0 && foreground != getpgrp()) || poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) <= 0)
         return;
@@ -133,7 +133,7 @@ static void pass_typing(ph_game *game) {
 }
 
 static void look(void *context) {
-    ph_game *game = context;
+    ph_game_process *game = context;
     uint64_t waited_ms = uv_now(game->loop) - game->since_ms;
     ph_timer_after(game->timer, !game->up && waited_ms < QUICK_LOOKS_FOR_MS ? QUICK_LOOK_MS : LOOK_MS);
     if (!game->child) {
@@ -151,8 +151,8 @@ static void look(void *context) {
         ph_child_stop(game->child); /* the game is over, and these are helpers that its script left behind */
 }
 
-ph_game *ph_game_start(uv_loop_t *loop, const ph_game_config *config) {
-    ph_game *game = ph_alloc(sizeof *game);
+ph_game_process *ph_game_process_start(uv_loop_t *loop, const ph_game_process_config *config) {
+    ph_game_process *game = ph_alloc(sizeof *game);
     game->loop = loop;
     game->config = *config;
     game->command = ph_strdup(config->command);
@@ -167,22 +167,22 @@ ph_game *ph_game_start(uv_loop_t *loop, const ph_game_config *config) {
     return game;
 }
 
-void ph_game_stop(ph_game *game) {
+void ph_game_process_stop(ph_game_process *game) {
     game->stopping = true;
     if (game->child)
         ph_child_stop(game->child);
 }
 
-void ph_game_kill(ph_game *game) {
+void ph_game_process_kill(ph_game_process *game) {
     game->stopping = true;
     if (game->child)
         ph_child_kill(game->child);
 }
 
-int ph_game_group(const ph_game *game) {
+int ph_game_process_group(const ph_game_process *game) {
     return game->child ? ph_child_group(game->child) : 0;
 }
 
-const char *ph_game_console(const ph_game *game) {
+const char *ph_game_process_console(const ph_game_process *game) {
     return game->console;
 }

@@ -9,8 +9,8 @@ typedef struct {
 } outlook;
 
 /* Among the user's own processes, which share this disk, or among everyone else's. */
-static outlook survey(const ph_room *room, const ph_council *council, const ph_self *self, const ph_tip *last,
-                      bool own) {
+static outlook survey(const ph_room *room, const ph_member_status *statuses, const ph_local_node *self,
+                      const ph_tip *last, bool own) {
     outlook o = {0};
     for (const ph_member *member = NULL; (member = ph_room_next(room, member));) {
         ph_member_info info = ph_member_describe(member);
@@ -19,7 +19,7 @@ static outlook survey(const ph_room *room, const ph_council *council, const ph_s
         bool is_gone = info.presence == PH_PRESENCE_CLOSED && info.silent_ms >= PH_TAKEOVER_QUIET_MS;
         if (is_gone || own != (memcmp(info.key, self->keypair.public_key, PH_KEY_BYTES) == 0))
             continue;
-        if (!ph_council_heard(council, &info.id, &stance, &standing)) {
+        if (!ph_member_status_heard(statuses, &info.id, &stance, &standing)) {
             o.has_taker = true; /* it has only just come */
             continue;
         }
@@ -36,12 +36,13 @@ static outlook survey(const ph_room *room, const ph_council *council, const ph_s
     return o;
 }
 
-bool ph_handover_poll(ph_handover *handover, const ph_room *room, const ph_council *council, const ph_self *self,
-                      const ph_tip *last, bool hurry, const ph_events *events, uint64_t now_ms) {
-    outlook o = survey(room, council, self, last, false);
+bool ph_handover_poll(ph_handover *handover, const ph_room *room, const ph_member_status *statuses,
+                      const ph_local_node *self, const ph_tip *last, bool hurry, const ph_events *events,
+                      uint64_t now_ms) {
+    outlook o = survey(room, statuses, self, last, false);
     bool own = !o.has_taker;
     if (own)
-        o = survey(room, council, self, last, true);
+        o = survey(room, statuses, self, last, true);
     if (!handover->since_ms)
         handover->since_ms = handover->moved_ms = now_ms;
     if (o.fetched_bytes != handover->fetched_bytes)

@@ -11,5 +11,6 @@ typedef struct {
 
 /* Call it after every change, and every second. True once the wait is over, and the player has been told how it went.
  */
-bool ph_handover_poll(ph_handover *handover, const ph_room *room, const ph_council *council, const ph_self *self,
-                      const ph_tip *last, bool hurry, const ph_events *events, uint64_t now_ms);
+bool ph_handover_poll(ph_handover *handover, const ph_room *room, const ph_member_status *statuses,
+                      const ph_local_node *self, const ph_tip *last, bool hurry, const ph_events *events,
+                      uint64_t now_ms);

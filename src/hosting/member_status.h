@@ -13,22 +13,24 @@ typedef struct {
     char own_server[PH_SERVER_BYTES];       /* where it runs one itself, or empty */
 } ph_standing;
 
-typedef struct ph_council ph_council;
+typedef struct ph_member_status ph_member_status;
 
 typedef struct {
     /* A member has spoken for the first time, and so knows the world. */
     void (*met)(void *context, ph_peer *peer);
     void (*changed)(void *context);
     bool (*may_host)(void *context, const uint8_t key[PH_KEY_BYTES]);
-} ph_council_callbacks;
+} ph_member_status_callbacks;
 
-ph_council *ph_council_new(ph_room *room, ph_mesh *mesh, const ph_council_callbacks *callbacks, void *context);
+ph_member_status *ph_member_status_new(ph_room *room, ph_mesh *mesh, const ph_member_status_callbacks *callbacks,
+                                       void *context);
 /* NULL is fine. */
-void ph_council_close(ph_council *council);
+void ph_member_status_close(ph_member_status *statuses);
 
 /* Shows the room to the takeover's core. */
-void ph_council_deliberate(const ph_council *council, ph_takeover *takeover, uint64_t now_ms);
+void ph_member_status_deliberate(const ph_member_status *statuses, ph_takeover *takeover, uint64_t now_ms);
 /* Tells the others, if it is news. */
-void ph_council_declare(ph_council *council, const ph_stance *stance, const ph_standing *standing);
+void ph_member_status_declare(ph_member_status *statuses, const ph_stance *stance, const ph_standing *standing);
 /* False if the member has not spoken. */
-bool ph_council_heard(const ph_council *council, const ph_node_id *id, ph_stance *stance, ph_standing *standing);
+bool ph_member_status_heard(const ph_member_status *statuses, const ph_node_id *id, ph_stance *stance,
+                            ph_standing *standing);

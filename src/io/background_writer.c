@@ -8,46 +8,46 @@
 enum { PART_BYTES = 2 << 20 }; /* beside writing this much, starting a thread costs little */
 
 static void write_part(void *context) {
-    ph_spool *spool = context;
-    if (!ph_fd_write(spool->fd, spool->writing.data, spool->writing.len))
-        spool->cause = errno;
-    else if (spool->for_disk)
-        ph_file_start_flush(spool->fd);
+    ph_background_writer *background = context;
+    if (!ph_fd_write(background->fd, background->writing.data, background->writing.len))
+        background->cause = errno;
+    else if (background->for_disk)
+        ph_file_start_flush(background->fd);
 }
 
-static bool await_part(ph_spool *spool) {
-    if (spool->running)
-        uv_thread_join(&spool->thread);
-    spool->running = false;
-    errno = spool->cause;
-    return !spool->cause;
+static bool await_part(ph_background_writer *background) {
+    if (background->running)
+        uv_thread_join(&background->thread);
+    background->running = false;
+    errno = background->cause;
+    return !background->cause;
 }
 
-static bool start_part(ph_spool *spool) {
-    if (!await_part(spool))
+static bool start_part(ph_background_writer *background) {
+    if (!await_part(background))
         return false;
-    ph_buf emptied = spool->writing;
-    spool->writing = spool->filling;
-    spool->filling = emptied;
-    spool->filling.len = 0;
-    int failed = uv_thread_create(&spool->thread, write_part, spool);
-    spool->running = !failed;
+    ph_buf emptied = background->writing;
+    background->writing = background->filling;
+    background->filling = emptied;
+    background->filling.len = 0;
+    int failed = uv_thread_create(&background->thread, write_part, background);
+    background->running = !failed;
     if (failed)
-        errno = spool->cause = -failed;
+        errno = background->cause = -failed;
     return !failed;
 }
 
-bool ph_spool_put(ph_spool *spool, ph_bytes bytes) {
-    ph_buf_put(&spool->filling, bytes.data, bytes.len);
-    return spool->filling.len < PART_BYTES || start_part(spool);
+bool ph_background_writer_put(ph_background_writer *background, ph_bytes bytes) {
+    ph_buf_put(&background->filling, bytes.data, bytes.len);
+    return background->filling.len < PART_BYTES || start_part(background);
 }
 
-bool ph_spool_drain(ph_spool *spool) {
-    return (!spool->filling.len || start_part(spool)) && await_part(spool);
+bool ph_background_writer_drain(ph_background_writer *background) {
+    return (!background->filling.len || start_part(background)) && await_part(background);
 }
 
-void ph_spool_free(ph_spool *spool) {
-    await_part(spool);
-    ph_buf_free(&spool->filling);
-    ph_buf_free(&spool->writing);
+void ph_background_writer_free(ph_background_writer *background) {
+    await_part(background);
+    ph_buf_free(&background->filling);
+    ph_buf_free(&background->writing);
 }

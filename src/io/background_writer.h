@@ -6,7 +6,7 @@
 
 #include <uv.h>
 
-/* Starts zeroed. Set `fd` only then, or after ph_spool_drain. */
+/* Starts zeroed. Set `fd` only then, or after ph_background_writer_drain. */
 typedef struct {
     int fd;
     bool for_disk; /* has the disk start on each part at once, so that a sync has little left to wait for */
@@ -14,10 +14,10 @@ typedef struct {
     uv_thread_t thread;
     bool running;
     int cause;
-} ph_spool;
+} ph_background_writer;
 
-bool ph_spool_put(ph_spool *spool, ph_bytes bytes);
+bool ph_background_writer_put(ph_background_writer *background, ph_bytes bytes);
 /* Returns once the file has all that was put. */
-bool ph_spool_drain(ph_spool *spool);
+bool ph_background_writer_drain(ph_background_writer *background);
 /* Drops what is not yet being written. Call it before closing `fd`. */
-void ph_spool_free(ph_spool *spool);
+void ph_background_writer_free(ph_background_writer *background);

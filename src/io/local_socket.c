@@ -14,7 +14,7 @@
 
 enum { NAME_BYTES = 8 };
 
-struct ph_kiosk {
+struct ph_local_socket {
     ph_listener *listener;
     DIR *folder;
     char name[2 * NAME_BYTES + 1];
@@ -37,8 +37,8 @@ static struct sockaddr_un address_in(DIR *folder, const char *name) {
 }
 
 static void on_visitor(void *context, int fd, const ph_addr *peer PH_UNUSED) {
-    const ph_kiosk *kiosk = context;
-    json_t *state = kiosk->describe(kiosk->context);
+    const ph_local_socket *local = context;
+    json_t *state = local->describe(local->context);
     char *text = json_dumps(state, JSON_COMPACT);
     ph_fd_write(fd, text, strlen(text));
     free(text);
@@ -60,30 +60,30 @@ static int open_socket(DIR *folder, const char *name) {
     return -1;
 }
 
-ph_kiosk *ph_kiosk_open(uv_loop_t *loop, json_t *(*describe)(void *context), void *context) {
+ph_local_socket *ph_local_socket_open(uv_loop_t *loop, json_t *(*describe)(void *context), void *context) {
     DIR *folder = open_folder(true);
     if (!folder)
         return NULL;
     uint8_t name[NAME_BYTES];
     randombytes_buf(name, sizeof name);
-    ph_kiosk *kiosk = ph_alloc(sizeof *kiosk);
-    *kiosk = (ph_kiosk){.folder = folder, .describe = describe, .context = context};
-    int fd = open_socket(folder, ph_hex(kiosk->name, name, sizeof name));
+    ph_local_socket *local = ph_alloc(sizeof *local);
+    *local = (ph_local_socket){.folder = folder, .describe = describe, .context = context};
+    int fd = open_socket(folder, ph_hex(local->name, name, sizeof name));
     if (fd < 0) {
-        ph_kiosk_close(kiosk);
+        ph_local_socket_close(local);
         return NULL;
     }
-    kiosk->listener = ph_listener_adopt(loop, fd, on_visitor, kiosk);
-    return kiosk;
+    local->listener = ph_listener_adopt(loop, fd, on_visitor, local);
+    return local;
 }
 
-void ph_kiosk_close(ph_kiosk *kiosk) {
-    if (!kiosk)
+void ph_local_socket_close(ph_local_socket *local) {
+    if (!local)
         return;
-    unlinkat(dirfd(kiosk->folder), kiosk->name, 0);
-    ph_listener_close(kiosk->listener);
-    closedir(kiosk->folder);
-    free(kiosk);
+    unlinkat(dirfd(local->folder), local->name, 0);
+    ph_listener_close(local->listener);
+    closedir(local->folder);
+    free(local);
 }
 
 static json_t *visit(DIR *folder, const char *name) {
@@ -100,7 +100,7 @@ static json_t *visit(DIR *folder, const char *name) {
     return state;
 }
 
-json_t *ph_kiosk_visit_all(void) {
+json_t *ph_local_socket_visit_all(void) {
     json_t *states = json_array();
     DIR *folder = open_folder(false);
     for (const struct dirent *each; folder && (each = readdir(folder));)

@@ -9,7 +9,7 @@
 
 enum { FIRST_TTL = 2, MAX_TTL = 8, WAIT_MS = 250, TRIES = 2 };
 
-struct ph_hops {
+struct ph_traceroute {
     uv_poll_t poll;
     ph_timer *timer;
     int fd, ttl, tries;
@@ -18,7 +18,7 @@ struct ph_hops {
 static void on_error(uv_poll_t *poll, int status, int events);
 
 static void send_probe(void *context) {
-    ph_hops *hops = context;
+    ph_traceroute *hops = context;
     if (hops->tries++ >= TRIES) {
         uv_poll_stop(&hops->poll);
         return;
@@ -43,7 +43,7 @@ static ph_addr read_router(int fd) {
 
 /* A router that answers from a private address is inside a NAT, or is one. */
 static void on_error(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUSED) {
-    ph_hops *hops = poll->data;
+    ph_traceroute *hops = poll->data;
     ph_addr router = read_router(hops->fd);
     bool further = ph_addr_is_set(&router) && !ph_addr_is_public(&router) && hops->ttl < MAX_TTL;
     hops->ttl += further;
@@ -51,7 +51,7 @@ static void on_error(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUSED
     send_probe(hops);
 }
 
-ph_hops *ph_hops_new(uv_loop_t *loop, const ph_addr *far) {
+ph_traceroute *ph_traceroute_new(uv_loop_t *loop, const ph_addr *far) {
     int on = 1, fd = far->any.sa_family == AF_INET ? socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1;
     if (fd < 0)
         return NULL;
@@ -59,14 +59,14 @@ ph_hops *ph_hops_new(uv_loop_t *loop, const ph_addr *far) {
         close(fd);
         return NULL;
     }
-    ph_hops *hops = ph_alloc(sizeof *hops);
-    *hops = (ph_hops){.timer = ph_timer_new(loop, send_probe, hops), .fd = fd, .ttl = FIRST_TTL};
+    ph_traceroute *hops = ph_alloc(sizeof *hops);
+    *hops = (ph_traceroute){.timer = ph_timer_new(loop, send_probe, hops), .fd = fd, .ttl = FIRST_TTL};
     ph_poll_init(loop, &hops->poll, fd, hops);
     send_probe(hops);
     return hops;
 }
 
-int ph_hops_outside_ttl(const ph_hops *hops) {
+int ph_traceroute_outside_ttl(const ph_traceroute *hops) {
     return hops ? hops->ttl : FIRST_TTL;
 }
 
@@ -74,7 +74,7 @@ static void on_closed(uv_handle_t *handle) {
     free(handle->data);
 }
 
-void ph_hops_close(ph_hops *hops) {
+void ph_traceroute_close(ph_traceroute *hops) {
     if (!hops)
         return;
     ph_timer_close(hops->timer);

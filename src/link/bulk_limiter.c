@@ -9,46 +9,47 @@
 
 enum { MIN_LIMIT_BYTES = 16 << 10 };
 
-static void observe(ph_brake *brake, uint64_t rtt_ns, uint64_t now_ns) {
-    if (!brake->current.quickest_ns || now_ns - brake->period_began_ns >= PERIOD_NS) {
-        brake->previous = brake->current;
-        brake->current = (ph_brake_period){.quickest_ns = rtt_ns};
-        brake->period_began_ns = now_ns;
+static void observe(ph_bulk_limiter *limiter, uint64_t rtt_ns, uint64_t now_ns) {
+    if (!limiter->current.quickest_ns || now_ns - limiter->period_began_ns >= PERIOD_NS) {
+        limiter->previous = limiter->current;
+        limiter->current = (ph_bulk_limiter_period){.quickest_ns = rtt_ns};
+        limiter->period_began_ns = now_ns;
     }
-    brake->current.quickest_ns = PH_MIN(brake->current.quickest_ns, rtt_ns);
-    uint64_t counted_ns = now_ns - brake->counting_since_ns;
+    limiter->current.quickest_ns = PH_MIN(limiter->current.quickest_ns, rtt_ns);
+    uint64_t counted_ns = now_ns - limiter->counting_since_ns;
     if (counted_ns < PH_MAX(2 * rtt_ns, MIN_COUNTING_NS))
         return;
     /* After a loss or a stall, much is acknowledged at once. Only a rate that lasts for two counts is the line's. */
-    double rate = (double)brake->delivered_bytes / (double)counted_ns;
-    brake->current.fastest = PH_MAX(brake->current.fastest, PH_MIN(rate, brake->last_rate));
-    brake->last_rate = rate;
-    brake->counting_since_ns = now_ns;
-    brake->delivered_bytes = 0;
+    double rate = (double)limiter->delivered_bytes / (double)counted_ns;
+    limiter->current.fastest = PH_MAX(limiter->current.fastest, PH_MIN(rate, limiter->last_rate));
+    limiter->last_rate = rate;
+    limiter->counting_since_ns = now_ns;
+    limiter->delivered_bytes = 0;
 }
 
-static uint64_t allowed_rtt_ns(const ph_brake *brake, const ngtcp2_conn_info *info) {
-    uint64_t base_ns = brake->current.quickest_ns;
-    if (brake->previous.quickest_ns)
-        base_ns = PH_MIN(base_ns, brake->previous.quickest_ns);
+static uint64_t allowed_rtt_ns(const ph_bulk_limiter *limiter, const ngtcp2_conn_info *info) {
+    uint64_t base_ns = limiter->current.quickest_ns;
+    if (limiter->previous.quickest_ns)
+        base_ns = PH_MIN(base_ns, limiter->previous.quickest_ns);
     base_ns = PH_MAX(base_ns, info->min_rtt); /* the periods may remember a shorter path */
     return base_ns + PH_MAX(base_ns / 6, MIN_QUEUE_NS);
 }
 
-uint64_t ph_brake_limit(ph_brake *brake, const ngtcp2_conn_info *info, uint64_t now_ns) {
+uint64_t ph_bulk_limiter_limit(ph_bulk_limiter *limiter, const ngtcp2_conn_info *info, uint64_t now_ns) {
     if (info->min_rtt == UINT64_MAX) /* the round trip is still a guess */
         return NO_LIMIT;
-    observe(brake, info->smoothed_rtt, now_ns);
-    uint64_t rtt_ns = info->smoothed_rtt, allowed_ns = allowed_rtt_ns(brake, info);
+    observe(limiter, info->smoothed_rtt, now_ns);
+    uint64_t rtt_ns = info->smoothed_rtt, allowed_ns = allowed_rtt_ns(limiter, info);
     if (info->bytes_in_flight < MIN_LIMIT_BYTES / 2)
-        brake->idle_ns = now_ns;
-    bool running_up = now_ns - brake->idle_ns < RUN_UP_NS;
+        limiter->idle_ns = now_ns;
+    bool running_up = now_ns - limiter->idle_ns < RUN_UP_NS;
     if (running_up || rtt_ns <= allowed_ns + allowed_ns / 4)
-        brake->short_queue_ns = now_ns;
+        limiter->short_queue_ns = now_ns;
     /* A queue that braking does not drain is someone else's, and holding back would only give them the line. */
-    brake->in_vain = rtt_ns > allowed_ns && (brake->in_vain || now_ns - brake->short_queue_ns > DRAIN_NS + 2 * rtt_ns);
-    if (rtt_ns <= allowed_ns || running_up || brake->in_vain)
+    limiter->in_vain =
+        rtt_ns > allowed_ns && (limiter->in_vain || now_ns - limiter->short_queue_ns > DRAIN_NS + 2 * rtt_ns);
+    if (rtt_ns <= allowed_ns || running_up || limiter->in_vain)
         return NO_LIMIT;
-    double fastest = PH_MAX(brake->current.fastest, brake->previous.fastest);
+    double fastest = PH_MAX(limiter->current.fastest, limiter->previous.fastest);
     return PH_MAX((uint64_t)(fastest * (double)allowed_ns), (uint64_t)MIN_LIMIT_BYTES);
 }

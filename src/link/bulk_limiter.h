@@ -9,17 +9,17 @@
 typedef struct {
     uint64_t quickest_ns; /* the lowest smoothed round trip */
     double fastest;       /* the most bytes delivered in a nanosecond */
-} ph_brake_period;
+} ph_bulk_limiter_period;
 
 /* All zero knows nothing of the path, and holds nothing back. */
 typedef struct {
-    ph_brake_period current, previous;
+    ph_bulk_limiter_period current, previous;
     uint64_t period_began_ns, counting_since_ns;
     uint64_t delivered_bytes;         /* the user adds what is acknowledged */
     uint64_t idle_ns, short_queue_ns; /* when each was last seen */
     double last_rate;
     bool in_vain;
-} ph_brake;
+} ph_bulk_limiter;
 
 /* How many bytes may be in flight for bulk to be sent. Call it at each turn. */
-uint64_t ph_brake_limit(ph_brake *brake, const ngtcp2_conn_info *info, uint64_t now_ns);
+uint64_t ph_bulk_limiter_limit(ph_bulk_limiter *limiter, const ngtcp2_conn_info *info, uint64_t now_ns);

@@ -64,7 +64,7 @@ struct ph_link {
     ngtcp2_conn *conn; /* on the other side NULL until the first packet */
     ph_tls tls;
     ph_path *path;
-    ph_alarm *alarm;
+    ph_hires_timer *hires_timer;
 
     bool proof_sent, ready, path_changed;
     bool ending, end_told, closed, in_turn;
@@ -78,7 +78,7 @@ struct ph_link {
     size_t unsent_bytes, grown_window_bytes;
     ph_queue datagrams;
     bool datagrams_turn;
-    ph_brake brake;
+    ph_bulk_limiter limiter;
     ph_stream *outlets[1 + PH_LINK_CHANNELS];
     ph_inlet inlets[PH_WIRE_CHANNELS];
 

@@ -13,7 +13,7 @@ void ph_link_fail(ph_link *link, ph_link_end why) {
         return;
     link->ending = true;
     link->end = why;
-    ph_alarm_soon(link->alarm);
+    ph_hires_timer_soon(link->hires_timer);
 }
 
 void ph_link_fail_with(ph_link *link, int ngtcp2_error) {
@@ -103,7 +103,7 @@ static void destroy(ph_link *link) {
     ph_queue_free(&link->datagrams);
     ngtcp2_conn_del(link->conn);
     ph_tls_free(&link->tls);
-    ph_alarm_close(link->alarm);
+    ph_hires_timer_close(link->hires_timer);
     free(link);
 }
 
@@ -121,7 +121,7 @@ static void speak(ph_link *link) {
     uint64_t now_ns = uv_hrtime(), mended_ns = ph_path_mending_until_ms(link->path) * NGTCP2_MILLISECONDS;
     /* An acknowledgement now would report a loss that is about to be mended. */
     if (now_ns < mended_ns && !link->unsent_bytes && !link->datagrams.len) {
-        ph_alarm_by(link->alarm, mended_ns);
+        ph_hires_timer_by(link->hires_timer, mended_ns);
         return;
     }
     keep_time(link, now_ns);
@@ -135,9 +135,9 @@ static void speak(ph_link *link) {
     if (!link->ready)
         due_ns = PH_MIN(due_ns, link->started_ns + ADMISSION_NS);
     if (!TAILQ_EMPTY(&link->stirred) || due_ns <= uv_hrtime())
-        ph_alarm_soon(link->alarm);
+        ph_hires_timer_soon(link->hires_timer);
     else
-        ph_alarm_by(link->alarm, due_ns);
+        ph_hires_timer_by(link->hires_timer, due_ns);
 }
 
 static void take_turn(void *context) {
@@ -183,7 +183,7 @@ static void on_packet(void *context, uint8_t generation, ph_bytes packet) {
     int failed = ngtcp2_conn_read_pkt(link->conn, path, NULL, packet.data, packet.len, uv_hrtime());
     if (failed)
         ph_link_fail_with(link, failed);
-    ph_alarm_soon(link->alarm);
+    ph_hires_timer_soon(link->hires_timer);
 }
 
 static void on_signal(void *context, ph_bytes message) {
@@ -193,7 +193,7 @@ static void on_signal(void *context, ph_bytes message) {
 static void on_path_changed(void *context) {
     ph_link *link = context;
     link->path_changed = true;
-    ph_alarm_soon(link->alarm);
+    ph_hires_timer_soon(link->hires_timer);
 }
 
 static void on_path_renewed(void *context) {
@@ -201,7 +201,7 @@ static void on_path_renewed(void *context) {
     if (!link->dials) /* only a QUIC client can migrate; it hears of our switch from the path's pings */
         return;
     link->migrate_ns = link->migrated_ns + MIGRATION_GAP_NS;
-    ph_alarm_soon(link->alarm);
+    ph_hires_timer_soon(link->hires_timer);
 }
 
 static void on_path_ended(void *context, bool restarted) {
@@ -213,8 +213,8 @@ ph_link *ph_link_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_link_confi
     static const ph_path_callbacks path_callbacks = {on_packet, on_signal, on_path_changed, on_path_renewed,
                                                      on_path_ended};
     ph_link *link = ph_alloc(sizeof *link);
-    link->alarm = ph_alarm_new(loop, take_turn, link);
-    if (!link->alarm) {
+    link->hires_timer = ph_hires_timer_new(loop, take_turn, link);
+    if (!link->hires_timer) {
         free(link);
         return NULL;
     }
@@ -233,7 +233,7 @@ ph_link *ph_link_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_link_confi
         destroy(link);
         return NULL;
     }
-    ph_alarm_soon(link->alarm);
+    ph_hires_timer_soon(link->hires_timer);
     return link;
 }
 

@@ -35,7 +35,7 @@ void ph_link_send_datagram(ph_link *link, ph_bytes head, ph_bytes body) {
     ph_queue_put(&link->datagrams, &note, sizeof note);
     ph_queue_put(&link->datagrams, head.data, head.len);
     ph_queue_put(&link->datagrams, body.data, body.len);
-    ph_alarm_soon(link->alarm);
+    ph_hires_timer_soon(link->hires_timer);
 }
 
 static void drop_useless_datagrams(ph_link *link, const packet *p) {
@@ -144,7 +144,7 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
     ngtcp2_conn_info info;
     ngtcp2_conn_get_conn_info(link->conn, &info);
     ph_path_set_window(link->path, info.cwnd / fits);
-    uint64_t most_in_flight = ph_brake_limit(&link->brake, &info, now_ns);
+    uint64_t most_in_flight = ph_bulk_limiter_limit(&link->limiter, &info, now_ns);
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
         p.data = space + batch.len + headroom;

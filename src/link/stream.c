@@ -54,7 +54,7 @@ void ph_stream_stir(ph_stream *stream) {
     stream->stirred = true;
     TAILQ_INSERT_TAIL(&stream->link->stirred, stream, stirred_entry);
     if (!stream->link->in_turn)
-        ph_alarm_soon(stream->link->alarm);
+        ph_hires_timer_soon(stream->link->hires_timer);
 }
 
 void ph_stream_close(ph_stream *stream) {
@@ -128,7 +128,7 @@ void ph_stream_consume(ph_stream *stream, size_t len) {
     stream->withheld_bytes -= withheld;
     ngtcp2_conn_extend_max_stream_offset(stream->link->conn, stream->id, credit - withheld);
     if (!stream->link->in_turn)
-        ph_alarm_soon(stream->link->alarm);
+        ph_hires_timer_soon(stream->link->hires_timer);
 }
 
 bool ph_stream_input_ended(const ph_stream *stream) {
@@ -163,7 +163,7 @@ void ph_stream_wrote(ph_stream *stream) {
         stream->urgency = ph_stream_unsent(stream) <= PH_THIN_BYTES ? PH_THIN : PH_BULK;
     ph_stream_schedule(stream);
     if (!stream->link->in_turn)
-        ph_alarm_soon(stream->link->alarm);
+        ph_hires_timer_soon(stream->link->hires_timer);
 }
 
 void ph_stream_finish(ph_stream *stream) {
@@ -205,7 +205,7 @@ void ph_stream_on_sent(ph_stream *stream, size_t len) {
 void ph_stream_on_acknowledged(ph_stream *stream, size_t len) {
     ph_queue_consume(&stream->output, len);
     stream->sent_bytes -= len;
-    stream->link->brake.delivered_bytes += len;
+    stream->link->limiter.delivered_bytes += len;
     if (stream->given_up && !stream->output.len)
         ph_stream_stir(stream);
 }

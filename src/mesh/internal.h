@@ -30,7 +30,7 @@ typedef struct {
     bool first_hand; /* the entry is its own word, which gossip does not replace */
     bool heard;
     uint64_t seen_ms;
-} ph_session_member;
+} ph_mesh_member;
 
 typedef struct {
     const ph_mesh_observer *observer; /* NULL once removed */
@@ -48,7 +48,7 @@ struct ph_mesh {
     size_t watch_count;
     uint64_t now_ms;
 
-    ph_session_member *members; /* the first is ourselves */
+    ph_mesh_member *members; /* the first is ourselves */
     size_t member_count;
     int64_t epoch;
     ph_node_id gateway;
@@ -66,7 +66,7 @@ void ph_router_greet(ph_peer *peer);
 /* membership.c */
 extern const ph_handler ph_membership_handlers[];
 void ph_membership_start(ph_mesh *mesh);
-ph_session_member *ph_membership_find(const ph_mesh *mesh, const ph_node_id *id);
+ph_mesh_member *ph_membership_find(const ph_mesh *mesh, const ph_node_id *id);
 void ph_membership_join(ph_peer *peer);
 void ph_membership_lose(ph_mesh *mesh, const ph_node_id *id, const char *reason);
 void ph_membership_tick(ph_mesh *mesh);

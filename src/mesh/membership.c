@@ -10,7 +10,7 @@
 /* The epoch grows by one for each lost gateway. Taking any number would let one peer pin it at the maximum. */
 #define MAX_EPOCH_STEP 1000000
 
-static ph_session_member *self(const ph_mesh *mesh) {
+static ph_mesh_member *self(const ph_mesh *mesh) {
     return &mesh->members[0];
 }
 
@@ -18,14 +18,14 @@ static bool is_gateway(const ph_mesh *mesh) {
     return ph_node_id_equal(&mesh->gateway, ph_mesh_id(mesh));
 }
 
-ph_session_member *ph_membership_find(const ph_mesh *mesh, const ph_node_id *id) {
+ph_mesh_member *ph_membership_find(const ph_mesh *mesh, const ph_node_id *id) {
     for (size_t i = 0; i < mesh->member_count; i++)
         if (ph_node_id_equal(&mesh->members[i].contender.id, id))
             return &mesh->members[i];
     return NULL;
 }
 
-static void describe(ph_session_member *member, const ph_peer_entry *entry) {
+static void describe(ph_mesh_member *member, const ph_peer_entry *entry) {
     const ph_caps *caps = &entry->caps;
     member->contender =
         (ph_contender){entry->peer, entry->bootstrap,
@@ -38,7 +38,7 @@ static void describe(ph_session_member *member, const ph_peer_entry *entry) {
 
 /* With no key: that rules us out of a validator's seat even with peers that never had our Hello, and a key at second
  * hand proves nothing. */
-static ph_peer_entry entry_of(const ph_session_member *member) {
+static ph_peer_entry entry_of(const ph_mesh_member *member) {
     return (ph_peer_entry){.peer = member->contender.id,
                            .route = ph_text_bytes(member->route),
                            .caps = member->caps,
@@ -74,8 +74,8 @@ static void send_update(ph_mesh *mesh, ph_peer *to, bool full) {
 }
 
 static void elect(ph_mesh *mesh) {
-    const ph_session_member *winner = self(mesh);
-    for (const ph_session_member *member = winner + 1; member < mesh->members + mesh->member_count; member++)
+    const ph_mesh_member *winner = self(mesh);
+    for (const ph_mesh_member *member = winner + 1; member < mesh->members + mesh->member_count; member++)
         if ((member->heard || mesh->style.stock_peers) &&
             ph_election_beats(&member->contender, &winner->contender, (uint64_t)mesh->epoch))
             winner = member;
@@ -106,14 +106,13 @@ static void take_epoch(ph_mesh *mesh, int64_t epoch, const ph_node_id *gateway) 
 }
 
 /* A full table makes room for a member that is here by dropping one that is only rumoured. NULL if there is none. */
-static ph_session_member *add(ph_mesh *mesh, const ph_peer_entry *entry, bool present) {
-    ph_session_member *member =
-        mesh->member_count < mesh->style.max_members ? &mesh->members[mesh->member_count++] : NULL;
+static ph_mesh_member *add(ph_mesh *mesh, const ph_peer_entry *entry, bool present) {
+    ph_mesh_member *member = mesh->member_count < mesh->style.max_members ? &mesh->members[mesh->member_count++] : NULL;
     for (size_t i = 1; !member && present && i < mesh->member_count; i++)
         if (!mesh->members[i].heard)
             member = &mesh->members[i];
     if (member) {
-        *member = (ph_session_member){.seen_ms = mesh->now_ms};
+        *member = (ph_mesh_member){.seen_ms = mesh->now_ms};
         describe(member, entry);
     }
     return member;
@@ -125,7 +124,7 @@ static void say_goodbye(ph_mesh *mesh, const ph_node_id *who, const char *reason
 }
 
 void ph_membership_lose(ph_mesh *mesh, const ph_node_id *id, const char *reason) {
-    ph_session_member *member = ph_membership_find(mesh, id);
+    ph_mesh_member *member = ph_membership_find(mesh, id);
     if (!member || member == self(mesh))
         return;
     ph_node_id lost = *id;
@@ -145,7 +144,7 @@ void ph_membership_lose(ph_mesh *mesh, const ph_node_id *id, const char *reason)
 /* What a connected peer says of itself. */
 static void take_own_entry(ph_peer *peer, const ph_peer_entry *entry) {
     ph_mesh *mesh = peer->mesh;
-    ph_session_member *member = ph_membership_find(mesh, &peer->id);
+    ph_mesh_member *member = ph_membership_find(mesh, &peer->id);
     if (member == self(mesh) || (!member && !(member = add(mesh, entry, true))))
         return;
     bool is_new = !member->first_hand;
@@ -163,7 +162,7 @@ static void take_rumour(ph_mesh *mesh, const ph_peer_entry *entry) {
     bool introduce = config->introduce && entry->route.len && !ph_mesh_find(mesh, &entry->peer);
     if (introduce && !ph_rate_take(&mesh->introductions, 1, INTRODUCTIONS_PER_SECOND, INTRODUCTION_BURST, mesh->now_ms))
         return;
-    ph_session_member *member = add(mesh, entry, false);
+    ph_mesh_member *member = add(mesh, entry, false);
     if (member && introduce)
         config->introduce(config->context, &entry->peer, member->route);
 }
@@ -205,7 +204,7 @@ static void on_claim(void *context, ph_peer *peer, const ph_message *message) {
 
 static void on_keep_alive(void *context, ph_peer *peer, const ph_message *message PH_UNUSED) {
     ph_mesh *mesh = context;
-    ph_session_member *member = ph_membership_find(mesh, &peer->id);
+    ph_mesh_member *member = ph_membership_find(mesh, &peer->id);
     if (member) {
         member->heard = true;
         member->seen_ms = mesh->now_ms;
@@ -215,7 +214,7 @@ static void on_keep_alive(void *context, ph_peer *peer, const ph_message *messag
 static void on_goodbye(void *context, ph_peer *peer, const ph_message *message) {
     ph_mesh *mesh = context;
     const ph_node_id *who = &((const ph_peer_goodbye *)message->body)->who;
-    ph_session_member *member = ph_membership_find(mesh, who);
+    ph_mesh_member *member = ph_membership_find(mesh, who);
     uint64_t limit_ms = mesh->style.silence_ms;
     if (ph_node_id_equal(who, &peer->id) || (member && !member->heard && ph_peer_is_member(peer)))
         ph_membership_lose(mesh, who, "goodbye");
@@ -232,7 +231,7 @@ const ph_handler ph_membership_handlers[] = {{&ph_kind_peer_join, on_join},
 
 static void drop_the_silent(ph_mesh *mesh) {
     for (size_t i = mesh->member_count; i-- > 1;) {
-        ph_session_member *member = &mesh->members[i];
+        ph_mesh_member *member = &mesh->members[i];
         uint64_t limit_ms = member->heard ? mesh->style.silence_ms : UNHEARD_MS;
         if (!limit_ms || mesh->now_ms - member->seen_ms <= limit_ms)
             continue;

@@ -11,7 +11,7 @@ typedef struct ph_peer ph_peer;
 /* Porthole's own kinds belong to the feature that is their number with a low byte of 0. They are neither sent to nor
  * taken from a peer that did not negotiate it. */
 #define PH_FEATURE_SWARM 0x5000
-#define PH_FEATURE_KEEPER 0x5100
+#define PH_FEATURE_MEMBER_STATUS 0x5100
 
 #define PH_MESH_MAX_FEATURES 32
 

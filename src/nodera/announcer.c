@@ -20,7 +20,7 @@ typedef struct {
     ph_announcer *announcer;
     ph_buf bill; /* as a TLV announce with no time and no signature */
     ph_timer *timer;
-    ph_canvass *canvass;
+    ph_multi_request *multi;
     bool started, changed;
     int asked, accepted, accepting;
     uint32_t cadence_s;
@@ -33,7 +33,7 @@ struct ph_announcer {
     uint64_t signed_ms;
 };
 
-static void send_all(const posting *p, ph_canvass *canvass, uint16_t event) {
+static void send_all(const posting *p, ph_multi_request *multi, uint16_t event) {
     ph_announcer *announcer = p->announcer;
     const ph_announcer_config *config = &announcer->config;
     ph_arena arena = {0};
@@ -43,7 +43,7 @@ static void send_all(const posting *p, ph_canvass *canvass, uint16_t event) {
     announce.event = event;
     announce.time = announcer->signed_ms = PH_MAX(ph_unix_ms(), announcer->signed_ms + 1);
     ph_put_signed_announce(&request, announce, config->keypair);
-    ph_canvass_ask_all(canvass, &config->services->trackers, &request);
+    ph_multi_request_ask_all(multi, &config->services->trackers, &request);
     for (size_t i = 0; i < config->services->rendezvous.count; i++) {
         const ph_service_addr *relay = &config->services->rendezvous.items[i];
         char text[PH_SERVICE_ADDR_TEXT_BYTES];
@@ -60,7 +60,7 @@ static void send_all(const posting *p, ph_canvass *canvass, uint16_t event) {
                                                     .issued_at = announce.time,
                                                     .expires_at = announce.time + RECORD_LIFE_MS},
                                    config->keypair);
-        ph_canvass_ask(canvass, relay, ph_buf_bytes(&request));
+        ph_multi_request_ask(multi, relay, ph_buf_bytes(&request));
         ph_buf_free(&request);
     }
     ph_arena_free(&arena);
@@ -83,7 +83,7 @@ static void on_answered(void *context, const ph_service_addr *service PH_UNUSED,
 
 static void on_done(void *context) {
     posting *p = context;
-    p->canvass = NULL;
+    p->multi = NULL;
     p->asked = (int)p->announcer->config.services->trackers.count;
     p->accepted = p->accepting;
     ph_timer_after(p->timer, p->changed ? 0 : 1000 * PH_MAX(p->cadence_s, MIN_CADENCE_S));
@@ -91,12 +91,13 @@ static void on_done(void *context) {
 
 static void announce(void *context) {
     posting *p = context;
-    if (p->canvass)
+    if (p->multi)
         return;
     p->accepting = 0;
     p->cadence_s = MAX_CADENCE_S;
-    p->canvass = ph_canvass_new(p->announcer->loop, TIMEOUT_MS, &(ph_canvass_callbacks){on_answered, on_done}, p);
-    send_all(p, p->canvass, p->started ? PH_ANNOUNCE_HEARTBEAT : PH_ANNOUNCE_STARTED);
+    p->multi =
+        ph_multi_request_new(p->announcer->loop, TIMEOUT_MS, &(ph_multi_request_callbacks){on_answered, on_done}, p);
+    send_all(p, p->multi, p->started ? PH_ANNOUNCE_HEARTBEAT : PH_ANNOUNCE_STARTED);
     p->started = true;
     p->changed = false;
 }
@@ -139,9 +140,9 @@ void ph_announcer_post(ph_announcer *announcer, const ph_bill *bill) {
 }
 
 static void take_down(posting *p) {
-    ph_canvass_close(p->canvass);
+    ph_multi_request_close(p->multi);
     if (p->started)
-        send_all(p, ph_canvass_new(p->announcer->loop, FAREWELL_MS, &(ph_canvass_callbacks){0}, NULL),
+        send_all(p, ph_multi_request_new(p->announcer->loop, FAREWELL_MS, &(ph_multi_request_callbacks){0}, NULL),
                  PH_ANNOUNCE_STOPPED);
     ph_timer_close(p->timer);
     ph_buf_free(&p->bill);

@@ -16,29 +16,29 @@ enum {
 
 typedef enum { AWAITING_FIRST, AWAITING_ANSWER, OPEN } phase;
 
-struct ph_line {
+struct ph_nodera_carrier {
     ph_conn *conn;
-    ph_line_config config;
+    ph_nodera_carrier_config config;
     ph_timer *deadline;
     phase phase;
     uint8_t challenge[PH_CHALLENGE_BYTES];
     ph_circuit circuit;
     ph_buf out, in;
     bool delivering, closed;
-    const ph_line_callbacks *callbacks;
+    const ph_nodera_carrier_callbacks *callbacks;
     void *context;
 };
 
-const ph_conn_callbacks ph_line_placeholder = {0};
+const ph_conn_callbacks ph_nodera_carrier_placeholder = {0};
 
-static void destroy(ph_line *line) {
+static void destroy(ph_nodera_carrier *line) {
     ph_circuit_free(&line->circuit);
     ph_buf_free(&line->out);
     ph_buf_free(&line->in);
     free(line);
 }
 
-void ph_line_close(ph_line *line) {
+void ph_nodera_carrier_close(ph_nodera_carrier *line) {
     if (!line)
         return;
     if (line->phase == OPEN)
@@ -52,16 +52,16 @@ void ph_line_close(ph_line *line) {
 }
 
 static void on_deadline(void *context) {
-    const ph_line *line = context;
+    const ph_nodera_carrier *line = context;
     line->callbacks->ended(line->context);
 }
 
-static size_t begin(ph_line *line) {
+static size_t begin(ph_nodera_carrier *line) {
     line->out.len = 0;
     return ph_record_begin(&line->out);
 }
 
-static void send_record(ph_line *line, size_t begun) {
+static void send_record(ph_nodera_carrier *line, size_t begun) {
     ph_record_end(&line->out, begun);
     if (!ph_conn_write(line->conn, ph_buf_bytes(&line->out))) {
         ph_conn_end(line->conn); /* nothing may follow a frame that was dropped */
@@ -71,7 +71,7 @@ static void send_record(ph_line *line, size_t begun) {
         ph_buf_free(&line->out);
 }
 
-void ph_line_send(ph_line *line, ph_bytes frame) {
+void ph_nodera_carrier_send(ph_nodera_carrier *line, ph_bytes frame) {
     size_t begun = begin(line);
     if (line->config.is_circuit)
         ph_circuit_seal(&line->circuit, frame, &line->out);
@@ -80,8 +80,8 @@ void ph_line_send(ph_line *line, ph_bytes frame) {
     send_record(line, begun);
 }
 
-static bool take_opening(ph_line *line, ph_bytes record) {
-    const ph_line_config *config = &line->config;
+static bool take_opening(ph_nodera_carrier *line, ph_bytes record) {
+    const ph_nodera_carrier_config *config = &line->config;
     ph_answer peer = {.id = config->peer};
     if (!config->is_circuit && line->phase == AWAITING_FIRST) {
         const uint8_t *theirs = ph_challenge_parse(record);
@@ -104,7 +104,7 @@ static bool take_opening(ph_line *line, ph_bytes record) {
     return true;
 }
 
-static bool take_record(ph_line *line, ph_bytes record) {
+static bool take_record(ph_nodera_carrier *line, ph_bytes record) {
     if (line->phase != OPEN)
         return take_opening(line, record);
     line->in.len = 0;
@@ -115,7 +115,7 @@ static bool take_record(ph_line *line, ph_bytes record) {
 }
 
 static size_t on_input(void *context, ph_bytes input) {
-    ph_line *line = context;
+    ph_nodera_carrier *line = context;
     size_t used = 0;
     ph_bytes record;
     ph_record_state state = PH_RECORD_WHOLE;
@@ -135,7 +135,7 @@ static size_t on_input(void *context, ph_bytes input) {
 }
 
 static void on_drained(void *context) {
-    const ph_line *line = context;
+    const ph_nodera_carrier *line = context;
     if (line->phase == OPEN)
         line->callbacks->drained(line->context);
 }
@@ -144,15 +144,15 @@ static void on_failed(void *context, int status PH_UNUSED) {
     on_deadline(context);
 }
 
-ph_line *ph_line_new(uv_loop_t *loop, ph_conn *conn, const ph_line_config *config, const ph_line_callbacks *callbacks,
-                     void *context) {
+ph_nodera_carrier *ph_nodera_carrier_new(uv_loop_t *loop, ph_conn *conn, const ph_nodera_carrier_config *config,
+                                         const ph_nodera_carrier_callbacks *callbacks, void *context) {
     static const ph_conn_callbacks on_conn = {.input = on_input, .drained = on_drained, .failed = on_failed};
-    ph_line *line = ph_alloc(sizeof *line);
-    *line = (ph_line){.conn = conn,
-                      .config = *config,
-                      .deadline = ph_timer_new(loop, on_deadline, line),
-                      .callbacks = callbacks,
-                      .context = context};
+    ph_nodera_carrier *line = ph_alloc(sizeof *line);
+    *line = (ph_nodera_carrier){.conn = conn,
+                                .config = *config,
+                                .deadline = ph_timer_new(loop, on_deadline, line),
+                                .callbacks = callbacks,
+                                .context = context};
     ph_timer_after(line->deadline, OPENING_MS);
     ph_conn_hand_over(conn, &on_conn, line);
     ph_conn_limit_unsent(conn, UNSENT_BYTES);
@@ -168,15 +168,15 @@ ph_line *ph_line_new(uv_loop_t *loop, ph_conn *conn, const ph_line_config *confi
     return line;
 }
 
-void ph_line_hand_over(ph_line *line, const ph_line_callbacks *callbacks, void *context) {
+void ph_nodera_carrier_hand_over(ph_nodera_carrier *line, const ph_nodera_carrier_callbacks *callbacks, void *context) {
     line->callbacks = callbacks;
     line->context = context;
 }
 
-size_t ph_line_backlog(const ph_line *line) {
+size_t ph_nodera_carrier_backlog(const ph_nodera_carrier *line) {
     return ph_conn_backlog(line->conn);
 }
 
-ph_addr ph_line_address(const ph_line *line) {
+ph_addr ph_nodera_carrier_address(const ph_nodera_carrier *line) {
     return ph_conn_peer(line->conn);
 }

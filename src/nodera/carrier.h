@@ -4,7 +4,7 @@
 #include "io/conn.h"
 #include "wire/carrier.h"
 
-typedef struct ph_line ph_line;
+typedef struct ph_nodera_carrier ph_nodera_carrier;
 
 /* Each comes from the loop, and may close the line. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     void (*frame)(void *context, ph_bytes frame);
     void (*drained)(void *context);
     void (*ended)(void *context);
-} ph_line_callbacks;
+} ph_nodera_carrier_callbacks;
 
 /* What the pointers lead to must outlive it. */
 typedef struct {
@@ -22,18 +22,18 @@ typedef struct {
     const char *route;
     bool is_circuit;
     ph_node_id peer; /* of a circuit */
-} ph_line_config;
+} ph_nodera_carrier_config;
 
 /* Takes the connection, which may still be connecting. Whatever has been written to it goes first. */
-ph_line *ph_line_new(uv_loop_t *loop, ph_conn *conn, const ph_line_config *config, const ph_line_callbacks *callbacks,
-                     void *context);
+ph_nodera_carrier *ph_nodera_carrier_new(uv_loop_t *loop, ph_conn *conn, const ph_nodera_carrier_config *config,
+                                         const ph_nodera_carrier_callbacks *callbacks, void *context);
 /* What has been sent still goes out. NULL is fine. */
-void ph_line_close(ph_line *line);
-void ph_line_hand_over(ph_line *line, const ph_line_callbacks *callbacks, void *context);
+void ph_nodera_carrier_close(ph_nodera_carrier *line);
+void ph_nodera_carrier_hand_over(ph_nodera_carrier *line, const ph_nodera_carrier_callbacks *callbacks, void *context);
 /* A peer that leaves 24 MiB unread loses its line. */
-void ph_line_send(ph_line *line, ph_bytes frame);
-size_t ph_line_backlog(const ph_line *line);
-ph_addr ph_line_address(const ph_line *line);
+void ph_nodera_carrier_send(ph_nodera_carrier *line, ph_bytes frame);
+size_t ph_nodera_carrier_backlog(const ph_nodera_carrier *line);
+ph_addr ph_nodera_carrier_address(const ph_nodera_carrier *line);
 
 /* For a connection that is handed to a line at once. */
-extern const ph_conn_callbacks ph_line_placeholder;
+extern const ph_conn_callbacks ph_nodera_carrier_placeholder;

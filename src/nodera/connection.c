@@ -15,58 +15,59 @@ typedef struct {
     uint8_t key[PH_KEY_BYTES];
 } pin;
 
-void ph_contact_free(ph_contact *c) {
+void ph_connection_free(ph_connection *c) {
     ph_link_close(c->link, PH_LINK_GOODBYE);
     ph_endpoint_close(c->endpoint);
-    ph_line_close(c->line);
+    ph_nodera_carrier_close(c->line);
     ph_timer_close(c->end);
     ph_buf_free(&c->early);
     free(c);
 }
 
 static void on_end(void *context) {
-    ph_contact *c = context;
+    ph_connection *c = context;
     ph_mesh_detach(c->peer, uv_now(c->net->loop));
-    ph_map_remove(&c->net->contacts, &c->id);
-    ph_contact_free(c);
+    ph_map_remove(&c->net->connections, &c->id);
+    ph_connection_free(c);
 }
 
 static void end_soon(void *context) {
-    ph_timer_after(((ph_contact *)context)->end, 0);
+    ph_timer_after(((ph_connection *)context)->end, 0);
 }
 
 static void send_frame(void *context, ph_bytes frame, bool bulk) {
-    ph_contact *c = context;
+    ph_connection *c = context;
     c->info.sent_bytes += frame.len;
     c->net->totals.sent_bytes += frame.len;
     if (c->sends_by_link && frame.len <= PH_LINK_MAX_MESSAGE_BYTES)
         ph_link_send(c->link, bulk ? BULK_CHANNEL : SMALL_CHANNEL, frame);
     else if (c->line)
-        ph_line_send(c->line, frame);
+        ph_nodera_carrier_send(c->line, frame);
 }
 
 static size_t backlog(void *context) {
-    const ph_contact *c = context;
-    return (c->sends_by_link ? ph_link_backlog(c->link, BULK_CHANNEL) : 0) + (c->line ? ph_line_backlog(c->line) : 0);
+    const ph_connection *c = context;
+    return (c->sends_by_link ? ph_link_backlog(c->link, BULK_CHANNEL) : 0) +
+           (c->line ? ph_nodera_carrier_backlog(c->line) : 0);
 }
 
 static bool relayed(void *context) {
-    const ph_contact *c = context;
+    const ph_connection *c = context;
     return c->is_circuit && !(c->sends_by_link && ph_link_describe(c->link).path != PH_PATH_RELAYED);
 }
 
 static void on_frame(void *context, ph_bytes frame) {
-    ph_contact *c = context;
+    ph_connection *c = context;
     c->info.received_bytes += frame.len;
     c->net->totals.received_bytes += frame.len;
     ph_mesh_receive(c->peer, frame, uv_now(c->net->loop));
 }
 
 static void on_drained(void *context) {
-    ph_mesh_drained(((ph_contact *)context)->peer);
+    ph_mesh_drained(((ph_connection *)context)->peer);
 }
 
-static void hear_by_link(ph_contact *c) {
+static void hear_by_link(ph_connection *c) {
     ph_buf early = c->early;
     c->early = (ph_buf){0};
     c->hears_by_link = true;
@@ -77,8 +78,8 @@ static void hear_by_link(ph_contact *c) {
 
 /* A relay ends a circuit that has fallen idle. */
 static void on_line_ended(void *context) {
-    ph_contact *c = context;
-    ph_line_close(c->line);
+    ph_connection *c = context;
+    ph_nodera_carrier_close(c->line);
     c->line = NULL;
     if (!c->is_circuit || relayed(c))
         end_soon(c);
@@ -86,22 +87,23 @@ static void on_line_ended(void *context) {
         hear_by_link(c);
 }
 
-static void put_packet(const ph_contact *c, ph_bytes packet) {
+static void put_packet(const ph_connection *c, ph_bytes packet) {
     ph_buf frame = {0};
     ph_put_quic_packet(&frame, &(ph_quic_packet){.packet = packet});
-    ph_line_send(c->line, ph_buf_bytes(&frame));
+    ph_nodera_carrier_send(c->line, ph_buf_bytes(&frame));
     ph_buf_free(&frame);
 }
 
 static void relay_packets(void *context, uint16_t seat PH_UNUSED, ph_bytes bytes, size_t segment_bytes) {
-    const ph_contact *c = context;
+    const ph_connection *c = context;
     size_t each = segment_bytes ? segment_bytes : bytes.len;
-    for (size_t at = 0; at < bytes.len && c->line && ph_line_backlog(c->line) < MAX_PACKET_BACKLOG_BYTES; at += each)
+    for (size_t at = 0; at < bytes.len && c->line && ph_nodera_carrier_backlog(c->line) < MAX_PACKET_BACKLOG_BYTES;
+         at += each)
         put_packet(c, (ph_bytes){bytes.data + at, PH_MIN(each, bytes.len - at)});
 }
 
 static void on_path_changed(void *context) {
-    ph_contact *c = context;
+    ph_connection *c = context;
     bool is_direct = ph_link_describe(c->link).path != PH_PATH_RELAYED;
     if (!c->line && !is_direct) {
         end_soon(c);
@@ -114,12 +116,12 @@ static void on_path_changed(void *context) {
 }
 
 static void on_link_ready(void *context) {
-    ((ph_contact *)context)->link_ready = true;
+    ((ph_connection *)context)->link_ready = true;
     on_path_changed(context);
 }
 
 static void on_link_message(void *context, size_t channel PH_UNUSED, ph_bytes frame) {
-    ph_contact *c = context;
+    ph_connection *c = context;
     if (c->hears_by_link)
         on_frame(c, frame);
     else if (c->early.len < MAX_EARLY_BYTES)
@@ -133,7 +135,7 @@ static void on_link_drained(void *context, size_t channel PH_UNUSED) {
 }
 
 static void on_link_ended(void *context, ph_link_end why) {
-    ph_contact *c = context;
+    ph_connection *c = context;
     ph_link_close(c->link, why);
     c->link = NULL;
     if (c->sends_by_link || c->hears_by_link)
@@ -142,7 +144,7 @@ static void on_link_ended(void *context, ph_link_end why) {
 }
 
 /* A link's ids certify their keys, which a Nodera identity's does not. */
-static void open_link(ph_contact *c) {
+static void open_link(ph_connection *c) {
     static const ph_relay_carrier carrier = {.send = relay_packets};
     static const ph_link_callbacks on_link = {on_link_ready, on_link_message, on_link_drained, on_path_changed,
                                               on_link_ended};
@@ -158,16 +160,16 @@ static void open_link(ph_contact *c) {
         ph_link_set_seat(c->link, 0);
 }
 
-static ph_contact *contact_of(const ph_net *net, const ph_peer *peer) {
-    return ph_map_get(&net->contacts, ph_peer_id(peer));
+static ph_connection *connection_of(const ph_net *net, const ph_peer *peer) {
+    return ph_map_get(&net->connections, ph_peer_id(peer));
 }
 
-static bool may_upgrade(const ph_contact *c) {
+static bool may_upgrade(const ph_connection *c) {
     return c->is_circuit && !c->endpoint && !c->net->config.paths.relay_only;
 }
 
 static void on_up(void *context, ph_peer *peer) {
-    ph_contact *c = contact_of(context, peer);
+    ph_connection *c = connection_of(context, peer);
     if (!may_upgrade(c) || !ph_peer_has_feature(peer, PH_FEATURE_PUBLIC) ||
         ph_node_id_compare(&c->net->config.id, &c->id) > 0)
         return;
@@ -177,7 +179,7 @@ static void on_up(void *context, ph_peer *peer) {
 }
 
 static void on_offer(void *context, ph_peer *peer, const ph_message *message) {
-    ph_contact *c = contact_of(context, peer);
+    ph_connection *c = connection_of(context, peer);
     if (!may_upgrade(c))
         return;
     memcpy(c->secret, ph_as_quic_offer(message)->secret, sizeof c->secret);
@@ -185,7 +187,7 @@ static void on_offer(void *context, ph_peer *peer, const ph_message *message) {
 }
 
 static void on_packet(void *context, ph_peer *peer, const ph_message *message) {
-    ph_contact *c = contact_of(context, peer);
+    ph_connection *c = connection_of(context, peer);
     ph_bytes packet = ph_as_quic_packet(message)->packet;
     if (!c->link || (c->hears_by_link && !c->line))
         return;
@@ -195,7 +197,7 @@ static void on_packet(void *context, ph_peer *peer, const ph_message *message) {
         hear_by_link(c);
 }
 
-const ph_mesh_observer ph_contact_upgrader = {
+const ph_mesh_observer ph_connection_upgrader = {
     .handlers = (const ph_handler[]){{&ph_kind_quic_offer, on_offer}, {&ph_kind_quic_packet, on_packet}, {0}},
     .up = on_up};
 
@@ -214,7 +216,7 @@ static bool owns_id(ph_net *net, const ph_answer *peer) {
 }
 
 /* Of two lines that crossed, both sides keep the direct one, and else the one that the smaller id dialled. */
-static bool outlasts(const ph_contact *old, const ph_answer *peer, bool is_circuit, bool dialled) {
+static bool outlasts(const ph_connection *old, const ph_answer *peer, bool is_circuit, bool dialled) {
     const ph_net *net = old->net;
     if (memcmp(old->key, peer->key, PH_KEY_BYTES) != 0)
         return !ph_node_id_certifies(&peer->id, peer->key);
@@ -224,29 +226,30 @@ static bool outlasts(const ph_contact *old, const ph_answer *peer, bool is_circu
                                          : old->dialled == (ph_node_id_compare(&net->config.id, &old->id) < 0);
 }
 
-void ph_contact_open(ph_net *net, ph_line *line, const ph_answer *peer, bool is_circuit, bool dialled) {
-    static const ph_line_callbacks on_line = {.frame = on_frame, .drained = on_drained, .ended = on_line_ended};
+void ph_connection_open(ph_net *net, ph_nodera_carrier *line, const ph_answer *peer, bool is_circuit, bool dialled) {
+    static const ph_nodera_carrier_callbacks on_line = {
+        .frame = on_frame, .drained = on_drained, .ended = on_line_ended};
     static const ph_carrier carrier = {send_frame, backlog, relayed, end_soon};
-    ph_contact *old = ph_map_get(&net->contacts, &peer->id);
+    ph_connection *old = ph_map_get(&net->connections, &peer->id);
     if (!owns_id(net, peer) ||
-        (old ? outlasts(old, peer, is_circuit, dialled) : net->contacts.count >= PH_NET_MAX_PEERS)) {
-        ph_line_close(line);
+        (old ? outlasts(old, peer, is_circuit, dialled) : net->connections.count >= PH_NET_MAX_PEERS)) {
+        ph_nodera_carrier_close(line);
         return;
     }
     if (old)
         on_end(old);
-    ph_contact *c = ph_alloc(sizeof *c);
-    *c = (ph_contact){.id = peer->id,
-                      .net = net,
-                      .line = line,
-                      .is_circuit = is_circuit,
-                      .dialled = dialled,
-                      .address = ph_line_address(line),
-                      .since_ms = uv_now(net->loop),
-                      .end = ph_timer_new(net->loop, on_end, c)};
+    ph_connection *c = ph_alloc(sizeof *c);
+    *c = (ph_connection){.id = peer->id,
+                         .net = net,
+                         .line = line,
+                         .is_circuit = is_circuit,
+                         .dialled = dialled,
+                         .address = ph_nodera_carrier_address(line),
+                         .since_ms = uv_now(net->loop),
+                         .end = ph_timer_new(net->loop, on_end, c)};
     memcpy(c->key, peer->key, PH_KEY_BYTES);
     ph_text_clean(c->info.route, sizeof c->info.route, is_circuit ? ph_text_bytes("relay") : peer->route);
-    ph_line_hand_over(line, &on_line, c);
-    ph_map_add(&net->contacts, c);
+    ph_nodera_carrier_hand_over(line, &on_line, c);
+    ph_map_add(&net->connections, c);
     c->peer = ph_mesh_attach(net->mesh, &c->id, c->key, &carrier, c, dialled, uv_now(net->loop));
 }

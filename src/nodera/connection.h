@@ -10,7 +10,7 @@
 
 #include <sys/queue.h>
 
-typedef struct ph_approach ph_approach;
+typedef struct ph_handshake ph_handshake;
 
 struct ph_net {
     uv_loop_t *loop;
@@ -19,8 +19,8 @@ struct ph_net {
     ph_mesh *mesh;
     ph_listener *listener;
     ph_timer *tick;
-    ph_map contacts, pins;
-    LIST_HEAD(, ph_approach) approaches;
+    ph_map connections, pins;
+    LIST_HEAD(, ph_handshake) approaches;
     ph_service_addr session; /* port 0 for none */
     ph_net_totals totals;
 };
@@ -31,7 +31,7 @@ typedef struct {
     uint8_t key[PH_KEY_BYTES];
     ph_net *net;
     ph_peer *peer;
-    ph_line *line; /* may be gone once the link is direct */
+    ph_nodera_carrier *line; /* may be gone once the link is direct */
     bool is_circuit, dialled;
     ph_addr address;
     uint64_t since_ms, sent_before, received_before;
@@ -43,15 +43,15 @@ typedef struct {
     uint8_t secret[32];
     bool link_ready, sends_by_link, hears_by_link;
     ph_buf early; /* frames that came by the link ahead of the line's last ones */
-} ph_contact;
+} ph_connection;
 
-/* contact.c */
+/* connection.c */
 /* Takes a line whose peer has proven its key. */
-void ph_contact_open(ph_net *net, ph_line *line, const ph_answer *peer, bool is_circuit, bool dialled);
-void ph_contact_free(ph_contact *contact);
-/* Moves contacts from their circuits to QUIC. Its context is the net. */
-extern const ph_mesh_observer ph_contact_upgrader;
+void ph_connection_open(ph_net *net, ph_nodera_carrier *line, const ph_answer *peer, bool is_circuit, bool dialled);
+void ph_connection_free(ph_connection *connection);
+/* Moves connections from their circuits to QUIC. Its context is the net. */
+extern const ph_mesh_observer ph_connection_upgrader;
 
-/* approach.c: lines that have not opened yet. */
-void ph_approach_accept(ph_net *net, ph_conn *conn, const ph_node_id *circuit_source);
+/* handshake.c: lines that have not opened yet. */
+void ph_handshake_accept(ph_net *net, ph_conn *conn, const ph_node_id *circuit_source);
 void ph_approaches_close(ph_net *net);

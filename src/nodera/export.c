@@ -94,9 +94,9 @@ static void release(void *data) {
     free(w->path);
 }
 
-void ph_export_start(ph_station *s, const ph_export *export, ph_outcome outcome) {
-    const ph_volume *v = ph_volume_find(s, &export->world);
-    const ph_archive_row *newest = ph_volume_newest(v, export->lane, true);
+void ph_export_start(ph_nodera_node *s, const ph_export *export, ph_outcome outcome) {
+    const ph_public_world *v = ph_public_world_find(s, &export->world);
+    const ph_archive_row *newest = ph_public_world_newest(v, export->lane, true);
     if (!newest) {
         ph_outcome_tell(&outcome, NULL, &(ph_error){PH_ERR_NO_SUCH_VERSION, "No version of that is whole here."});
         return;
@@ -107,7 +107,7 @@ void ph_export_start(ph_station *s, const ph_export *export, ph_outcome outcome)
                  .unpack = export->unpack,
                  .sealed = v->seal.len != 0};
     ph_buf_put(&w.password, export->password.data, export->password.len);
-    ph_worker_run(s->porter,
-                  &(ph_errand){write_out, on_written, release, outcome.events, outcome.events ? "Writing" : NULL}, &w,
+    ph_worker_run(s->bulk_worker,
+                  &(ph_task){write_out, on_written, release, outcome.events, outcome.events ? "Writing" : NULL}, &w,
                   sizeof w);
 }

@@ -11,4 +11,4 @@ typedef struct {
 } ph_export;
 
 /* Gives {bytes, version, hash, sealed}; PH_ERR_NO_SUCH_VERSION if none is whole. */
-void ph_export_start(ph_station *station, const ph_export *export, ph_outcome outcome);
+void ph_export_start(ph_nodera_node *nodera, const ph_export *export, ph_outcome outcome);

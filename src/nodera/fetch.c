@@ -21,8 +21,8 @@ typedef struct {
 typedef enum { NONE, OFFERED, LISTED, SEALED } standing;
 
 typedef struct ph_acquisition {
-    ph_station *station;
-    ph_wish wish;
+    ph_nodera_node *nodera;
+    ph_world_request request;
     ph_outcome waiters[MAX_WAITERS];
     size_t waiter_count;
     ph_timer *timer;
@@ -49,7 +49,7 @@ typedef struct {
     ph_buf encoded;
     ph_held held;
     ph_manifest manifest;
-    ph_stock stock;
+    ph_holdings stock;
 } filing;
 
 size_t ph_retained_versions(void) {
@@ -57,19 +57,19 @@ size_t ph_retained_versions(void) {
     return PH_MAX(count, 1);
 }
 
-static acquisition *find(const ph_station *s, const ph_hash *world) {
+static acquisition *find(const ph_nodera_node *s, const ph_hash *world) {
     acquisition *a = s->acquisitions;
-    while (a && !ph_hash_equal(&a->wish.world, world))
+    while (a && !ph_hash_equal(&a->request.world, world))
         a = a->next;
     return a;
 }
 
 static const ph_archive_row *own_copy(const acquisition *a) {
-    return ph_volume_newest(ph_volume_find(a->station, &a->wish.world), PH_ARCHIVE_LANE, true);
+    return ph_public_world_newest(ph_public_world_find(a->nodera, &a->request.world), PH_ARCHIVE_LANE, true);
 }
 
 static void end(acquisition *a, const ph_error *error) {
-    acquisition **place = &a->station->acquisitions;
+    acquisition **place = &a->nodera->acquisitions;
     while (*place != a)
         place = &(*place)->next;
     *place = a->next;
@@ -97,23 +97,23 @@ static int file_manifest(void *data, ph_store *store, ph_progress *progress, ph_
     if (!status && f->held == PH_HELD_WHOLE)
         status = ph_archives_retain(store, &f->world, PH_ARCHIVE_LANE,
                                     f->manifest.encrypted ? 1 : ph_retained_versions(), progress, error);
-    return status ? status : ph_stock_read(store, &f->world, &f->stock, error);
+    return status ? status : ph_holdings_read(store, &f->world, &f->stock, error);
 }
 
 static void release_filing(void *data) {
     filing *f = data;
     ph_buf_free(&f->encoded);
     ph_piece_list_free(&f->manifest.pieces);
-    ph_stock_free(&f->stock);
+    ph_holdings_free(&f->stock);
 }
 
 static void on_filed(void *data, const ph_error *error);
 
 static void file_as(acquisition *a, ph_held held) {
-    filing f = {.owner = a, .world = a->wish.world, .held = held};
+    filing f = {.owner = a, .world = a->request.world, .held = held};
     ph_buf_put(&f.encoded, a->manifest.data, a->manifest.len);
-    ph_worker_run(a->station->clerk, &(ph_errand){.work = file_manifest, .done = on_filed, .release = release_filing},
-                  &f, sizeof f);
+    ph_worker_run(a->nodera->quick_worker,
+                  &(ph_task){.work = file_manifest, .done = on_filed, .release = release_filing}, &f, sizeof f);
 }
 
 static void on_downloaded(void *context, uint64_t fetched_bytes, const ph_error *error) {
@@ -129,22 +129,22 @@ static void on_downloaded(void *context, uint64_t fetched_bytes, const ph_error 
 static void on_filed(void *data, const ph_error *error) {
     filing *f = data;
     acquisition *a = f->owner;
-    ph_station *s = a->station;
+    ph_nodera_node *s = a->nodera;
     if (!error)
-        ph_volume_restock(s, &f->world, &f->stock);
-    ph_volume *v = ph_volume_find(s, &f->world);
-    if (error || !v || ph_volume_is_deleted(v)) {
+        ph_public_world_set_holdings(s, &f->world, &f->stock);
+    ph_public_world *v = ph_public_world_find(s, &f->world);
+    if (error || !v || ph_public_world_is_deleted(v)) {
         end(a, error ? error : &(ph_error){PH_ERR_NO_SUCH_WORLD, "this world was deleted by its owner"});
     } else if (f->held == PH_HELD_WHOLE) {
         v->seal.len = 0;
         ph_buf_put(&v->seal, a->seal, a->standing == SEALED ? PH_SEAL_BYTES : 0);
-        ph_volume_changed(s, v);
+        ph_public_world_changed(s, v);
         end(a, NULL);
     } else {
-        ph_volume_changed(s, v);
+        ph_public_world_changed(s, v);
         a->download = ph_download_start(s->swarm, &(ph_download_config){{a->root, PH_LAYER_ARCHIVE},
                                                                         f->manifest.pieces,
-                                                                        PH_MAX(a->wish.timeout_ms, MIN_STALL_MS),
+                                                                        PH_MAX(a->request.timeout_ms, MIN_STALL_MS),
                                                                         on_downloaded,
                                                                         a});
         f->manifest.pieces = (ph_piece_list){0};
@@ -161,7 +161,7 @@ static void choose(acquisition *a) {
     a->chosen = true;
     if (own && own->version >= a->version)
         end(a, NULL);
-    else if (a->wish.max_bytes && a->bytes > a->wish.max_bytes)
+    else if (a->request.max_bytes && a->bytes > a->request.max_bytes)
         settle(a, &(ph_error){PH_ERR_TOO_LARGE, "That world is larger than the space that it may have."});
     else
         file_as(a, PH_HELD_PARTLY);
@@ -178,18 +178,18 @@ static void ask(acquisition *a, ph_peer *peer) {
     if (a->download)
         ph_download_offer(a->download, peer, false);
     else if (!a->chosen)
-        ph_peer_send(peer, &ph_kind_world_manifest_query, &(ph_world_query){.world = ph_hash_bytes(&a->wish.world)});
+        ph_peer_send(peer, &ph_kind_world_manifest_query, &(ph_world_query){.world = ph_hash_bytes(&a->request.world)});
 }
 
 static void on_found(void *context, const ph_found_world *found) {
     acquisition *a = context;
-    ph_station *s = a->station;
+    ph_nodera_node *s = a->nodera;
     a->lookup = NULL;
     a->looked_ms = uv_now(s->loop);
     snprintf(a->name, sizeof a->name, "%s", found->name);
     a->listed_roots.len = 0;
     ph_buf_put(&a->listed_roots, found->roots.data, found->roots.len);
-    ph_rounds_note(s, found);
+    ph_peer_refresh_note(s, found);
     for (int holds = 1; holds >= 0; holds--) {
         for (size_t at = 0; at < found->peer_count; at++) {
             const ph_found_peer *each = &found->peers[at];
@@ -212,7 +212,7 @@ static void on_found(void *context, const ph_found_world *found) {
 static bool awaits_anyone(const acquisition *a) {
     for (const source *each = a->sources; each < a->sources + a->source_count; each++)
         if (!each->answered &&
-            (ph_mesh_find(a->station->mesh, &each->id) || ph_net_is_reaching(a->station->net, &each->id)))
+            (ph_mesh_find(a->nodera->mesh, &each->id) || ph_net_is_reaching(a->nodera->net, &each->id)))
             return true;
     return !a->looked_ms;
 }
@@ -230,11 +230,12 @@ static void report(const acquisition *a) {
 
 static void on_tick(void *context) {
     acquisition *a = context;
-    ph_station *s = a->station;
+    ph_nodera_node *s = a->nodera;
     uint64_t now_ms = uv_now(s->loop), age_ms = now_ms - a->began_ms;
     ph_timer_after(a->timer, TICK_MS);
     if (!a->lookup && (!a->looked_ms || now_ms - a->looked_ms >= LOOKUP_MS))
-        a->lookup = ph_lookup_world(s->loop, ph_scout_services(s->scout), a->wish.world.bytes, on_found, a);
+        a->lookup =
+            ph_lookup_world(s->loop, ph_service_monitor_services(s->monitor), a->request.world.bytes, on_found, a);
     if (a->download)
         report(a);
     if (a->chosen)
@@ -242,18 +243,18 @@ static void on_tick(void *context) {
     bool waiting = awaits_anyone(a);
     if (a->standing && (!waiting || now_ms - a->heard_ms >= HEARING_MS)) {
         choose(a);
-    } else if (age_ms >= a->wish.timeout_ms || (!waiting && !a->source_count) ||
+    } else if (age_ms >= a->request.timeout_ms || (!waiting && !a->source_count) ||
                (own_copy(a) && (!waiting || age_ms >= WITH_COPY_MS))) {
         char id[13];
         ph_error error;
         ph_error_set(&error, PH_ERR_NOT_FOUND, "no %s seeder for world %s", a->source_count ? "reachable" : "routable",
-                     ph_hex(id, &a->wish.world, sizeof id / 2));
+                     ph_hex(id, &a->request.world, sizeof id / 2));
         settle(a, &error);
     }
 }
 
 static standing judge(const acquisition *a, const source *from, const ph_manifest *manifest, ph_bytes encoded) {
-    const ph_volume *v = ph_volume_find(a->station, &a->wish.world);
+    const ph_public_world *v = ph_public_world_find(a->nodera, &a->request.world);
     ph_hash hash = ph_hash_of(encoded);
     if (strcmp(manifest->lane, PH_ARCHIVE_LANE) != 0 || !v)
         return NONE;
@@ -273,7 +274,7 @@ static void consider(acquisition *a, const source *from, ph_bytes encoded) {
         return;
     standing judged = judge(a, from, &manifest, encoded);
     if (judged > a->standing || (judged && judged == a->standing && manifest.version > a->version)) {
-        a->heard_ms = a->standing ? a->heard_ms : uv_now(a->station->loop);
+        a->heard_ms = a->standing ? a->heard_ms : uv_now(a->nodera->loop);
         a->standing = judged;
         a->version = manifest.version;
         a->bytes = manifest.pieces.bytes;
@@ -309,19 +310,19 @@ static void on_seal(void *context, ph_peer *peer, const ph_message *message) {
 }
 
 static void on_up(void *context, ph_peer *peer) {
-    for (acquisition *a = ((ph_station *)context)->acquisitions; a; a = a->next)
+    for (acquisition *a = ((ph_nodera_node *)context)->acquisitions; a; a = a->next)
         if (source_of(a, ph_peer_id(peer)))
             ask(a, peer);
 }
 
-const ph_mesh_observer ph_acquire_observer = {
+const ph_mesh_observer ph_world_fetch_observer = {
     .handlers = (const ph_handler[]){{&ph_kind_world_manifest_answer, on_answer}, {&ph_kind_seal, on_seal}, {0}},
     .up = on_up};
 
-void ph_acquire(ph_station *s, const ph_wish *wish, ph_outcome outcome) {
-    acquisition *a = find(s, &wish->world);
-    const ph_volume *v = ph_volume_get(s, &wish->world);
-    if (ph_volume_is_deleted(v)) {
+void ph_world_fetch(ph_nodera_node *s, const ph_world_request *request, ph_outcome outcome) {
+    acquisition *a = find(s, &request->world);
+    const ph_public_world *v = ph_public_world_get(s, &request->world);
+    if (ph_public_world_is_deleted(v)) {
         ph_outcome_tell(&outcome, NULL, &(ph_error){PH_ERR_NO_SUCH_WORLD, "this world was deleted by its owner"});
         return;
     }
@@ -331,26 +332,26 @@ void ph_acquire(ph_station *s, const ph_wish *wish, ph_outcome outcome) {
     }
     if (!a) {
         a = ph_alloc(sizeof *a);
-        a->station = s;
-        a->wish = *wish;
+        a->nodera = s;
+        a->request = *request;
         a->began_ms = uv_now(s->loop);
         a->timer = ph_timer_new(s->loop, on_tick, a);
         a->next = s->acquisitions;
         s->acquisitions = a;
         ph_timer_after(a->timer, 0);
     }
-    a->wish.max_bytes = wish->max_bytes ? a->wish.max_bytes : 0;
+    a->request.max_bytes = request->max_bytes ? a->request.max_bytes : 0;
     a->waiters[a->waiter_count++] = outcome;
 }
 
-void ph_acquisitions_close(ph_station *s) {
+void ph_acquisitions_close(ph_nodera_node *s) {
     for (acquisition *a = s->acquisitions, *next; a; a = next) {
         next = a->next;
         end(a, &(ph_error){PH_ERR_CLOSED, "The daemon has stopped."});
     }
 }
 
-const ph_download *ph_acquire_download(const ph_station *s, const ph_hash *world) {
+const ph_download *ph_world_fetch_download(const ph_nodera_node *s, const ph_hash *world) {
     const acquisition *a = find(s, world);
     return a ? a->download : NULL;
 }

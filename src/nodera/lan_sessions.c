@@ -17,14 +17,14 @@ typedef struct {
 } session;
 
 struct ph_lan_sessions {
-    ph_station *station;
+    ph_nodera_node *nodera;
     ph_lan_watch *watch;
     session items[PH_MAX_LAN_WORLDS];
     size_t count;
 };
 
 static void tell(const ph_lan_sessions *sessions, const char *event, const session *s) {
-    ph_emit(sessions->station->config.events, event,
+    ph_emit(sessions->nodera->config.events, event,
             json_pack("{so so so ss}", "session", ph_json_hex(&s->id, sizeof s->id), "world",
                       ph_json_text(s->world.name), "port", json_sprintf("%u", s->world.port), "state",
                       state_names[s->state]),
@@ -33,16 +33,16 @@ static void tell(const ph_lan_sessions *sessions, const char *event, const sessi
 
 /* Makes the world's row say what its sessions do. */
 static void list_world(const ph_lan_sessions *sessions, const session *s) {
-    ph_station *station = sessions->station;
+    ph_nodera_node *nodera = sessions->nodera;
     uint16_t port = ph_lan_sessions_port(sessions, &s->id);
-    ph_volume *v = ph_volume_find(station, &s->id);
-    if (port && !ph_volume_enter(station, &s->id, ph_text_bytes(s->world.name), &v, NULL)) {
+    ph_public_world *v = ph_public_world_find(nodera, &s->id);
+    if (port && !ph_public_world_enter(nodera, &s->id, ph_text_bytes(s->world.name), &v, NULL)) {
         v->is_lan = v->hosted = true;
         snprintf(v->game, sizeof v->game, "127.0.0.1:%u", port);
-        ph_volume_changed(station, v);
+        ph_public_world_changed(nodera, v);
     } else if (!port && v && v->is_lan) {
-        ph_passages_disconnect(station->passages, &s->id);
-        ph_volume_leave(station, v, false);
+        ph_nodera_tunnel_disconnect(nodera->tunnel, &s->id);
+        ph_public_world_leave(nodera, v, false);
         v->added_at = 0;
     }
 }
@@ -56,7 +56,7 @@ static session *find(ph_lan_sessions *sessions, uint16_t port) {
 
 static void open_session(ph_lan_sessions *sessions, const ph_beacon *world) {
     ph_buf named = {0};
-    ph_buf_put(&named, &sessions->station->id, sizeof sessions->station->id);
+    ph_buf_put(&named, &sessions->nodera->id, sizeof sessions->nodera->id);
     ph_buf_put_sized(&named, 4, ph_text_bytes(world->name));
     session *s = &sessions->items[sessions->count++];
     *s = (session){.world = *world, .id = ph_hash_of(ph_buf_bytes(&named)), .detected_at = ph_unix_ms()};
@@ -81,10 +81,10 @@ static void on_beacon(void *context, const ph_beacon *world, bool is_open) {
         open_session(sessions, world);
 }
 
-ph_lan_sessions *ph_lan_sessions_new(ph_station *station) {
+ph_lan_sessions *ph_lan_sessions_new(ph_nodera_node *nodera) {
     ph_lan_sessions *sessions = ph_alloc(sizeof *sessions);
-    sessions->station = station;
-    if ((sessions->watch = ph_lan_watch_new(station->loop, on_beacon, sessions)))
+    sessions->nodera = nodera;
+    if ((sessions->watch = ph_lan_watch_new(nodera->loop, on_beacon, sessions)))
         return sessions;
     free(sessions);
     return NULL;

@@ -7,7 +7,7 @@ typedef struct ph_lan_sessions ph_lan_sessions;
 typedef enum { PH_LAN_OFFERED, PH_LAN_SHARED, PH_LAN_DECLINED } ph_lan_state;
 
 /* NULL if beacons cannot be heard. Every other function takes that NULL. */
-ph_lan_sessions *ph_lan_sessions_new(ph_station *station);
+ph_lan_sessions *ph_lan_sessions_new(ph_nodera_node *nodera);
 void ph_lan_sessions_close(ph_lan_sessions *sessions);
 /* False if no world is open on that port. */
 bool ph_lan_sessions_decide(ph_lan_sessions *sessions, uint16_t port, ph_lan_state state);

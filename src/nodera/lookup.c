@@ -9,7 +9,7 @@
 enum { TIMEOUT_MS = 4000, CATALOG_ROWS = 256, MAX_ROOTS = 256, MAX_PAGES = 16 };
 
 struct ph_lookup {
-    ph_canvass *canvass;
+    ph_multi_request *multi;
     ph_found_world world;
     size_t most_peers, pages;
     ph_found_catalog catalog;
@@ -37,7 +37,7 @@ bool ph_route_is_dialable(ph_service_addr *addr, ph_bytes route, const ph_addr *
 void ph_lookup_close(ph_lookup *lookup) {
     if (!lookup)
         return;
-    ph_canvass_close(lookup->canvass);
+    ph_multi_request_close(lookup->multi);
     free(lookup->world.peers);
     ph_buf_free(&lookup->world.roots);
     free(lookup->catalog.rows);
@@ -116,7 +116,7 @@ static void discover(ph_lookup *lookup, const ph_service_addr *service, uint32_t
     ph_buf request = {0};
     ph_put_rendezvous_discover(&request,
                                &(ph_discover){.network = ph_world_network(world), .world = world, .cursor = cursor});
-    ph_canvass_ask(lookup->canvass, service, ph_buf_bytes(&request));
+    ph_multi_request_ask(lookup->multi, service, ph_buf_bytes(&request));
     ph_buf_free(&request);
 }
 
@@ -185,7 +185,7 @@ static int by_name(const void *a, const void *b) {
 
 static void on_done(void *context) {
     ph_lookup *lookup = context;
-    lookup->canvass = NULL;
+    lookup->multi = NULL;
     if (lookup->catalog.count)
         qsort(lookup->catalog.rows, lookup->catalog.count, sizeof *lookup->catalog.rows, by_name);
     if (lookup->world_done)
@@ -198,7 +198,7 @@ static void on_done(void *context) {
 static ph_lookup *begin(uv_loop_t *loop, void *context) {
     ph_lookup *lookup = ph_alloc(sizeof *lookup);
     lookup->context = context;
-    lookup->canvass = ph_canvass_new(loop, TIMEOUT_MS, &(ph_canvass_callbacks){on_answered, on_done}, lookup);
+    lookup->multi = ph_multi_request_new(loop, TIMEOUT_MS, &(ph_multi_request_callbacks){on_answered, on_done}, lookup);
     return lookup;
 }
 
@@ -210,9 +210,9 @@ ph_lookup *ph_lookup_world(uv_loop_t *loop, const ph_services *services, const u
     lookup->world_done = done;
     memcpy(lookup->world.world, world, PH_HASH_BYTES);
     ph_put_tracker_query(&request, &query);
-    ph_canvass_ask_all(lookup->canvass, &services->trackers, &request);
+    ph_multi_request_ask_all(lookup->multi, &services->trackers, &request);
     ph_put_tracker_routes_query(&request, &query);
-    ph_canvass_ask_all(lookup->canvass, &services->trackers, &request);
+    ph_multi_request_ask_all(lookup->multi, &services->trackers, &request);
     for (size_t i = 0; i < services->rendezvous.count; i++)
         discover(lookup, &services->rendezvous.items[i], 0);
     return lookup;
@@ -223,6 +223,6 @@ ph_lookup *ph_lookup_catalog(uv_loop_t *loop, const ph_services *services, ph_fo
     ph_buf request = {0};
     lookup->catalog_done = done;
     ph_put_tracker_catalog_query(&request, &(ph_catalog_query){.limit = CATALOG_ROWS});
-    ph_canvass_ask_all(lookup->canvass, &services->trackers, &request);
+    ph_multi_request_ask_all(lookup->multi, &services->trackers, &request);
     return lookup;
 }

@@ -3,5 +3,5 @@
 
 #include "mesh/mesh.h"
 
-/* Its context is the station. */
-extern const ph_mesh_observer ph_lender_observer;
+/* Its context is the Nodera node. */
+extern const ph_mesh_observer ph_manifest_responder_observer;

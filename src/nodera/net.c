@@ -7,7 +7,7 @@
 
 static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
     ph_net *net = context;
-    ph_approach_accept(net, ph_conn_accept(net->loop, fd, &ph_line_placeholder, NULL), NULL);
+    ph_handshake_accept(net, ph_conn_accept(net->loop, fd, &ph_nodera_carrier_placeholder, NULL), NULL);
 }
 
 static void dial_session(ph_net *net) {
@@ -18,13 +18,13 @@ static void on_tick(void *context) {
     ph_net *net = context;
     ph_timer_at(net->tick, ph_mesh_tick(net->mesh, uv_now(net->loop)));
     size_t cursor = 0;
-    for (ph_contact *c; (c = ph_map_next(&net->contacts, &cursor));) {
+    for (ph_connection *c; (c = ph_map_next(&net->connections, &cursor));) {
         c->info.sent_per_second = c->info.sent_bytes - c->sent_before;
         c->info.received_per_second = c->info.received_bytes - c->received_before;
         c->sent_before = c->info.sent_bytes;
         c->received_before = c->info.received_bytes;
     }
-    if (net->session.port && !net->contacts.count)
+    if (net->session.port && !net->connections.count)
         dial_session(net);
 }
 
@@ -59,7 +59,7 @@ static void choose_route(ph_net *net) {
 int ph_net_new(uv_loop_t *loop, const ph_net_config *config, ph_net **made, ph_error *error) {
     static const uint32_t features[] = {PH_FEATURE_TUNNEL, PH_FEATURE_DELETION, PH_FEATURE_PUBLIC};
     ph_net *net = ph_alloc(sizeof *net);
-    *net = (ph_net){.loop = loop, .config = *config, .contacts = PH_MAP(ph_contact, id)};
+    *net = (ph_net){.loop = loop, .config = *config, .connections = PH_MAP(ph_connection, id)};
     int status;
     uint32_t port = ph_addr_port(&config->bind);
     do {
@@ -78,7 +78,7 @@ int ph_net_new(uv_loop_t *loop, const ph_net_config *config, ph_net **made, ph_e
                                               .route = net->route,
                                               .introduce = introduce,
                                               .context = net});
-    ph_mesh_observe(net->mesh, &ph_contact_upgrader, net);
+    ph_mesh_observe(net->mesh, &ph_connection_upgrader, net);
     net->tick = ph_timer_new(loop, on_tick, net);
     on_tick(net);
     *made = net;
@@ -93,9 +93,9 @@ void ph_net_close(ph_net *net) {
     ph_approaches_close(net);
     ph_mesh_free(net->mesh);
     size_t cursor = 0;
-    for (ph_contact *c; (c = ph_map_next(&net->contacts, &cursor));)
-        ph_contact_free(c);
-    ph_map_free(&net->contacts);
+    for (ph_connection *c; (c = ph_map_next(&net->connections, &cursor));)
+        ph_connection_free(c);
+    ph_map_free(&net->connections);
     ph_map_free_all(&net->pins);
     free(net);
 }
@@ -109,7 +109,7 @@ const char *ph_net_route(const ph_net *net) {
 }
 
 void ph_net_take_circuit(ph_net *net, ph_conn *conn, const ph_node_id *source) {
-    ph_approach_accept(net, conn, source);
+    ph_handshake_accept(net, conn, source);
 }
 
 int ph_net_join(ph_net *net, const char *route, ph_error *error) {
@@ -120,7 +120,7 @@ int ph_net_join(ph_net *net, const char *route, ph_error *error) {
         return ph_fail(error, PH_ERR_REFUSED, "refusing to dial self");
     net->session = session;
     size_t cursor = 0;
-    for (const ph_contact *c; route && (c = ph_map_next(&net->contacts, &cursor));)
+    for (const ph_connection *c; route && (c = ph_map_next(&net->connections, &cursor));)
         if (strcmp(c->info.route, route) == 0)
             return 0;
     if (route)
@@ -133,5 +133,5 @@ ph_net_totals *ph_net_counters(ph_net *net) {
 }
 
 const ph_net_peer *ph_net_describe(const ph_net *net, const ph_peer *peer) {
-    return &((const ph_contact *)ph_map_get(&net->contacts, ph_peer_id(peer)))->info;
+    return &((const ph_connection *)ph_map_get(&net->connections, ph_peer_id(peer)))->info;
 }

@@ -25,7 +25,7 @@ void ph_outcome_tell(ph_outcome *outcome, json_t *result, const ph_error *error)
     json_decref(result);
 }
 
-static int load_identity(ph_station *s, ph_error *error) {
+static int load_identity(ph_nodera_node *s, ph_error *error) {
     s->keypair = *s->config.keypair;
     s->id = s->config.id;
     ph_buf file = {0};
@@ -43,7 +43,7 @@ static int load_identity(ph_station *s, ph_error *error) {
     return status == PH_ERR_NOT_FOUND ? 0 : status;
 }
 
-static int open_net(ph_station *s, ph_error *error) {
+static int open_net(ph_nodera_node *s, ph_error *error) {
     const char *advertise = ph_nodera_variable("P2P_ADVERTISE", "auto"),
                *bind = ph_nodera_variable("P2P_BIND", "0.0.0.0");
     uint64_t first = ph_nodera_number("P2P_PORT", UINT16_MAX, PH_PEER_PORT), from, last = 0;
@@ -69,56 +69,59 @@ static int open_net(ph_station *s, ph_error *error) {
 }
 
 static void on_services_changed(void *context) {
-    ph_station *s = context;
+    ph_nodera_node *s = context;
     ph_announcer_repeat(s->announcer);
-    ph_library_post_soon(s);
+    ph_registry_post_soon(s);
 }
 
 static void on_deleted(void *context, ph_bytes tombstone) {
-    ph_deeds_take_decree(context, PH_TOMBSTONE, tombstone, NULL);
+    ph_world_owner_take_decree(context, PH_TOMBSTONE, tombstone, NULL);
 }
 
 static void on_circuit(void *context, ph_conn *conn, const ph_node_id *source) {
-    ph_net_take_circuit(((ph_station *)context)->net, conn, source);
+    ph_net_take_circuit(((ph_nodera_node *)context)->net, conn, source);
 }
 
 static void on_draining(void *context, const ph_service_addr *relay, const ph_addr *address,
                         const ph_drain_notice *notice) {
-    ph_scout_take_drain(((ph_station *)context)->scout, relay, address, notice);
+    ph_service_monitor_take_drain(((ph_nodera_node *)context)->monitor, relay, address, notice);
 }
 
-static void start(ph_station *s) {
+static void start(ph_nodera_node *s) {
     static const ph_reservations_callbacks on_reservations = {on_circuit, on_draining};
     s->mesh = ph_net_mesh(s->net);
     s->swarm = ph_swarm_new(s->loop, s->mesh, NULL, s->config.budget);
-    s->scout = ph_scout_new(s->loop, &s->keypair, &s->id, &s->configured,
-                            ph_nodera_number("RENDEZVOUS_FANOUT", PH_MAX_SERVICES, RELAYS), on_services_changed, s);
-    s->announcer = ph_announcer_new(s->loop, &(ph_announcer_config){&s->keypair, s->id, ph_net_route(s->net),
-                                                                    ph_scout_services(s->scout), on_deleted, s});
+    s->monitor =
+        ph_service_monitor_new(s->loop, &s->keypair, &s->id, &s->configured,
+                               ph_nodera_number("RENDEZVOUS_FANOUT", PH_MAX_SERVICES, RELAYS), on_services_changed, s);
+    s->announcer =
+        ph_announcer_new(s->loop, &(ph_announcer_config){&s->keypair, s->id, ph_net_route(s->net),
+                                                         ph_service_monitor_services(s->monitor), on_deleted, s});
     s->reservations = ph_reservations_new(s->loop, &s->id, &on_reservations, s);
-    ph_mesh_observe(s->mesh, &ph_deeds_observer, s);
-    ph_mesh_observe(s->mesh, &ph_lender_observer, s);
-    ph_mesh_observe(s->mesh, &ph_acquire_observer, s);
-    s->passages = ph_passages_new(s);
+    ph_mesh_observe(s->mesh, &ph_world_owner_observer, s);
+    ph_mesh_observe(s->mesh, &ph_manifest_responder_observer, s);
+    ph_mesh_observe(s->mesh, &ph_world_fetch_observer, s);
+    s->tunnel = ph_nodera_tunnel_new(s);
     if (s->config.passing)
         return;
-    s->rounds = ph_rounds_new(s);
+    s->rounds = ph_peer_refresh_new(s);
     s->replicator = ph_replicator_new(s);
     s->lan = ph_nodera_switch("LAN_WATCH", true) ? ph_lan_sessions_new(s) : NULL;
 }
 
-int ph_station_open(uv_loop_t *loop, const ph_station_config *config, ph_station **opened, ph_error *error) {
-    ph_station *s = ph_alloc(sizeof *s);
-    *s = (ph_station){.loop = loop,
-                      .config = *config,
-                      .started_ms = uv_now(loop),
-                      .sweep_s = ph_nodera_number("REPLICATION_SWEEP_SECONDS", UINT32_MAX, PH_DEFAULT_SWEEP_S),
-                      .clerk = ph_worker_new(loop, NULL),
-                      .porter = ph_worker_new(loop, NULL)};
+int ph_nodera_node_open(uv_loop_t *loop, const ph_nodera_node_config *config, ph_nodera_node **opened,
+                        ph_error *error) {
+    ph_nodera_node *s = ph_alloc(sizeof *s);
+    *s = (ph_nodera_node){.loop = loop,
+                          .config = *config,
+                          .started_ms = uv_now(loop),
+                          .sweep_s = ph_nodera_number("REPLICATION_SWEEP_SECONDS", UINT32_MAX, PH_DEFAULT_SWEEP_S),
+                          .quick_worker = ph_worker_new(loop, NULL),
+                          .bulk_worker = ph_worker_new(loop, NULL)};
     ph_services_find(&s->configured);
     int status;
-    if ((status = load_identity(s, error)) || (status = ph_library_open(s, error)) || (status = open_net(s, error))) {
-        ph_station_close(s);
+    if ((status = load_identity(s, error)) || (status = ph_registry_open(s, error)) || (status = open_net(s, error))) {
+        ph_nodera_node_close(s);
         return status;
     }
     start(s);
@@ -126,35 +129,35 @@ int ph_station_open(uv_loop_t *loop, const ph_station_config *config, ph_station
     return 0;
 }
 
-void ph_station_close(ph_station *s) {
+void ph_nodera_node_close(ph_nodera_node *s) {
     if (!s)
         return;
     ph_acquisitions_close(s);
     ph_replicator_close(s->replicator);
-    ph_rounds_close(s->rounds);
+    ph_peer_refresh_close(s->rounds);
     ph_lan_sessions_close(s->lan);
-    ph_passages_close(s->passages);
+    ph_nodera_tunnel_close(s->tunnel);
     ph_swarm_close(s->swarm);
     ph_reservations_close(s->reservations);
     ph_announcer_close(s->announcer);
-    ph_scout_close(s->scout);
+    ph_service_monitor_close(s->monitor);
     ph_net_close(s->net);
-    ph_library_close(s);
-    ph_worker_close(s->clerk);
-    ph_worker_close(s->porter);
+    ph_registry_close(s);
+    ph_worker_close(s->quick_worker);
+    ph_worker_close(s->bulk_worker);
     sodium_memzero(&s->keypair, sizeof s->keypair);
     free(s);
 }
 
-void ph_station_add_trackers(ph_station *s, const ph_service_list *trackers) {
+void ph_nodera_node_add_trackers(ph_nodera_node *s, const ph_service_list *trackers) {
     ph_service_list all = s->configured.trackers;
     for (size_t i = 0; i < trackers->count; i++)
         ph_service_list_add(&all, &trackers->items[i]);
-    ph_scout_set_trackers(s->scout, &all);
+    ph_service_monitor_set_trackers(s->monitor, &all);
     on_services_changed(s);
 }
 
-/* It outlives the station, and so takes along which worlds have rows. */
+/* It outlives the Nodera node, and so takes along which worlds have rows. */
 typedef struct {
     ph_outcome outcome;
     json_t *kept;
@@ -180,12 +183,12 @@ static void on_catalog(void *context, const ph_found_catalog *found) {
     free(request);
 }
 
-void ph_station_catalog(ph_station *s, ph_outcome outcome) {
+void ph_nodera_node_catalog(ph_nodera_node *s, ph_outcome outcome) {
     catalog_request *request = ph_memdup(&(catalog_request){outcome, json_object()}, sizeof *request);
     char id[PH_HASH_TEXT_BYTES];
     size_t cursor = 0;
-    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
+    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
         if (v->has_row)
             json_object_set_new(request->kept, ph_hex(id, &v->id, PH_HASH_BYTES), json_true());
-    ph_lookup_catalog(s->loop, ph_scout_services(s->scout), on_catalog, request);
+    ph_lookup_catalog(s->loop, ph_service_monitor_services(s->monitor), on_catalog, request);
 }

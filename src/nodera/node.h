@@ -23,11 +23,11 @@ typedef struct {
     ph_budget *budget;
     uint64_t replication_bytes; /* for strangers' worlds; 0 adopts none */
     bool passing;               /* for one command: any port, no sweeps, no LAN */
-} ph_station_config;
+} ph_nodera_node_config;
 
 typedef struct {
     uv_loop_t *loop;
-    ph_station_config config;
+    ph_nodera_node_config config;
     ph_keypair keypair;
     ph_node_id id;
     uint64_t started_ms, sweep_s;
@@ -35,37 +35,37 @@ typedef struct {
     ph_net *net;
     ph_mesh *mesh;
     ph_swarm *swarm;
-    ph_scout *scout;
+    ph_service_monitor *monitor;
     ph_announcer *announcer;
     ph_reservations *reservations;
-    ph_worker *clerk, *porter; /* for quick jobs, and for long ones */
-    ph_map volumes;
+    ph_worker *quick_worker, *bulk_worker; /* for quick jobs, and for long ones */
+    ph_map public_worlds;
     ph_timer *posting;
     size_t open_queries;
     struct ph_acquisition *acquisitions;
-    struct ph_rounds *rounds;
+    struct ph_peer_refresh *rounds;
     struct ph_replicator *replicator;
-    struct ph_passages *passages;
+    struct ph_nodera_tunnel *tunnel;
     struct ph_lan_sessions *lan;
-} ph_station;
+} ph_nodera_node;
 
-/* How work that takes time ends: exactly once, and with PH_ERR_CLOSED, perhaps after it is gone, if the station closes
- * first. `result` is borrowed, and NULL after an error. */
+/* How work that takes time ends: exactly once, and with PH_ERR_CLOSED, perhaps after it is gone, if the Nodera node
+ * closes first. `result` is borrowed, and NULL after an error. */
 typedef struct {
     void (*done)(void *context, json_t *result, const ph_error *error);
     void *context;
     const ph_events *events; /* gets `progress`; may be NULL */
 } ph_outcome;
 
-/* Takes `result`. Only the first call does anything; with neither argument it says that the station has closed. */
+/* Takes `result`. Only the first call does anything; with neither argument it says that the Nodera node has closed. */
 void ph_outcome_tell(ph_outcome *outcome, json_t *result, const ph_error *error);
 
 /* Reads Nodera's variables and files, and the store. Waits for no network. */
-int ph_station_open(uv_loop_t *loop, const ph_station_config *config, ph_station **opened, ph_error *error);
+int ph_nodera_node_open(uv_loop_t *loop, const ph_nodera_node_config *config, ph_nodera_node **opened, ph_error *error);
 /* Says goodbye to peers and services, which keeps the loop alive for at most 2 s. NULL is fine. */
-void ph_station_close(ph_station *station);
+void ph_nodera_node_close(ph_nodera_node *nodera);
 
 /* Those that it was given stay, in front. */
-void ph_station_add_trackers(ph_station *station, const ph_service_list *trackers);
+void ph_nodera_node_add_trackers(ph_nodera_node *nodera, const ph_service_list *trackers);
 /* Gives {"answers", "worlds": [{world, name, players, pieces, health, retention_deadline, kept}]}. */
-void ph_station_catalog(ph_station *station, ph_outcome outcome);
+void ph_nodera_node_catalog(ph_nodera_node *nodera, ph_outcome outcome);

@@ -5,8 +5,8 @@
 
 enum { FIRST_MS = 300, ROUND_MS = 30000, PEERS_MET_PER_WORLD = 16, SOONEST_MS = 3600000 };
 
-struct ph_rounds {
-    ph_station *station;
+struct ph_peer_refresh {
+    ph_nodera_node *nodera;
     ph_timer *timer;
     ph_lookup *lookup;
     ph_buf waiting; /* ids */
@@ -20,9 +20,9 @@ uint64_t ph_retention_next(uint64_t deadline, bool is_seeded, uint64_t proposed,
     return proposed >= now + SOONEST_MS ? PH_MIN(own, proposed) : own;
 }
 
-void ph_rounds_note(ph_station *s, const ph_found_world *found) {
+void ph_peer_refresh_note(ph_nodera_node *s, const ph_found_world *found) {
     ph_hash id = ph_hash_from((ph_bytes){found->world, PH_HASH_BYTES});
-    ph_volume *v = ph_volume_find(s, &id);
+    ph_public_world *v = ph_public_world_find(s, &id);
     if (!v || !found->answers)
         return;
     v->holder_count = 0;
@@ -38,8 +38,8 @@ void ph_rounds_note(ph_station *s, const ph_found_world *found) {
     }
 }
 
-static void count_down(ph_station *s, ph_volume *v, const ph_found_world *found) {
-    bool is_seeded = v->hosted || !v->archive_count || ph_volume_newest(v, PH_ARCHIVE_LANE, true);
+static void count_down(ph_nodera_node *s, ph_public_world *v, const ph_found_world *found) {
+    bool is_seeded = v->hosted || !v->archive_count || ph_public_world_newest(v, PH_ARCHIVE_LANE, true);
     for (size_t i = 0; i < found->peer_count; i++)
         is_seeded |= (found->peers[i].roles & (PH_ROLE_FULL_ARCHIVE | PH_ROLE_WORLD_SEEDER)) != 0;
     uint64_t now = ph_unix_ms(),
@@ -47,22 +47,22 @@ static void count_down(ph_station *s, ph_volume *v, const ph_found_world *found)
     if (deadline && deadline <= now) {
         ph_emit_notice(s->config.events, "retention_over",
                        "Nobody has had all of %s for a day, so its pieces were dropped.", v->name);
-        ph_volume_leave(s, v, true);
+        ph_public_world_leave(s, v, true);
     } else if (deadline != v->retention_deadline) {
         v->retention_deadline = deadline;
-        ph_volume_changed(s, v);
+        ph_public_world_changed(s, v);
     }
 }
 
-static void visit_next(ph_rounds *r);
+static void visit_next(ph_peer_refresh *r);
 
 static void on_found(void *context, const ph_found_world *found) {
-    ph_rounds *r = context;
-    ph_station *s = r->station;
+    ph_peer_refresh *r = context;
+    ph_nodera_node *s = r->nodera;
     ph_hash id = ph_hash_from((ph_bytes){found->world, PH_HASH_BYTES});
-    ph_volume *v = ph_volume_find(s, &id);
+    ph_public_world *v = ph_public_world_find(s, &id);
     r->lookup = NULL;
-    ph_rounds_note(s, found);
+    ph_peer_refresh_note(s, found);
     if (v && v->has_row && found->answers)
         count_down(s, v, found);
     for (size_t i = 0; i < PH_MIN(found->peer_count, PEERS_MET_PER_WORLD); i++)
@@ -70,41 +70,41 @@ static void on_found(void *context, const ph_found_world *found) {
     visit_next(r);
 }
 
-static void visit_next(ph_rounds *r) {
+static void visit_next(ph_peer_refresh *r) {
     if (!r->waiting.len) {
         ph_timer_after(r->timer, r->again ? FIRST_MS : ROUND_MS);
         return;
     }
     r->waiting.len -= PH_HASH_BYTES;
-    r->lookup = ph_lookup_world(r->station->loop, ph_scout_services(r->station->scout),
+    r->lookup = ph_lookup_world(r->nodera->loop, ph_service_monitor_services(r->nodera->monitor),
                                 r->waiting.data + r->waiting.len, on_found, r);
 }
 
 static void begin(void *context) {
-    ph_rounds *r = context;
+    ph_peer_refresh *r = context;
     size_t cursor = 0;
     r->again = false;
-    ph_library_post_soon(r->station); /* leases run out */
-    for (const ph_volume *v; (v = ph_map_next(&r->station->volumes, &cursor));)
+    ph_registry_post_soon(r->nodera); /* leases run out */
+    for (const ph_public_world *v; (v = ph_map_next(&r->nodera->public_worlds, &cursor));)
         if (v->has_row)
             ph_buf_put(&r->waiting, &v->id, sizeof v->id);
     if (r->in_commons) {
-        ph_announcer_post(r->station->announcer,
+        ph_announcer_post(r->nodera->announcer,
                           &(ph_bill){.world = ph_commons_id, .role = PH_ROLE_FULL_ARCHIVE, .name = "Nodera commons"});
         ph_buf_put(&r->waiting, ph_commons_id, PH_HASH_BYTES);
     }
     visit_next(r);
 }
 
-ph_rounds *ph_rounds_new(ph_station *s) {
-    ph_rounds *r = ph_alloc(sizeof *r);
-    *r = (ph_rounds){
-        .station = s, .timer = ph_timer_new(s->loop, begin, r), .in_commons = ph_nodera_switch("COMMONS", false)};
+ph_peer_refresh *ph_peer_refresh_new(ph_nodera_node *s) {
+    ph_peer_refresh *r = ph_alloc(sizeof *r);
+    *r = (ph_peer_refresh){
+        .nodera = s, .timer = ph_timer_new(s->loop, begin, r), .in_commons = ph_nodera_switch("COMMONS", false)};
     ph_timer_after(r->timer, FIRST_MS);
     return r;
 }
 
-void ph_rounds_close(ph_rounds *r) {
+void ph_peer_refresh_close(ph_peer_refresh *r) {
     if (!r)
         return;
     ph_timer_close(r->timer);
@@ -113,7 +113,7 @@ void ph_rounds_close(ph_rounds *r) {
     free(r);
 }
 
-void ph_rounds_hurry(ph_rounds *r) {
+void ph_peer_refresh_hurry(ph_peer_refresh *r) {
     if (r && r->lookup)
         r->again = true;
     else if (r)

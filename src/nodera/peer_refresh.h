@@ -6,14 +6,14 @@
 /* How long a part of a world is kept once nobody has the whole. */
 #define PH_RETENTION_MS (24 * 3600000ULL)
 
-typedef struct ph_rounds ph_rounds;
+typedef struct ph_peer_refresh ph_peer_refresh;
 
-ph_rounds *ph_rounds_new(ph_station *station);
+ph_peer_refresh *ph_peer_refresh_new(ph_nodera_node *nodera);
 /* NULL is fine in both. */
-void ph_rounds_close(ph_rounds *rounds);
-void ph_rounds_hurry(ph_rounds *rounds);
+void ph_peer_refresh_close(ph_peer_refresh *rounds);
+void ph_peer_refresh_hurry(ph_peer_refresh *rounds);
 /* Notes who holds a world, from any lookup. */
-void ph_rounds_note(ph_station *station, const ph_found_world *found);
+void ph_peer_refresh_note(ph_nodera_node *nodera, const ph_found_world *found);
 /* The deadline that follows from the last one; 0 while someone has the whole. The earliest that anyone proposes wins,
  * but no stranger's can come sooner than in an hour. */
 uint64_t ph_retention_next(uint64_t deadline, bool is_seeded, uint64_t proposed, uint64_t now);

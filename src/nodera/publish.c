@@ -19,7 +19,7 @@
 enum { TAG_REGION_SNAPSHOT = 34, KEPT_REGION_VERSIONS = 2 };
 
 typedef struct {
-    ph_station *station;
+    ph_nodera_node *nodera;
     ph_outcome outcome;
     ph_hash world;
     ph_source_kind kind;
@@ -29,7 +29,7 @@ typedef struct {
     ph_keypair key; /* the world's; for a folder at first the user's */
     char *folder, name[256];
     ph_manifest manifest;
-    ph_stock stock;
+    ph_holdings stock;
 } seeding;
 
 static void release(void *data) {
@@ -40,7 +40,7 @@ static void release(void *data) {
     ph_buf_free(&e->password);
     ph_buf_free(&e->encoded);
     ph_piece_list_free(&e->manifest.pieces);
-    ph_stock_free(&e->stock);
+    ph_holdings_free(&e->stock);
     free(e->folder);
 }
 
@@ -103,15 +103,15 @@ static int seed(void *data, ph_store *store, ph_progress *progress, ph_error *er
     if (status || (status = store_blob(e, store, &blob, progress, error)) ||
         (status = ph_archives_retain(store, &e->world, e->manifest.lane, kept, progress, error)))
         return status;
-    return ph_stock_read(store, &e->world, &e->stock, error);
+    return ph_holdings_read(store, &e->world, &e->stock, error);
 }
 
 static void on_seeded(void *data, const ph_error *error) {
     seeding *e = data;
-    ph_station *s = e->station;
+    ph_nodera_node *s = e->nodera;
     if (!error)
-        ph_volume_restock(s, &e->world, &e->stock);
-    ph_volume *v = error ? NULL : ph_volume_find(s, &e->world);
+        ph_public_world_set_holdings(s, &e->world, &e->stock);
+    ph_public_world *v = error ? NULL : ph_public_world_find(s, &e->world);
     if (v && e->kind == PH_SOURCE_ARCHIVE) {
         uint8_t seal[PH_SEAL_BYTES];
         ph_seal_sign(seal, &e->world, ph_buf_bytes(&e->encoded), &e->key);
@@ -121,7 +121,7 @@ static void on_seeded(void *data, const ph_error *error) {
     }
     if (v) {
         v->updated_at = ph_unix_ms();
-        ph_volume_changed(s, v);
+        ph_public_world_changed(s, v);
     }
     ph_outcome_tell(&e->outcome,
                     json_pack("{so so so sI sI sI}", "world", ph_json_hex(&e->world, PH_HASH_BYTES), "name",
@@ -132,10 +132,10 @@ static void on_seeded(void *data, const ph_error *error) {
 }
 
 static int check(seeding *e, ph_error *error) {
-    const ph_volume *v = ph_volume_find(e->station, &e->world);
+    const ph_public_world *v = ph_public_world_find(e->nodera, &e->world);
     int status = ph_world_key_load(&e->world, false, &e->key, error);
     e->has_key = !status;
-    if (ph_volume_is_deleted(v))
+    if (ph_public_world_is_deleted(v))
         return ph_fail(error, PH_ERR_NO_SUCH_WORLD, "this world was deleted by its owner");
     if (e->kind == PH_SOURCE_REGION || e->password.len)
         return 0;
@@ -148,9 +148,9 @@ static int check(seeding *e, ph_error *error) {
     return status;
 }
 
-void ph_publish_file(ph_station *s, const ph_hash *world, ph_source_kind kind, int fd, ph_bytes password,
+void ph_publish_file(ph_nodera_node *s, const ph_hash *world, ph_source_kind kind, int fd, ph_bytes password,
                      ph_outcome outcome) {
-    seeding e = {.station = s, .outcome = outcome, .world = *world, .kind = kind, .fd = fd};
+    seeding e = {.nodera = s, .outcome = outcome, .world = *world, .kind = kind, .fd = fd};
     ph_buf_put(&e.password, password.data, password.len);
     ph_error error;
     if (check(&e, &error)) {
@@ -158,8 +158,8 @@ void ph_publish_file(ph_station *s, const ph_hash *world, ph_source_kind kind, i
         release(&e);
         return;
     }
-    ph_worker_run(s->porter,
-                  &(ph_errand){seed, on_seeded, release, outcome.events, outcome.events ? "Publishing" : NULL}, &e,
+    ph_worker_run(s->bulk_worker,
+                  &(ph_task){seed, on_seeded, release, outcome.events, outcome.events ? "Publishing" : NULL}, &e,
                   sizeof e);
 }
 
@@ -184,15 +184,15 @@ static int pack_folder(void *data, ph_store *store, ph_progress *progress, ph_er
 /* The public id follows from the room's and this node's key, so that it reveals neither and has one owner. */
 static void on_packed(void *data, const ph_error *error) {
     seeding *e = data;
-    ph_station *s = e->station;
+    ph_nodera_node *s = e->nodera;
     ph_hash id;
     ph_world_id_derive(id.bytes, ph_hash_bytes(&e->world), s->keypair.public_key, 0);
     ph_error own;
-    ph_volume *v;
+    ph_public_world *v;
     size_t told;
-    if (error || ph_deeds_claim(s, &id, (int64_t)ph_unix_ms(), &own) ||
-        ph_deeds_decree(s, &id, PH_REVIVAL, ph_text_bytes("shared again by its owner"), &told, &own) ||
-        ph_volume_enter(s, &id, ph_text_bytes(e->name), &v, &own)) {
+    if (error || ph_world_owner_claim(s, &id, (int64_t)ph_unix_ms(), &own) ||
+        ph_world_owner_decree(s, &id, PH_REVIVAL, ph_text_bytes("shared again by its owner"), &told, &own) ||
+        ph_public_world_enter(s, &id, ph_text_bytes(e->name), &v, &own)) {
         ph_outcome_tell(&e->outcome, NULL, error ? error : &own);
         return;
     }
@@ -202,9 +202,9 @@ static void on_packed(void *data, const ph_error *error) {
     e->outcome = (ph_outcome){0};
 }
 
-void ph_publish_folder(ph_station *s, const char *folder, const char *name, ph_bytes password, ph_outcome outcome) {
-    seeding e = {.station = s, .outcome = outcome, .fd = -1, .key = *s->config.keypair, .folder = ph_strdup(folder)};
+void ph_publish_folder(ph_nodera_node *s, const char *folder, const char *name, ph_bytes password, ph_outcome outcome) {
+    seeding e = {.nodera = s, .outcome = outcome, .fd = -1, .key = *s->config.keypair, .folder = ph_strdup(folder)};
     snprintf(e.name, sizeof e.name, "%s", name ? name : "");
     ph_buf_put(&e.password, password.data, password.len);
-    ph_worker_run(s->porter, &(ph_errand){pack_folder, on_packed, release, outcome.events, "Saving"}, &e, sizeof e);
+    ph_worker_run(s->bulk_worker, &(ph_task){pack_folder, on_packed, release, outcome.events, "Saving"}, &e, sizeof e);
 }

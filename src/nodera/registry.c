@@ -14,7 +14,7 @@ typedef struct {
     bool drops_content;
 } entry;
 
-static void free_volume(ph_volume *v) {
+static void free_public_world(ph_public_world *v) {
     ph_buf *buffers[] = {&v->claim, &v->decrees[0], &v->decrees[1], &v->seal, &v->bitmaps};
     for (size_t i = 0; i < PH_COUNT(buffers); i++)
         ph_buf_free(buffers[i]);
@@ -23,34 +23,35 @@ static void free_volume(ph_volume *v) {
     free(v);
 }
 
-ph_volume *ph_volume_find(const ph_station *s, const ph_hash *id) {
-    return ph_map_get(&s->volumes, id);
+ph_public_world *ph_public_world_find(const ph_nodera_node *s, const ph_hash *id) {
+    return ph_map_get(&s->public_worlds, id);
 }
 
-static bool is_worth_keeping(const ph_volume *v) {
+static bool is_worth_keeping(const ph_public_world *v) {
     return v->has_row || v->added_at || v->archive_count;
 }
 
-ph_volume *ph_volume_get(ph_station *s, const ph_hash *id) {
-    ph_volume *v = ph_volume_find(s, id);
+ph_public_world *ph_public_world_get(ph_nodera_node *s, const ph_hash *id) {
+    ph_public_world *v = ph_public_world_find(s, id);
     if (v)
         return v;
-    for (size_t cursor = 0; s->volumes.count >= PH_MAX_VOLUMES;) {
-        if (!(v = ph_map_next(&s->volumes, &cursor)))
+    for (size_t cursor = 0; s->public_worlds.count >= PH_MAX_PUBLIC_WORLDS;) {
+        if (!(v = ph_map_next(&s->public_worlds, &cursor)))
             return NULL;
         if (!is_worth_keeping(v))
-            free_volume(ph_map_remove(&s->volumes, &v->id));
+            free_public_world(ph_map_remove(&s->public_worlds, &v->id));
     }
-    v = ph_memdup(&(ph_volume){.id = *id}, sizeof *v);
-    ph_map_add(&s->volumes, v);
+    v = ph_memdup(&(ph_public_world){.id = *id}, sizeof *v);
+    ph_map_add(&s->public_worlds, v);
     return v;
 }
 
-int ph_volume_enter(ph_station *s, const ph_hash *id, ph_bytes name, ph_volume **entered, ph_error *error) {
-    ph_volume *v = *entered = ph_volume_get(s, id);
+int ph_public_world_enter(ph_nodera_node *s, const ph_hash *id, ph_bytes name, ph_public_world **entered,
+                          ph_error *error) {
+    ph_public_world *v = *entered = ph_public_world_get(s, id);
     if (!v)
-        return ph_fail(error, PH_ERR_TOO_LARGE, "this node keeps %d worlds, which is the limit", PH_MAX_VOLUMES);
-    if (ph_volume_is_deleted(v))
+        return ph_fail(error, PH_ERR_TOO_LARGE, "this node keeps %d worlds, which is the limit", PH_MAX_PUBLIC_WORLDS);
+    if (ph_public_world_is_deleted(v))
         return ph_fail(error, PH_ERR_NO_SUCH_WORLD, "this world was deleted by its owner");
     if (!v->has_row)
         v->added_at = v->updated_at = ph_unix_ms();
@@ -60,14 +61,14 @@ int ph_volume_enter(ph_station *s, const ph_hash *id, ph_bytes name, ph_volume *
     return 0;
 }
 
-const ph_archive_row *ph_volume_newest(const ph_volume *v, const char *lane, bool whole) {
+const ph_archive_row *ph_public_world_newest(const ph_public_world *v, const char *lane, bool whole) {
     for (size_t i = 0; v && i < v->archive_count; i++)
         if (strcmp(v->archives[i].lane, lane) == 0 && (!whole || v->archives[i].held == PH_HELD_WHOLE))
             return &v->archives[i];
     return NULL;
 }
 
-ph_bytes ph_volume_bitmap(const ph_volume *v, const ph_archive_row *archive) {
+ph_bytes ph_public_world_bitmap(const ph_public_world *v, const ph_archive_row *archive) {
     ph_reader bitmaps = ph_reader_of(v->bitmaps.data, v->bitmaps.len);
     for (const ph_archive_row *each = v->archives; each < archive; each++)
         ph_read_sized(&bitmaps, 4);
@@ -81,11 +82,11 @@ size_t ph_bitmap_count(ph_bytes bitmap) {
     return count;
 }
 
-const char *ph_volume_game(const ph_station *s, const ph_volume *v) {
+const char *ph_public_world_game(const ph_nodera_node *s, const ph_public_world *v) {
     return *v->game && (v->is_lan || uv_now(s->loop) < v->game_until) ? v->game : NULL;
 }
 
-static void post(ph_station *s, const ph_volume *v) {
+static void post(ph_nodera_node *s, const ph_public_world *v) {
     ph_holding holdings[MAX_POSTED_HOLDINGS], *first = holdings + MAX_POSTED_HOLDINGS;
     ph_reader bitmaps = ph_reader_of(v->bitmaps.data, v->bitmaps.len);
     for (size_t i = 0; i < v->archive_count; i++) {
@@ -96,11 +97,11 @@ static void post(ph_station *s, const ph_volume *v) {
             *--first = (ph_holding){.root = ph_hash_bytes(&archive->root), .bitmap = bitmap};
     }
     ph_bill bill = {.world = v->id.bytes,
-                    .role = v->hosted                                    ? PH_ROLE_FULL_ARCHIVE
-                            : ph_volume_newest(v, PH_ARCHIVE_LANE, true) ? PH_ROLE_WORLD_SEEDER
-                                                                         : PH_ROLE_PARTIAL_ARCHIVE,
+                    .role = v->hosted                                          ? PH_ROLE_FULL_ARCHIVE
+                            : ph_public_world_newest(v, PH_ARCHIVE_LANE, true) ? PH_ROLE_WORLD_SEEDER
+                                                                               : PH_ROLE_PARTIAL_ARCHIVE,
                     .name = *v->name && !v->unlisted ? v->name : NULL,
-                    .game_route = v->unlisted ? NULL : ph_volume_game(s, v),
+                    .game_route = v->unlisted ? NULL : ph_public_world_game(s, v),
                     .holdings = {first, (size_t)(holdings + MAX_POSTED_HOLDINGS - first)},
                     .players_plus_one = uv_now(s->loop) < v->players_until ? (uint64_t)v->players + 1 : 0,
                     .retention_deadline = v->retention_deadline};
@@ -108,10 +109,10 @@ static void post(ph_station *s, const ph_volume *v) {
 }
 
 static void post_all(void *context) {
-    ph_station *s = context;
+    ph_nodera_node *s = context;
     ph_buf reserved = {0};
     size_t cursor = 0;
-    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));) {
+    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));) {
         if (!v->has_row) {
             ph_announcer_withdraw(s->announcer, v->id.bytes);
             continue;
@@ -119,11 +120,11 @@ static void post_all(void *context) {
         post(s, v);
         ph_buf_put(&reserved, &v->id, sizeof v->id);
     }
-    ph_reservations_set(s->reservations, &ph_scout_services(s->scout)->rendezvous, ph_buf_bytes(&reserved));
+    ph_reservations_set(s->reservations, &ph_service_monitor_services(s->monitor)->rendezvous, ph_buf_bytes(&reserved));
     ph_buf_free(&reserved);
 }
 
-void ph_library_post_soon(ph_station *s) {
+void ph_registry_post_soon(ph_nodera_node *s) {
     if (!s->config.passing)
         ph_timer_after(s->posting, 0);
 }
@@ -132,7 +133,7 @@ static int write_entry(void *data, ph_store *store, ph_progress *progress, ph_er
     const entry *e = data;
     int status = e->drops_content ? ph_archives_trim(store, &e->id, NULL, 0, error) : 0;
     if (!status)
-        status = ph_ledger_write(store, &e->id, ph_buf_bytes(&e->record), error);
+        status = ph_registry_store_write(store, &e->id, ph_buf_bytes(&e->record), error);
     if (status)
         ph_log("public: %s", error->message);
     else if (e->drops_content) /* whatever stops this, a later clean-up frees the space */
@@ -144,20 +145,20 @@ static void release_entry(void *data) {
     ph_buf_free(&((entry *)data)->record);
 }
 
-static void save(ph_station *s, const ph_volume *v, bool drops_content) {
+static void save(ph_nodera_node *s, const ph_public_world *v, bool drops_content) {
     entry e = {.id = v->id, .drops_content = drops_content};
-    ph_library_post_soon(s);
+    ph_registry_post_soon(s);
     if (v->is_lan || !(is_worth_keeping(v) || drops_content))
         return;
-    ph_ledger_encode(&e.record, v);
-    ph_worker_run(s->clerk, &(ph_errand){.work = write_entry, .release = release_entry}, &e, sizeof e);
+    ph_registry_store_encode(&e.record, v);
+    ph_worker_run(s->quick_worker, &(ph_task){.work = write_entry, .release = release_entry}, &e, sizeof e);
 }
 
-void ph_volume_changed(ph_station *s, ph_volume *v) {
+void ph_public_world_changed(ph_nodera_node *s, ph_public_world *v) {
     save(s, v, false);
 }
 
-void ph_volume_leave(ph_station *s, ph_volume *v, bool content) {
+void ph_public_world_leave(ph_nodera_node *s, ph_public_world *v, bool content) {
     v->has_row = v->hosted = v->adopted = false;
     v->game_until = v->players_until = v->connected_until = v->retention_deadline = 0;
     if (content) {
@@ -183,7 +184,7 @@ static int put_bitmap(ph_store *store, const ph_archive_row *archive, ph_buf *bi
     return status;
 }
 
-int ph_stock_read(ph_store *store, const ph_hash *world, ph_stock *stock, ph_error *error) {
+int ph_holdings_read(ph_store *store, const ph_hash *world, ph_holdings *stock, ph_error *error) {
     ph_buf bitmap = {0};
     int status = ph_archives_list(store, world, &stock->archives, &stock->count, error);
     for (size_t i = 0; !status && i < stock->count; i++) {
@@ -195,48 +196,48 @@ int ph_stock_read(ph_store *store, const ph_hash *world, ph_stock *stock, ph_err
     return status;
 }
 
-void ph_stock_free(ph_stock *stock) {
+void ph_holdings_free(ph_holdings *stock) {
     free(stock->archives);
     ph_buf_free(&stock->bitmaps);
 }
 
-void ph_volume_restock(ph_station *s, const ph_hash *id, ph_stock *stock) {
-    ph_volume *v = ph_volume_get(s, id);
-    if (ph_volume_is_deleted(v)) {
+void ph_public_world_set_holdings(ph_nodera_node *s, const ph_hash *id, ph_holdings *stock) {
+    ph_public_world *v = ph_public_world_get(s, id);
+    if (ph_public_world_is_deleted(v)) {
         save(s, v, true);
     } else if (v) {
-        ph_stock old = {v->archives, v->archive_count, v->bitmaps};
+        ph_holdings old = {v->archives, v->archive_count, v->bitmaps};
         v->archives = stock->archives;
         v->archive_count = stock->count;
         v->bitmaps = stock->bitmaps;
         *stock = old;
-        ph_library_post_soon(s);
+        ph_registry_post_soon(s);
     }
 }
 
-int ph_library_open(ph_station *s, ph_error *error) {
-    s->volumes = PH_MAP(ph_volume, id);
+int ph_registry_open(ph_nodera_node *s, ph_error *error) {
+    s->public_worlds = PH_MAP(ph_public_world, id);
     s->posting = ph_timer_new(s->loop, post_all, s);
     ph_store *store;
     int status = ph_store_open(&store, NULL, error);
     if (status)
         return status;
-    status = ph_ledger_read(s, store, error);
+    status = ph_registry_store_read(s, store, error);
     size_t cursor = 0;
-    for (const ph_volume *v; !status && (v = ph_map_next(&s->volumes, &cursor));) {
-        ph_stock stock = {0};
-        if (!ph_volume_is_deleted(v) && !(status = ph_stock_read(store, &v->id, &stock, error)))
-            ph_volume_restock(s, &v->id, &stock);
-        ph_stock_free(&stock);
+    for (const ph_public_world *v; !status && (v = ph_map_next(&s->public_worlds, &cursor));) {
+        ph_holdings stock = {0};
+        if (!ph_public_world_is_deleted(v) && !(status = ph_holdings_read(store, &v->id, &stock, error)))
+            ph_public_world_set_holdings(s, &v->id, &stock);
+        ph_holdings_free(&stock);
     }
     ph_store_close(store);
     return status;
 }
 
-void ph_library_close(ph_station *s) {
+void ph_registry_close(ph_nodera_node *s) {
     size_t cursor = 0;
-    for (ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
-        free_volume(v);
-    ph_map_free(&s->volumes);
+    for (ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
+        free_public_world(v);
+    ph_map_free(&s->public_worlds);
     ph_timer_close(s->posting);
 }

@@ -15,11 +15,11 @@ enum { FORMAT = 1, MAX_REGISTRY_BYTES = 4 << 20, MAX_OBJECT_BYTES = 4096 };
 enum { HAS_ROW = 1, HOSTED = 2, UNLISTED = 4, LOCKED = 8, ADOPTED = 16 };
 
 typedef struct {
-    ph_station *station;
+    ph_nodera_node *nodera;
     bool too_new;
 } reading;
 
-void ph_ledger_encode(ph_buf *out, const ph_volume *v) {
+void ph_registry_store_encode(ph_buf *out, const ph_public_world *v) {
     ph_buf_put_be(out, 1, FORMAT);
     ph_buf_put_be(out, 1,
                   (v->has_row ? HAS_ROW : 0) | (v->hosted ? HOSTED : 0) | (v->unlisted ? UNLISTED : 0) |
@@ -35,7 +35,7 @@ void ph_ledger_encode(ph_buf *out, const ph_volume *v) {
         ph_buf_put_sized(out, 2, (ph_bytes){v->grants.entries[i].bytes, v->grants.entries[i].len});
 }
 
-int ph_ledger_write(ph_store *store, const ph_hash *id, ph_bytes record, ph_error *error) {
+int ph_registry_store_write(ph_store *store, const ph_hash *id, ph_bytes record, ph_error *error) {
     return ph_record_put(store, &(ph_hash){0}, RECORD, ph_hash_bytes(id), record, error);
 }
 
@@ -50,7 +50,7 @@ static void take_record(void *context, const ph_hash *world PH_UNUSED, ph_bytes 
     ph_hash id = ph_hash_from(key);
     ph_reader in = ph_reader_of(value.data, value.len);
     r->too_new |= ph_read_be(&in, 1) > FORMAT;
-    ph_volume *v = r->too_new ? NULL : ph_volume_get(r->station, &id);
+    ph_public_world *v = r->too_new ? NULL : ph_public_world_get(r->nodera, &id);
     if (!v)
         return;
     uint64_t flags = ph_read_be(&in, 1);
@@ -63,7 +63,7 @@ static void take_record(void *context, const ph_hash *world PH_UNUSED, ph_bytes 
     v->updated_at = ph_read_be(&in, 8);
     v->retention_deadline = ph_read_be(&in, 8);
     ph_text_clean(v->name, sizeof v->name, ph_read_sized(&in, 2));
-    ph_volume_pin(v, ph_read_sized(&in, 2));
+    ph_public_world_pin(v, ph_read_sized(&in, 2));
     ph_buf *objects[] = {&v->decrees[PH_TOMBSTONE], &v->decrees[PH_REVIVAL], &v->seal};
     for (size_t i = 0; i < PH_COUNT(objects); i++) {
         ph_bytes object = ph_read_sized(&in, 2);
@@ -74,7 +74,7 @@ static void take_record(void *context, const ph_hash *world PH_UNUSED, ph_bytes 
         ph_grants_apply(&v->grants, ph_read_sized(&in, 2));
 }
 
-static void import_rows(ph_station *s) {
+static void import_rows(ph_nodera_node *s) {
     char *path = ph_nodera_path("WORLDS_FILE", true, "worlds.dat");
     ph_buf file = {0};
     ph_arena arena = {0};
@@ -87,22 +87,22 @@ static void import_rows(ph_station *s) {
         ph_hash id = ph_hash_from(row->world);
         char hex[PH_HASH_TEXT_BYTES];
         bool is_named = !ph_bytes_equal(row->name, ph_text_bytes(ph_hex(hex, &id, sizeof id)));
-        ph_volume *v;
-        if (!ph_hash_is_set(&id) || ph_volume_find(s, &id) ||
-            ph_volume_enter(s, &id, is_named ? row->name : (ph_bytes){0}, &v, NULL))
+        ph_public_world *v;
+        if (!ph_hash_is_set(&id) || ph_public_world_find(s, &id) ||
+            ph_public_world_enter(s, &id, is_named ? row->name : (ph_bytes){0}, &v, NULL))
             continue;
         v->hosted = !row->supporting;
         v->added_at = (uint64_t)PH_MAX(row->added_at, 1);
         v->updated_at = (uint64_t)PH_MAX(row->updated_at, 1);
-        ph_volume_pin(v, row->claim);
-        ph_volume_changed(s, v);
+        ph_public_world_pin(v, row->claim);
+        ph_public_world_changed(s, v);
     }
     ph_arena_free(&arena);
     ph_buf_free(&file);
     free(path);
 }
 
-static void import_tombstones(ph_station *s) {
+static void import_tombstones(ph_nodera_node *s) {
     char *folder = ph_nodera_path("TOMBSTONE_DIR", true, "deleted"), *pattern = ph_format("%s/*.tombstone", folder);
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
@@ -112,8 +112,8 @@ static void import_tombstones(ph_station *s) {
         if (!ph_file_read(found.gl_pathv[i], MAX_OBJECT_BYTES, &file, NULL) && !has_expired(ph_buf_bytes(&file)) &&
             ph_decree_open(&decree, PH_TOMBSTONE, ph_buf_bytes(&file))) {
             ph_hash id = ph_hash_from((ph_bytes){decree.world, PH_HASH_BYTES});
-            ph_volume *v = ph_volume_find(s, &id) ? NULL : ph_volume_get(s, &id);
-            if (v && ph_volume_pin(v, decree.ownership.raw))
+            ph_public_world *v = ph_public_world_find(s, &id) ? NULL : ph_public_world_get(s, &id);
+            if (v && ph_public_world_pin(v, decree.ownership.raw))
                 ph_buf_put(&v->decrees[PH_TOMBSTONE], file.data, file.len);
         }
         ph_buf_free(&file);
@@ -123,7 +123,7 @@ static void import_tombstones(ph_station *s) {
     free(folder);
 }
 
-int ph_ledger_read(ph_station *s, ph_store *store, ph_error *error) {
+int ph_registry_store_read(ph_nodera_node *s, ph_store *store, ph_error *error) {
     reading r = {s, false};
     int status = ph_record_each(store, &(ph_hash){0}, RECORD, take_record, &r, error);
     if (!status && r.too_new)

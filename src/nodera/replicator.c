@@ -7,7 +7,7 @@
 enum { FIRST_MS = 3000, RETRY_MS = 45000, SEARCH_MS = 30000, ADOPTIONS_PER_SWEEP = 2 };
 
 struct ph_replicator {
-    ph_station *station;
+    ph_nodera_node *nodera;
     ph_timer *timer;
     ph_lookup *lookup;
     ph_buf waiting; /* ids */
@@ -16,21 +16,21 @@ struct ph_replicator {
     bool sweeping, retry;
 };
 
-static uint64_t bytes_of(const ph_volume *v) {
-    const ph_archive_row *newest = ph_volume_newest(v, PH_ARCHIVE_LANE, false);
+static uint64_t bytes_of(const ph_public_world *v) {
+    const ph_archive_row *newest = ph_public_world_newest(v, PH_ARCHIVE_LANE, false);
     return newest && (v->adopted || !v->has_row) ? newest->bytes : 0;
 }
 
 /* Of the budget, with that world's own share counted as free. */
-static uint64_t room_for(const ph_station *s, const ph_hash *world) {
+static uint64_t room_for(const ph_nodera_node *s, const ph_hash *world) {
     uint64_t used = 0;
     size_t cursor = 0;
-    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
+    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
         used += ph_hash_equal(&v->id, world) ? 0 : bytes_of(v);
     return s->config.replication_bytes - PH_MIN(used, s->config.replication_bytes);
 }
 
-static bool is_placed(const ph_station *s, const ph_found_world *found) {
+static bool is_placed(const ph_nodera_node *s, const ph_found_world *found) {
     ph_eligible peers[PH_LOOKUP_MAX_PEERS + 1] = {{s->id, false}};
     size_t count = 1;
     for (size_t at = 0; at < found->peer_count; at++) {
@@ -43,14 +43,15 @@ static bool is_placed(const ph_station *s, const ph_found_world *found) {
 
 static void on_acquired(void *context, json_t *result, const ph_error *error) {
     ph_replicator *r = context;
-    ph_station *s = r->station;
-    ph_volume *v = ph_volume_find(s, &r->current);
+    ph_nodera_node *s = r->nodera;
+    ph_public_world *v = ph_public_world_find(s, &r->current);
     r->retry |= error && error->code != PH_ERR_TOO_LARGE;
     if (!error && v && !v->has_row &&
-        !ph_volume_enter(s, &r->current, ph_text_bytes(json_string_value(json_object_get(result, "name"))), &v, NULL)) {
+        !ph_public_world_enter(s, &r->current, ph_text_bytes(json_string_value(json_object_get(result, "name"))), &v,
+                               NULL)) {
         v->adopted = true;
         r->adopted++;
-        ph_volume_changed(s, v);
+        ph_public_world_changed(s, v);
         ph_emit(s->config.events, "adopted",
                 json_pack("{so so}", "world", ph_json_hex(&v->id, sizeof v->id), "name", ph_json_text(v->name)),
                 "Keeping a copy of the public world %s.", v->name);
@@ -59,14 +60,14 @@ static void on_acquired(void *context, json_t *result, const ph_error *error) {
 }
 
 static void fetch(ph_replicator *r, uint64_t max_bytes) {
-    ph_acquire(r->station, &(ph_wish){r->current, max_bytes, SEARCH_MS},
-               (ph_outcome){.done = on_acquired, .context = r});
+    ph_world_fetch(r->nodera, &(ph_world_request){r->current, max_bytes, SEARCH_MS},
+                   (ph_outcome){.done = on_acquired, .context = r});
 }
 
 static void on_found(void *context, const ph_found_world *found) {
     ph_replicator *r = context;
-    ph_station *s = r->station;
-    ph_volume *v = ph_volume_find(s, &r->current);
+    ph_nodera_node *s = r->nodera;
+    ph_public_world *v = ph_public_world_find(s, &r->current);
     uint64_t room = room_for(s, &r->current);
     bool is_kept = v && v->has_row, is_known = found->answers && found->peer_count, placed = is_placed(s, found);
     r->lookup = NULL;
@@ -75,7 +76,7 @@ static void on_found(void *context, const ph_found_world *found) {
         return;
     }
     if (is_known && is_kept && v->adopted && !placed && room < bytes_of(v))
-        ph_volume_leave(s, v, true);
+        ph_public_world_leave(s, v, true);
     ph_timer_after(r->timer, 0);
 }
 
@@ -84,31 +85,32 @@ static void on_catalog(void *context, const ph_found_catalog *found) {
     r->lookup = NULL;
     for (size_t i = found->count; i-- > 0;) {
         ph_hash id = ph_hash_from((ph_bytes){found->rows[i].world, PH_HASH_BYTES});
-        const ph_volume *v = ph_volume_find(r->station, &id);
-        if (!v || !(v->has_row || ph_volume_is_deleted(v)))
+        const ph_public_world *v = ph_public_world_find(r->nodera, &id);
+        if (!v || !(v->has_row || ph_public_world_is_deleted(v)))
             ph_buf_put(&r->waiting, &id, sizeof id);
     }
     ph_timer_after(r->timer, 0);
 }
 
 static void begin(ph_replicator *r) {
-    ph_station *s = r->station;
+    ph_nodera_node *s = r->nodera;
     r->sweeping = true;
     r->retry = false;
     r->adopted = 0;
     size_t cursor = 0;
-    for (const ph_volume *v; (v = ph_map_next(&s->volumes, &cursor));)
-        if (v->has_row && !v->is_lan && !(ph_volume_is_ours(s, v) && ph_volume_newest(v, PH_ARCHIVE_LANE, true)))
+    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
+        if (v->has_row && !v->is_lan &&
+            !(ph_public_world_is_ours(s, v) && ph_public_world_newest(v, PH_ARCHIVE_LANE, true)))
             ph_buf_put(&r->waiting, &v->id, sizeof v->id);
     if (s->config.replication_bytes)
-        r->lookup = ph_lookup_catalog(s->loop, ph_scout_services(s->scout), on_catalog, r);
+        r->lookup = ph_lookup_catalog(s->loop, ph_service_monitor_services(s->monitor), on_catalog, r);
     else
         ph_timer_after(r->timer, 0);
 }
 
 static void step(void *context) {
     ph_replicator *r = context;
-    ph_station *s = r->station;
+    ph_nodera_node *s = r->nodera;
     if (!r->sweeping) {
         begin(r);
         return;
@@ -121,18 +123,18 @@ static void step(void *context) {
     }
     r->waiting.len -= sizeof r->current;
     memcpy(&r->current, r->waiting.data + r->waiting.len, sizeof r->current);
-    const ph_volume *v = ph_volume_find(s, &r->current);
+    const ph_public_world *v = ph_public_world_find(s, &r->current);
     if (v && v->has_row && !v->adopted)
         fetch(r, 0);
     else if ((v && v->has_row) || r->adopted < ADOPTIONS_PER_SWEEP)
-        r->lookup = ph_lookup_world(s->loop, ph_scout_services(s->scout), r->current.bytes, on_found, r);
+        r->lookup = ph_lookup_world(s->loop, ph_service_monitor_services(s->monitor), r->current.bytes, on_found, r);
     else
         ph_timer_after(r->timer, 0);
 }
 
-ph_replicator *ph_replicator_new(ph_station *s) {
+ph_replicator *ph_replicator_new(ph_nodera_node *s) {
     ph_replicator *r = ph_alloc(sizeof *r);
-    *r = (ph_replicator){.station = s, .timer = ph_timer_new(s->loop, step, r)};
+    *r = (ph_replicator){.nodera = s, .timer = ph_timer_new(s->loop, step, r)};
     ph_timer_after(r->timer, FIRST_MS);
     return r;
 }

@@ -7,7 +7,7 @@
 
 typedef struct ph_replicator ph_replicator;
 
-ph_replicator *ph_replicator_new(ph_station *station);
+ph_replicator *ph_replicator_new(ph_nodera_node *nodera);
 /* After the acquisitions. NULL is fine in both. */
 void ph_replicator_close(ph_replicator *replicator);
 void ph_replicator_hurry(ph_replicator *replicator);

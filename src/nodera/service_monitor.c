@@ -24,7 +24,7 @@ typedef struct {
     size_t sample_count;
 } known;
 
-struct ph_scout {
+struct ph_service_monitor {
     uv_loop_t *loop;
     const ph_keypair *keypair;
     ph_node_id id;
@@ -33,16 +33,16 @@ struct ph_scout {
     known all[MAX_KNOWN];
     size_t count;
     ph_timer *timer;
-    ph_canvass *canvass;
+    ph_multi_request *multi;
     uint64_t asked_ms;
     void (*changed)(void *context);
     void *context;
 };
 
-static known *find(const ph_scout *scout, const ph_service_addr *addr) {
-    for (size_t i = 0; i < scout->count; i++)
-        if (ph_service_addr_equal(&scout->all[i].addr, addr))
-            return (known *)&scout->all[i];
+static known *find(const ph_service_monitor *monitor, const ph_service_addr *addr) {
+    for (size_t i = 0; i < monitor->count; i++)
+        if (ph_service_addr_equal(&monitor->all[i].addr, addr))
+            return (known *)&monitor->all[i];
     return NULL;
 }
 
@@ -53,14 +53,14 @@ static bool has(const ph_service_list *list, const ph_service_addr *addr) {
     return false;
 }
 
-static known *add(ph_scout *scout, const ph_service_addr *addr, size_t most) {
-    known *k = find(scout, addr);
-    if (!k && scout->count < most)
-        *(k = &scout->all[scout->count++]) = (known){.addr = *addr};
+static known *add(ph_service_monitor *monitor, const ph_service_addr *addr, size_t most) {
+    known *k = find(monitor, addr);
+    if (!k && monitor->count < most)
+        *(k = &monitor->all[monitor->count++]) = (known){.addr = *addr};
     return k;
 }
 
-static void take_entries(ph_scout *scout, const ph_directory_entry_list *entries, const ph_addr *source) {
+static void take_entries(ph_service_monitor *monitor, const ph_directory_entry_list *entries, const ph_addr *source) {
     for (size_t i = 0; i < PH_MIN(entries->count, MAX_KNOWN); i++) {
         const ph_service_record *record = &entries->items[i].record;
         ph_service_addr addr;
@@ -68,7 +68,7 @@ static void take_entries(ph_scout *scout, const ph_directory_entry_list *entries
             !ph_route_is_dialable(&addr, record->routes.items[0].route, source) ||
             !ph_service_record_verify(record, entries->items[i].signature))
             continue;
-        known *k = add(scout, &addr, MAX_KNOWN - 2 * PH_MAX_SERVICES);
+        known *k = add(monitor, &addr, MAX_KNOWN - 2 * PH_MAX_SERVICES);
         if (!k)
             continue;
         k->is_listed = record->lifecycle == PH_LIFECYCLE_SERVING;
@@ -98,66 +98,67 @@ static ph_observation observe(const known *k) {
 }
 
 /* The directory's score, with our own measurements in place of the others'. 0 rules it out. */
-static uint32_t worth(const ph_scout *scout, const known *k) {
+static uint32_t worth(const ph_service_monitor *monitor, const known *k) {
     ph_observation seen = observe(k);
     if (!k->is_listed || !seen.successes || ph_unix_ms() > k->expires_ms)
         return 0;
     ph_score score = k->score;
     score.availability = 1000 * seen.successes / seen.probes;
     score.rtt_p95_ms = seen.rtt_p95_ms;
-    return 1 + ph_score_composite(&score) + (has(&scout->services.rendezvous, &k->addr) ? INCUMBENT_BONUS : 0);
+    return 1 + ph_score_composite(&score) + (has(&monitor->services.rendezvous, &k->addr) ? INCUMBENT_BONUS : 0);
 }
 
-static void choose(ph_scout *scout) {
-    ph_service_list chosen = scout->configured.rendezvous;
-    for (size_t n = 0; n < scout->relays; n++) {
+static void choose(ph_service_monitor *monitor) {
+    ph_service_list chosen = monitor->configured.rendezvous;
+    for (size_t n = 0; n < monitor->relays; n++) {
         const known *best = NULL;
-        for (const known *k = scout->all; k < scout->all + scout->count; k++)
-            if (!has(&chosen, &k->addr) && worth(scout, k) > (best ? worth(scout, best) : 0))
+        for (const known *k = monitor->all; k < monitor->all + monitor->count; k++)
+            if (!has(&chosen, &k->addr) && worth(monitor, k) > (best ? worth(monitor, best) : 0))
                 best = k;
         if (best)
             ph_service_list_add(&chosen, &best->addr);
     }
-    bool same = chosen.count == scout->services.rendezvous.count;
+    bool same = chosen.count == monitor->services.rendezvous.count;
     for (size_t i = 0; i < chosen.count; i++)
-        same &= has(&scout->services.rendezvous, &chosen.items[i]);
-    scout->services.rendezvous = chosen;
+        same &= has(&monitor->services.rendezvous, &chosen.items[i]);
+    monitor->services.rendezvous = chosen;
     if (!same)
-        scout->changed(scout->context);
+        monitor->changed(monitor->context);
 }
 
 static void on_probed(void *context, const ph_service_addr *service, const ph_exchange_result *result) {
-    ph_scout *scout = context;
-    known *k = find(scout, service);
+    ph_service_monitor *monitor = context;
+    known *k = find(monitor, service);
     if (!k)
         return;
-    k->samples[k->sample_count++ % SAMPLES] = result->status ? -1 : (int)(uv_now(scout->loop) - scout->asked_ms);
+    k->samples[k->sample_count++ % SAMPLES] = result->status ? -1 : (int)(uv_now(monitor->loop) - monitor->asked_ms);
 }
 
 static void on_all_probed(void *context) {
-    ph_scout *scout = context;
-    scout->canvass = NULL;
-    ph_timer_after(scout->timer, ROUND_MS);
-    choose(scout);
+    ph_service_monitor *monitor = context;
+    monitor->multi = NULL;
+    ph_timer_after(monitor->timer, ROUND_MS);
+    choose(monitor);
 }
 
 static void probe(void *context) {
-    ph_scout *scout = context;
-    const ph_services *configured = &scout->configured;
-    for (size_t i = scout->count; i-- > 0;) {
-        const known *k = &scout->all[i];
+    ph_service_monitor *monitor = context;
+    const ph_services *configured = &monitor->configured;
+    for (size_t i = monitor->count; i-- > 0;) {
+        const known *k = &monitor->all[i];
         if (ph_unix_ms() > k->expires_ms && !has(&configured->trackers, &k->addr) &&
             !has(&configured->rendezvous, &k->addr))
-            scout->all[i] = scout->all[--scout->count];
+            monitor->all[i] = monitor->all[--monitor->count];
     }
     for (const ph_service_list *list = &configured->trackers; list;
          list = list == &configured->trackers ? &configured->rendezvous : NULL)
         for (size_t i = 0; i < list->count; i++)
-            add(scout, &list->items[i], MAX_KNOWN);
-    scout->asked_ms = uv_now(scout->loop);
-    scout->canvass = ph_canvass_new(scout->loop, PROBE_MS, &(ph_canvass_callbacks){on_probed, on_all_probed}, scout);
-    for (size_t i = 0; i < scout->count; i++)
-        ph_canvass_ask(scout->canvass, &scout->all[i].addr, (ph_bytes){0});
+            add(monitor, &list->items[i], MAX_KNOWN);
+    monitor->asked_ms = uv_now(monitor->loop);
+    monitor->multi =
+        ph_multi_request_new(monitor->loop, PROBE_MS, &(ph_multi_request_callbacks){on_probed, on_all_probed}, monitor);
+    for (size_t i = 0; i < monitor->count; i++)
+        ph_multi_request_ask(monitor->multi, &monitor->all[i].addr, (ph_bytes){0});
 }
 
 static void on_directory(void *context, const ph_service_addr *service PH_UNUSED, const ph_exchange_result *result) {
@@ -166,82 +167,84 @@ static void on_directory(void *context, const ph_service_addr *service PH_UNUSED
 }
 
 static void on_round(void *context) {
-    ph_scout *scout = context;
-    if (scout->canvass)
+    ph_service_monitor *monitor = context;
+    if (monitor->multi)
         return;
-    if (scout->rounds++ % ROUNDS_PER_DIRECTORY || !scout->relays) {
-        probe(scout);
+    if (monitor->rounds++ % ROUNDS_PER_DIRECTORY || !monitor->relays) {
+        probe(monitor);
         return;
     }
     ph_buf request = {0};
     ph_observation seen[MAX_KNOWN];
     size_t count = 0;
-    scout->canvass = ph_canvass_new(scout->loop, PROBE_MS, &(ph_canvass_callbacks){on_directory, probe}, scout);
+    monitor->multi =
+        ph_multi_request_new(monitor->loop, PROBE_MS, &(ph_multi_request_callbacks){on_directory, probe}, monitor);
     ph_put_service_directory_query(&request, &(ph_directory_query){.kind = PH_SERVICE_RENDEZVOUS});
-    ph_canvass_ask_all(scout->canvass, &scout->services.trackers, &request);
-    for (const known *k = scout->all; k < scout->all + scout->count; k++)
+    ph_multi_request_ask_all(monitor->multi, &monitor->services.trackers, &request);
+    for (const known *k = monitor->all; k < monitor->all + monitor->count; k++)
         if (k->is_listed && k->sample_count)
             seen[count++] = observe(k);
     if (!count)
         return;
-    ph_put_signed_report(&request,
-                         (ph_score_report){.reporter = scout->id, .observations = {seen, count}, .time = ph_unix_ms()},
-                         scout->keypair);
-    ph_canvass_ask_all(scout->canvass, &scout->services.trackers, &request);
+    ph_put_signed_report(
+        &request, (ph_score_report){.reporter = monitor->id, .observations = {seen, count}, .time = ph_unix_ms()},
+        monitor->keypair);
+    ph_multi_request_ask_all(monitor->multi, &monitor->services.trackers, &request);
 }
 
-ph_scout *ph_scout_new(uv_loop_t *loop, const ph_keypair *keypair, const ph_node_id *id, const ph_services *configured,
-                       size_t relays, void (*changed)(void *context), void *context) {
-    ph_scout *scout = ph_alloc(sizeof *scout);
-    scout->loop = loop;
-    scout->keypair = keypair;
-    scout->id = *id;
-    scout->configured = scout->services = *configured;
-    scout->relays = PH_MIN(relays, PH_MAX_SERVICES);
-    scout->changed = changed;
-    scout->context = context;
-    scout->timer = ph_timer_new(loop, on_round, scout);
-    ph_timer_after(scout->timer, 0);
-    return scout;
+ph_service_monitor *ph_service_monitor_new(uv_loop_t *loop, const ph_keypair *keypair, const ph_node_id *id,
+                                           const ph_services *configured, size_t relays, void (*changed)(void *context),
+                                           void *context) {
+    ph_service_monitor *monitor = ph_alloc(sizeof *monitor);
+    monitor->loop = loop;
+    monitor->keypair = keypair;
+    monitor->id = *id;
+    monitor->configured = monitor->services = *configured;
+    monitor->relays = PH_MIN(relays, PH_MAX_SERVICES);
+    monitor->changed = changed;
+    monitor->context = context;
+    monitor->timer = ph_timer_new(loop, on_round, monitor);
+    ph_timer_after(monitor->timer, 0);
+    return monitor;
 }
 
-void ph_scout_close(ph_scout *scout) {
-    if (!scout)
+void ph_service_monitor_close(ph_service_monitor *monitor) {
+    if (!monitor)
         return;
-    ph_canvass_close(scout->canvass);
-    ph_timer_close(scout->timer);
-    free(scout);
+    ph_multi_request_close(monitor->multi);
+    ph_timer_close(monitor->timer);
+    free(monitor);
 }
 
-const ph_services *ph_scout_services(const ph_scout *scout) {
-    return &scout->services;
+const ph_services *ph_service_monitor_services(const ph_service_monitor *monitor) {
+    return &monitor->services;
 }
 
-static void start_over(ph_scout *scout) {
-    ph_canvass_close(scout->canvass);
-    scout->canvass = NULL;
-    ph_timer_after(scout->timer, 0);
+static void start_over(ph_service_monitor *monitor) {
+    ph_multi_request_close(monitor->multi);
+    monitor->multi = NULL;
+    ph_timer_after(monitor->timer, 0);
 }
 
-void ph_scout_set_trackers(ph_scout *scout, const ph_service_list *trackers) {
-    scout->configured.trackers = scout->services.trackers = *trackers;
-    scout->rounds = 0;
-    start_over(scout);
+void ph_service_monitor_set_trackers(ph_service_monitor *monitor, const ph_service_list *trackers) {
+    monitor->configured.trackers = monitor->services.trackers = *trackers;
+    monitor->rounds = 0;
+    start_over(monitor);
 }
 
-void ph_scout_take_drain(ph_scout *scout, const ph_service_addr *relay, const ph_addr *address,
-                         const ph_drain_notice *notice) {
-    known *k = find(scout, relay);
+void ph_service_monitor_take_drain(ph_service_monitor *monitor, const ph_service_addr *relay, const ph_addr *address,
+                                   const ph_drain_notice *notice) {
+    known *k = find(monitor, relay);
     if (!k || !ph_service_record_verify(&notice->record, notice->signature) ||
         (k->is_listed && !ph_node_id_equal(&k->id, &notice->record.service)))
         return;
     k->is_listed = false;
-    take_entries(scout, &notice->replacements, address);
-    scout->rounds = 1;
-    start_over(scout);
+    take_entries(monitor, &notice->replacements, address);
+    monitor->rounds = 1;
+    start_over(monitor);
 }
 
-int ph_scout_latency_ms(const ph_scout *scout, const ph_service_addr *service) {
-    const known *k = find(scout, service);
+int ph_service_monitor_latency_ms(const ph_service_monitor *monitor, const ph_service_addr *service) {
+    const known *k = find(monitor, service);
     return k && k->sample_count ? k->samples[(k->sample_count - 1) % SAMPLES] : -1;
 }

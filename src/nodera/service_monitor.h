@@ -4,19 +4,20 @@
 
 #include "nodera/services.h"
 
-typedef struct ph_scout ph_scout;
+typedef struct ph_service_monitor ph_service_monitor;
 
 /* `keypair` must outlive it. It adds up to `relays` to the configured ones. `changed` comes from the loop. */
-ph_scout *ph_scout_new(uv_loop_t *loop, const ph_keypair *keypair, const ph_node_id *id, const ph_services *configured,
-                       size_t relays, void (*changed)(void *context), void *context);
+ph_service_monitor *ph_service_monitor_new(uv_loop_t *loop, const ph_keypair *keypair, const ph_node_id *id,
+                                           const ph_services *configured, size_t relays, void (*changed)(void *context),
+                                           void *context);
 /* NULL is fine. */
-void ph_scout_close(ph_scout *scout);
+void ph_service_monitor_close(ph_service_monitor *monitor);
 
 /* The configured ones, and then the chosen relays. It stays in one place. */
-const ph_services *ph_scout_services(const ph_scout *scout);
-void ph_scout_set_trackers(ph_scout *scout, const ph_service_list *trackers);
+const ph_services *ph_service_monitor_services(const ph_service_monitor *monitor);
+void ph_service_monitor_set_trackers(ph_service_monitor *monitor, const ph_service_list *trackers);
 /* A relay is draining: its replacements are taken on, as far as they are signed. */
-void ph_scout_take_drain(ph_scout *scout, const ph_service_addr *relay, const ph_addr *address,
-                         const ph_drain_notice *notice);
+void ph_service_monitor_take_drain(ph_service_monitor *monitor, const ph_service_addr *relay, const ph_addr *address,
+                                   const ph_drain_notice *notice);
 /* How long the last connection took; -1 if it failed or has not been tried. */
-int ph_scout_latency_ms(const ph_scout *scout, const ph_service_addr *service);
+int ph_service_monitor_latency_ms(const ph_service_monitor *monitor, const ph_service_addr *service);

@@ -12,7 +12,7 @@ enum { PAYLOAD_BYTES = 16384, HIGH_WATER_BYTES = 256 << 10, MAX_BACKLOG_BYTES = 
 enum { MAX_STREAMS = 512, MAX_GATES = 64, LINGER_MS = 5000, POLL_MS = 20 };
 
 typedef struct stream {
-    ph_passages *owner;
+    ph_nodera_tunnel *owner;
     ph_hash session;
     ph_peer *peer;
     uint64_t id;
@@ -23,7 +23,7 @@ typedef struct stream {
 
 /* A guest's local port. */
 typedef struct gate {
-    ph_passages *owner;
+    ph_nodera_tunnel *owner;
     ph_hash session;
     ph_outcome outcome;
     ph_lookup *lookup;
@@ -33,8 +33,8 @@ typedef struct gate {
     LIST_ENTRY(gate) entry;
 } gate;
 
-struct ph_passages {
-    ph_station *station;
+struct ph_nodera_tunnel {
+    ph_nodera_node *nodera;
     LIST_HEAD(, stream) streams;
     LIST_HEAD(, gate) gates;
     size_t stream_count, gate_count;
@@ -85,14 +85,14 @@ static void on_written(void *context) {
 
 static const ph_conn_callbacks on_conn = {.input = on_input, .drained = on_written, .failed = on_failed};
 
-static stream *add(ph_passages *p, ph_peer *peer, const ph_hash *session, uint64_t id) {
+static stream *add(ph_nodera_tunnel *p, ph_peer *peer, const ph_hash *session, uint64_t id) {
     stream *s = ph_memdup(&(stream){.owner = p, .session = *session, .peer = peer, .id = id}, sizeof *s);
     LIST_INSERT_HEAD(&p->streams, s, entry);
     p->stream_count++;
     return s;
 }
 
-static stream *find(const ph_passages *p, const ph_peer *peer, uint64_t id) {
+static stream *find(const ph_nodera_tunnel *p, const ph_peer *peer, uint64_t id) {
     stream *s;
     LIST_FOREACH (s, &p->streams, entry)
         if (s->peer == peer && s->id == id)
@@ -101,17 +101,17 @@ static stream *find(const ph_passages *p, const ph_peer *peer, uint64_t id) {
 }
 
 static void on_open(void *context, ph_peer *peer, const ph_message *message) {
-    ph_passages *p = context;
+    ph_nodera_tunnel *p = context;
     const ph_tunnel_open *open = message->body;
     ph_hash session = ph_hash_from(open->session);
-    ph_addr game = ph_addr_loopback(AF_INET, ph_lan_sessions_port(p->station->lan, &session));
+    ph_addr game = ph_addr_loopback(AF_INET, ph_lan_sessions_port(p->nodera->lan, &session));
     if (!ph_addr_port(&game)) {
         say_closed(peer, open->stream, "this peer is not sharing that world");
     } else if (p->stream_count >= MAX_STREAMS) {
         say_closed(peer, open->stream, "this peer has too many connections");
     } else if (!find(p, peer, open->stream)) {
         stream *s = add(p, peer, &session, open->stream);
-        s->conn = ph_conn_connect(p->station->loop, &game, 1, NULL, &on_conn, s);
+        s->conn = ph_conn_connect(p->nodera->loop, &game, 1, NULL, &on_conn, s);
         ph_conn_limit(s->conn, PH_CONN_MAX_KEPT_BYTES, MAX_BACKLOG_BYTES);
     }
 }
@@ -135,7 +135,7 @@ static void on_close(void *context, ph_peer *peer, const ph_message *message) {
 }
 
 static void on_drained(void *context, ph_peer *peer) {
-    const ph_passages *p = context;
+    const ph_nodera_tunnel *p = context;
     stream *s;
     LIST_FOREACH (s, &p->streams, entry)
         if (s->peer == peer && !must_wait(s))
@@ -150,7 +150,7 @@ static void on_pace(void *context, ph_peer *peer, const ph_message *message) {
 }
 
 /* Those of a peer, of a session, or with neither all. */
-static void drop_streams(ph_passages *p, const ph_peer *peer, const ph_hash *session) {
+static void drop_streams(ph_nodera_tunnel *p, const ph_peer *peer, const ph_hash *session) {
     for (stream *s = LIST_FIRST(&p->streams), *next; s; s = next) {
         next = LIST_NEXT(s, entry);
         if (peer ? s->peer == peer : !session || ph_hash_equal(&s->session, session))
@@ -164,17 +164,17 @@ static void on_down(void *context, ph_peer *peer) {
 
 static void on_accepted(void *context, int fd, const ph_addr *from PH_UNUSED) {
     gate *g = context;
-    ph_passages *p = g->owner;
-    ph_peer *peer = ph_mesh_find(p->station->mesh, &g->host.id);
+    ph_nodera_tunnel *p = g->owner;
+    ph_peer *peer = ph_mesh_find(p->nodera->mesh, &g->host.id);
     if (!peer || p->stream_count >= MAX_STREAMS) {
-        ph_net_reach(p->station->net, g->session.bytes, &g->host);
+        ph_net_reach(p->nodera->net, g->session.bytes, &g->host);
         close(fd);
         return;
     }
     uint64_t id; /* random, since both directions share one space */
     randombytes_buf(&id, sizeof id);
     stream *s = add(p, peer, &g->session, id >> 1);
-    s->conn = ph_conn_accept(p->station->loop, fd, &on_conn, s);
+    s->conn = ph_conn_accept(p->nodera->loop, fd, &on_conn, s);
     ph_conn_limit(s->conn, PH_CONN_MAX_KEPT_BYTES, MAX_BACKLOG_BYTES);
     ph_peer_send_bulk(peer, &ph_kind_tunnel_open,
                       &(ph_tunnel_open){.session = ph_hash_bytes(&g->session), .stream = s->id});
@@ -197,7 +197,7 @@ static json_t *describe(const gate *g) {
 
 static void await_host(void *context) {
     gate *g = context;
-    const ph_station *s = g->owner->station;
+    const ph_nodera_node *s = g->owner->nodera;
     ph_addr local = ph_addr_loopback(AF_INET, 0);
     ph_error error = {PH_ERR_NO_SUCH_WORLD, "nobody reachable is hosting that world right now"};
     bool is_here = ph_mesh_find(s->mesh, &g->host.id) != NULL;
@@ -211,7 +211,7 @@ static void await_host(void *context) {
 
 static void on_found(void *context, const ph_found_world *found) {
     gate *g = context;
-    const ph_station *s = g->owner->station;
+    const ph_nodera_node *s = g->owner->nodera;
     g->lookup = NULL;
     g->host.id = s->id;
     for (size_t i = found->peer_count; i-- > 0;)
@@ -221,7 +221,7 @@ static void on_found(void *context, const ph_found_world *found) {
     await_host(g);
 }
 
-static gate *find_gate(const ph_passages *p, const ph_hash *session) {
+static gate *find_gate(const ph_nodera_tunnel *p, const ph_hash *session) {
     gate *g;
     LIST_FOREACH (g, &p->gates, entry)
         if (ph_hash_equal(&g->session, session))
@@ -229,8 +229,8 @@ static gate *find_gate(const ph_passages *p, const ph_hash *session) {
     return g;
 }
 
-void ph_passages_connect(ph_passages *p, const ph_hash *session, ph_outcome outcome) {
-    const ph_station *s = p->station;
+void ph_nodera_tunnel_connect(ph_nodera_tunnel *p, const ph_hash *session, ph_outcome outcome) {
+    const ph_nodera_node *s = p->nodera;
     gate *g = find_gate(p, session);
     if (g && g->listener) {
         ph_net_reach(s->net, session->bytes, &g->host);
@@ -240,13 +240,13 @@ void ph_passages_connect(ph_passages *p, const ph_hash *session, ph_outcome outc
     } else {
         g = ph_memdup(&(gate){.owner = p, .session = *session, .outcome = outcome}, sizeof *g);
         g->timer = ph_timer_new(s->loop, await_host, g);
-        g->lookup = ph_lookup_world(s->loop, ph_scout_services(s->scout), session->bytes, on_found, g);
+        g->lookup = ph_lookup_world(s->loop, ph_service_monitor_services(s->monitor), session->bytes, on_found, g);
         LIST_INSERT_HEAD(&p->gates, g, entry);
         p->gate_count++;
     }
 }
 
-bool ph_passages_disconnect(ph_passages *p, const ph_hash *session) {
+bool ph_nodera_tunnel_disconnect(ph_nodera_tunnel *p, const ph_hash *session) {
     gate *g = find_gate(p, session);
     drop_streams(p, NULL, session);
     if (!g)
@@ -255,19 +255,19 @@ bool ph_passages_disconnect(ph_passages *p, const ph_hash *session) {
     return true;
 }
 
-ph_passages *ph_passages_new(ph_station *station) {
+ph_nodera_tunnel *ph_nodera_tunnel_new(ph_nodera_node *nodera) {
     static const ph_handler handlers[] = {{&ph_kind_tunnel_open, on_open},
                                           {&ph_kind_tunnel_data, on_data},
                                           {&ph_kind_tunnel_close, on_close},
                                           {&ph_kind_tunnel_pace, on_pace},
                                           {0}};
     static const ph_mesh_observer observer = {.handlers = handlers, .down = on_down, .drained = on_drained};
-    ph_passages *p = ph_memdup(&(ph_passages){.station = station}, sizeof *p);
-    ph_mesh_observe(station->mesh, &observer, p);
+    ph_nodera_tunnel *p = ph_memdup(&(ph_nodera_tunnel){.nodera = nodera}, sizeof *p);
+    ph_mesh_observe(nodera->mesh, &observer, p);
     return p;
 }
 
-void ph_passages_close(ph_passages *p) {
+void ph_nodera_tunnel_close(ph_nodera_tunnel *p) {
     if (!p)
         return;
     drop_streams(p, NULL, NULL);
@@ -275,6 +275,6 @@ void ph_passages_close(ph_passages *p) {
         next = LIST_NEXT(g, entry);
         close_gate(g, NULL);
     }
-    ph_mesh_unobserve(p->station->mesh, p);
+    ph_mesh_unobserve(p->nodera->mesh, p);
     free(p);
 }

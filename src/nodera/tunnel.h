@@ -4,12 +4,12 @@
 
 #include "nodera/node.h"
 
-typedef struct ph_passages ph_passages;
+typedef struct ph_nodera_tunnel ph_nodera_tunnel;
 
-ph_passages *ph_passages_new(ph_station *station);
+ph_nodera_tunnel *ph_nodera_tunnel_new(ph_nodera_node *nodera);
 /* NULL is fine. */
-void ph_passages_close(ph_passages *passages);
+void ph_nodera_tunnel_close(ph_nodera_tunnel *tunnel);
 /* Finds the session's host and opens a local port that leads there. Gives {port}, the same one for a repeat. */
-void ph_passages_connect(ph_passages *passages, const ph_hash *session, ph_outcome outcome);
+void ph_nodera_tunnel_connect(ph_nodera_tunnel *tunnel, const ph_hash *session, ph_outcome outcome);
 /* Closes that port, and all connections of the session in either direction. False if there was no port. */
-bool ph_passages_disconnect(ph_passages *passages, const ph_hash *session);
+bool ph_nodera_tunnel_disconnect(ph_nodera_tunnel *tunnel, const ph_hash *session);

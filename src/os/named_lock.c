@@ -17,11 +17,11 @@ static int open_named(const char *name, bool own) {
     return -1;
 }
 
-int ph_claim_take(const char *name) {
+int ph_named_lock_take(const char *name) {
     return open_named(name, true);
 }
 
-bool ph_claim_is_held(const char *name) {
+bool ph_named_lock_is_held(const char *name) {
     int fd = open_named(name, false);
     if (fd >= 0)
         close(fd);

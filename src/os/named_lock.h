@@ -4,5 +4,5 @@
 #include <stdbool.h>
 
 /* A descriptor that holds the name until it is closed or the process ends; -1 if another holds it. */
-int ph_claim_take(const char *name);
-bool ph_claim_is_held(const char *name);
+int ph_named_lock_take(const char *name);
+bool ph_named_lock_is_held(const char *name);

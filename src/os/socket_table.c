@@ -52,7 +52,7 @@ static void search(int fd, uint8_t family, bool udp, uint16_t port, ph_addr *bes
     }
 }
 
-ph_addr ph_bound_find(bool udp, uint16_t port) {
+ph_addr ph_socket_table_find(bool udp, uint16_t port) {
     ph_addr best = {0};
     int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (fd < 0)
@@ -63,7 +63,7 @@ ph_addr ph_bound_find(bool udp, uint16_t port) {
     return best;
 }
 
-bool ph_bound_peer_is_ours(int fd) {
+bool ph_socket_table_peer_is_ours(int fd) {
     ph_addr ends[2] = {0};
     socklen_t lens[] = {sizeof *ends, sizeof *ends};
     if (getpeername(fd, &ends[0].any, &lens[0]) || getsockname(fd, &ends[1].any, &lens[1]))

@@ -24,7 +24,7 @@ void ph_endpoint_detach(ph_endpoint *endpoint, ph_attachment *attachment);
 const ph_endpoint_config *ph_endpoint_settings(const ph_endpoint *endpoint);
 ph_udp *ph_endpoint_socket(const ph_endpoint *endpoint);
 /* NULL for an endpoint that only relays. */
-ph_whereabouts *ph_endpoint_whereabouts(const ph_endpoint *endpoint);
+ph_candidates *ph_endpoint_candidates(const ph_endpoint *endpoint);
 bool ph_endpoint_take_lot(ph_endpoint *endpoint);
 
 /* The room to leave before each packet for ph_endpoint_relay, which counts it in `segment_bytes`. */

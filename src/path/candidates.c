@@ -9,31 +9,31 @@
 
 enum { LOOK_EVERY_MS = 5000, LOOK_GAP_MS = 500 };
 
-struct ph_whereabouts {
+struct ph_candidates {
     uv_loop_t *loop;
     uint16_t port;
     ph_addr own[PH_MAX_CANDIDATES - 1], mapped;
     size_t own_count;
-    ph_survey_targets targets;
+    ph_nat_probe_targets targets;
     ph_addr observed;
     char stun_host[PH_HOST_BYTES];
     uint16_t stun_port;
     ph_resolve *resolving;
     ph_portmap *portmap;
-    ph_hops *hops;
+    ph_traceroute *hops;
     ph_timer *timer;
     uint64_t looked_ms;
     void (*changed)(void *context, bool moved);
     void *context;
 };
 
-static void trace(ph_whereabouts *w) {
-    ph_hops_close(w->hops);
-    w->hops = ph_hops_new(w->loop, ph_addr_is_set(&w->targets.probe) ? &w->targets.probe : &w->targets.stun);
+static void trace(ph_candidates *w) {
+    ph_traceroute_close(w->hops);
+    w->hops = ph_traceroute_new(w->loop, ph_addr_is_set(&w->targets.probe) ? &w->targets.probe : &w->targets.stun);
 }
 
 static void on_resolved(void *context, const ph_addr *addrs, size_t count, int status) {
-    ph_whereabouts *w = context;
+    ph_candidates *w = context;
     w->resolving = NULL;
     for (size_t i = 0; !status && i < count; i++)
         if (w->targets.stun.any.sa_family != AF_INET)
@@ -42,13 +42,13 @@ static void on_resolved(void *context, const ph_addr *addrs, size_t count, int s
         trace(w);
 }
 
-static void resolve_stun(ph_whereabouts *w) {
+static void resolve_stun(ph_candidates *w) {
     if (*w->stun_host && !w->resolving && !ph_addr_is_set(&w->targets.stun))
         w->resolving = ph_resolve_new(w->loop, w->stun_host, w->stun_port, on_resolved, w);
 }
 
 /* True if the list has changed. */
-static bool list_own(ph_whereabouts *w) {
+static bool list_own(ph_candidates *w) {
     ph_interface all[PH_MAX_INTERFACES];
     ph_addr own[PH_COUNT(w->own)] = {0};
     size_t total = ph_interfaces_list(all), count = 0;
@@ -66,14 +66,14 @@ static bool list_own(ph_whereabouts *w) {
     return changed;
 }
 
-static void network_changed(ph_whereabouts *w) {
+static void network_changed(ph_candidates *w) {
     trace(w);
     if (w->portmap)
         ph_portmap_refresh(w->portmap);
 }
 
 static void look(void *context) {
-    ph_whereabouts *w = context;
+    ph_candidates *w = context;
     w->looked_ms = uv_now(w->loop);
     ph_timer_after(w->timer, LOOK_EVERY_MS);
     resolve_stun(w);
@@ -84,21 +84,21 @@ static void look(void *context) {
 }
 
 static void on_mapped(void *context, const ph_addr *outside) {
-    ph_whereabouts *w = context;
+    ph_candidates *w = context;
     w->mapped = outside ? *outside : (ph_addr){0};
     if (outside)
         w->changed(w->context, false);
 }
 
-ph_whereabouts *ph_whereabouts_new(uv_loop_t *loop, uint16_t port, const ph_path_options *options,
-                                   void (*changed)(void *context, bool moved), void *context) {
-    ph_whereabouts *w = ph_alloc(sizeof *w);
-    *w = (ph_whereabouts){.loop = loop,
-                          .port = port,
-                          .stun_port = PH_STUN_PORT,
-                          .timer = ph_timer_new(loop, look, w),
-                          .changed = changed,
-                          .context = context};
+ph_candidates *ph_candidates_new(uv_loop_t *loop, uint16_t port, const ph_path_options *options,
+                                 void (*changed)(void *context, bool moved), void *context) {
+    ph_candidates *w = ph_alloc(sizeof *w);
+    *w = (ph_candidates){.loop = loop,
+                         .port = port,
+                         .stun_port = PH_STUN_PORT,
+                         .timer = ph_timer_new(loop, look, w),
+                         .changed = changed,
+                         .context = context};
     if (options->stun && ph_host_port_split(options->stun, w->stun_host, &w->stun_port))
         resolve_stun(w);
     if (options->port_mapping)
@@ -108,17 +108,17 @@ ph_whereabouts *ph_whereabouts_new(uv_loop_t *loop, uint16_t port, const ph_path
     return w;
 }
 
-void ph_whereabouts_close(ph_whereabouts *w) {
+void ph_candidates_close(ph_candidates *w) {
     if (!w)
         return;
     ph_resolve_close(w->resolving);
     ph_portmap_close(w->portmap);
-    ph_hops_close(w->hops);
+    ph_traceroute_close(w->hops);
     ph_timer_close(w->timer);
     free(w);
 }
 
-void ph_whereabouts_set_server(ph_whereabouts *w, const ph_room_entry *entry) {
+void ph_candidates_set_server(ph_candidates *w, const ph_room_entry *entry) {
     /* A server on this machine, or on its LAN, sees nothing of the NAT. */
     bool outside = entry && (ph_addr_is_public(&entry->observed) || !ph_interfaces_have(&entry->observed));
     w->targets.probe = outside ? entry->udp : (ph_addr){0};
@@ -132,11 +132,11 @@ void ph_whereabouts_set_server(ph_whereabouts *w, const ph_room_entry *entry) {
     w->observed = entry->observed;
 }
 
-void ph_whereabouts_doubt(ph_whereabouts *w) {
+void ph_candidates_doubt(ph_candidates *w) {
     ph_timer_at(w->timer, w->looked_ms + LOOK_GAP_MS);
 }
 
-ph_signal ph_whereabouts_candidates(const ph_whereabouts *w) {
+ph_signal ph_candidates_candidates(const ph_candidates *w) {
     ph_signal signal = {.type = PH_SIGNAL_CANDIDATES, .candidate_count = w->own_count};
     memcpy(signal.candidates, w->own, w->own_count * sizeof *w->own);
     if (ph_addr_is_set(&w->mapped))
@@ -144,10 +144,10 @@ ph_signal ph_whereabouts_candidates(const ph_whereabouts *w) {
     return signal;
 }
 
-ph_survey_targets ph_whereabouts_survey_targets(const ph_whereabouts *w) {
+ph_nat_probe_targets ph_candidates_nat_probe_targets(const ph_candidates *w) {
     return w->targets;
 }
 
-int ph_whereabouts_opener_ttl(const ph_whereabouts *w) {
-    return ph_hops_outside_ttl(w->hops);
+int ph_candidates_opener_ttl(const ph_candidates *w) {
+    return ph_traceroute_outside_ttl(w->hops);
 }

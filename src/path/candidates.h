@@ -5,18 +5,18 @@
 #include "path/endpoint.h"
 #include "path/nat_probe.h"
 
-typedef struct ph_whereabouts ph_whereabouts;
+typedef struct ph_candidates ph_candidates;
 
 /* `changed` comes from the loop when the candidates have changed; `moved` if the machine's own addresses did. */
-ph_whereabouts *ph_whereabouts_new(uv_loop_t *loop, uint16_t port, const ph_path_options *options,
-                                   void (*changed)(void *context, bool moved), void *context);
+ph_candidates *ph_candidates_new(uv_loop_t *loop, uint16_t port, const ph_path_options *options,
+                                 void (*changed)(void *context, bool moved), void *context);
 /* NULL is fine. */
-void ph_whereabouts_close(ph_whereabouts *whereabouts);
+void ph_candidates_close(ph_candidates *candidates);
 
-void ph_whereabouts_set_server(ph_whereabouts *whereabouts, const ph_room_entry *entry);
+void ph_candidates_set_server(ph_candidates *candidates, const ph_room_entry *entry);
 /* Looks again within a second, rather than at its leisure. */
-void ph_whereabouts_doubt(ph_whereabouts *whereabouts);
+void ph_candidates_doubt(ph_candidates *candidates);
 
-ph_signal ph_whereabouts_candidates(const ph_whereabouts *whereabouts);
-ph_survey_targets ph_whereabouts_survey_targets(const ph_whereabouts *whereabouts);
-int ph_whereabouts_opener_ttl(const ph_whereabouts *whereabouts);
+ph_signal ph_candidates_candidates(const ph_candidates *candidates);
+ph_nat_probe_targets ph_candidates_nat_probe_targets(const ph_candidates *candidates);
+int ph_candidates_opener_ttl(const ph_candidates *candidates);

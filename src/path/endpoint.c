@@ -14,8 +14,8 @@ struct ph_endpoint {
     ph_endpoint_config config;
     uint8_t probe_key[32];
     ph_udp *socket;
-    ph_whereabouts *whereabouts;
-    ph_allowance allowance;
+    ph_candidates *candidates;
+    ph_punch_budget allowance;
     ph_map attachments;
     ph_timer *timer;
 
@@ -45,7 +45,7 @@ static void send_bind(ph_endpoint *endpoint, size_t bytes) {
 static void tend(void *context) {
     ph_endpoint *endpoint = context;
     uint64_t now_ms = uv_now(endpoint->loop);
-    ph_allowance_expire(&endpoint->allowance, now_ms);
+    ph_punch_budget_expire(&endpoint->allowance, now_ms);
     if (!has_server(endpoint)) {
         ph_timer_after(endpoint->timer, SWEEP_MS);
         return;
@@ -71,8 +71,8 @@ static void doubt_leg(ph_endpoint *endpoint) {
 
 void ph_endpoint_doubt(ph_endpoint *endpoint) {
     doubt_leg(endpoint);
-    if (endpoint->whereabouts)
-        ph_whereabouts_doubt(endpoint->whereabouts);
+    if (endpoint->candidates)
+        ph_candidates_doubt(endpoint->candidates);
     if (endpoint->config.carrier->check)
         endpoint->config.carrier->check(endpoint->config.carrier_context);
 }
@@ -113,7 +113,7 @@ static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
     }
 }
 
-static void on_whereabouts_changed(void *context, bool moved) {
+static void on_candidates_changed(void *context, bool moved) {
     if (moved)
         ph_endpoint_doubt(context);
     spread(context, moved ? PH_NEWS_MOVED : PH_NEWS_CANDIDATES);
@@ -134,8 +134,8 @@ int ph_endpoint_new(uv_loop_t *loop, const ph_endpoint_config *config, ph_endpoi
     endpoint->attachments = PH_MAP(ph_attachment, tag);
     endpoint->timer = ph_timer_new(loop, tend, endpoint);
     if (!config->options.relay_only)
-        endpoint->whereabouts =
-            ph_whereabouts_new(loop, ph_udp_port(endpoint->socket), &config->options, on_whereabouts_changed, endpoint);
+        endpoint->candidates =
+            ph_candidates_new(loop, ph_udp_port(endpoint->socket), &config->options, on_candidates_changed, endpoint);
     tend(endpoint);
     *opened = endpoint;
     return 0;
@@ -144,8 +144,8 @@ int ph_endpoint_new(uv_loop_t *loop, const ph_endpoint_config *config, ph_endpoi
 void ph_endpoint_close(ph_endpoint *endpoint) {
     if (!endpoint)
         return;
-    ph_whereabouts_close(endpoint->whereabouts);
-    ph_allowance_expire(&endpoint->allowance, UINT64_MAX);
+    ph_candidates_close(endpoint->candidates);
+    ph_punch_budget_expire(&endpoint->allowance, UINT64_MAX);
     ph_udp_close(endpoint->socket);
     ph_timer_close(endpoint->timer);
     ph_map_free(&endpoint->attachments);
@@ -156,16 +156,15 @@ void ph_endpoint_set_server(ph_endpoint *endpoint, const ph_room_entry *entry) {
     endpoint->server = entry ? *entry : (ph_room_entry){0};
     endpoint->by_udp = false;
     ph_relay_leg_start(&endpoint->leg, uv_now(endpoint->loop));
-    if (endpoint->whereabouts)
-        ph_whereabouts_set_server(endpoint->whereabouts, entry);
+    if (endpoint->candidates)
+        ph_candidates_set_server(endpoint->candidates, entry);
     tend(endpoint);
 }
 
 void ph_endpoint_set_probe(ph_endpoint *endpoint, const ph_addr *probe, uint16_t second_port) {
-    if (endpoint->whereabouts)
-        ph_whereabouts_set_server(
-            endpoint->whereabouts,
-            &(ph_room_entry){.udp = *probe, .second_probe_port = second_port, .observed = *probe});
+    if (endpoint->candidates)
+        ph_candidates_set_server(endpoint->candidates,
+                                 &(ph_room_entry){.udp = *probe, .second_probe_port = second_port, .observed = *probe});
 }
 
 bool ph_endpoint_attach(ph_endpoint *endpoint, ph_attachment *attachment) {
@@ -187,12 +186,12 @@ ph_udp *ph_endpoint_socket(const ph_endpoint *endpoint) {
     return endpoint->socket;
 }
 
-ph_whereabouts *ph_endpoint_whereabouts(const ph_endpoint *endpoint) {
-    return endpoint->whereabouts;
+ph_candidates *ph_endpoint_candidates(const ph_endpoint *endpoint) {
+    return endpoint->candidates;
 }
 
 bool ph_endpoint_take_lot(ph_endpoint *endpoint) {
-    return ph_allowance_take(&endpoint->allowance, uv_now(endpoint->loop));
+    return ph_punch_budget_take(&endpoint->allowance, uv_now(endpoint->loop));
 }
 
 size_t ph_endpoint_relay_headroom(const ph_endpoint *endpoint) {

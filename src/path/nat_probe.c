@@ -21,7 +21,7 @@ typedef struct {
     uint8_t id[PH_STUN_TRANSACTION_BYTES];
 } question;
 
-struct ph_survey {
+struct ph_nat_probe {
     uv_loop_t *loop;
     /* The first question goes from a socket of its own, so that a NAT that counts shows its step twice. */
     ph_udp *forerunner, *socket;
@@ -30,7 +30,7 @@ struct ph_survey {
     ph_timer *timer;
     uint64_t started_ns, end_ms;
     double rtt_ms;
-    void (*done)(void *context, const ph_survey_result *result);
+    void (*done)(void *context, const ph_nat_probe_result *result);
     void *context;
 };
 
@@ -38,15 +38,15 @@ static uint16_t step_between(const ph_addr *from, const ph_addr *to) {
     return (uint16_t)((ph_addr_port(to) + PH_PORT_CYCLE - ph_addr_port(from)) % PH_PORT_CYCLE);
 }
 
-static ph_survey_result conclude(const ph_survey *survey) {
+static ph_nat_probe_result conclude(const ph_nat_probe *nat_probe) {
     const ph_addr *seen[MAX_QUESTIONS];
-    ph_survey_result result = {.rtt_ms = survey->rtt_ms};
-    for (size_t i = 1; i < survey->count; i++)
-        if (ph_addr_is_set(&survey->questions[i].mapped))
-            seen[result.answers++] = &survey->questions[i].mapped;
+    ph_nat_probe_result result = {.rtt_ms = nat_probe->rtt_ms};
+    for (size_t i = 1; i < nat_probe->count; i++)
+        if (ph_addr_is_set(&nat_probe->questions[i].mapped))
+            seen[result.answers++] = &nat_probe->questions[i].mapped;
     if (!result.answers)
         return result;
-    const ph_addr *last = seen[result.answers - 1], *before = &survey->questions[0].mapped;
+    const ph_addr *last = seen[result.answers - 1], *before = &nat_probe->questions[0].mapped;
     result.nat = (ph_nat){.kind = PH_NAT_CONE, .mapped = *last};
     if (result.answers < 2 || ph_addr_port(seen[0]) == ph_addr_port(last))
         return result;
@@ -62,9 +62,9 @@ static ph_survey_result conclude(const ph_survey *survey) {
     return result;
 }
 
-static void ask(ph_survey *survey, size_t index) {
-    const question *q = &survey->questions[index];
-    ph_udp *socket = index ? survey->socket : survey->forerunner;
+static void ask(ph_nat_probe *nat_probe, size_t index) {
+    const question *q = &nat_probe->questions[index];
+    ph_udp *socket = index ? nat_probe->socket : nat_probe->forerunner;
     if (q->is_stun) {
         ph_buf request = {0};
         ph_stun_put_request(&request, q->id);
@@ -78,39 +78,40 @@ static void ask(ph_survey *survey, size_t index) {
 }
 
 static void on_timer(void *context) {
-    ph_survey *survey = context;
-    uint64_t now_ms = uv_now(survey->loop);
-    if (survey->answers == survey->count || now_ms >= survey->end_ms) {
-        ph_survey_result result = conclude(survey);
-        survey->count = 0;
-        survey->done(survey->context, &result);
+    ph_nat_probe *nat_probe = context;
+    uint64_t now_ms = uv_now(nat_probe->loop);
+    if (nat_probe->answers == nat_probe->count || now_ms >= nat_probe->end_ms) {
+        ph_nat_probe_result result = conclude(nat_probe);
+        nat_probe->count = 0;
+        nat_probe->done(nat_probe->context, &result);
         return;
     }
-    if (!survey->started_ns)
-        survey->started_ns = uv_hrtime();
-    for (size_t i = 0; i < survey->count; i++)
-        if (!ph_addr_is_set(&survey->questions[i].mapped))
-            ask(survey, i);
-    ph_timer_at(survey->timer, PH_MIN(now_ms + REPEAT_MS, survey->end_ms));
+    if (!nat_probe->started_ns)
+        nat_probe->started_ns = uv_hrtime();
+    for (size_t i = 0; i < nat_probe->count; i++)
+        if (!ph_addr_is_set(&nat_probe->questions[i].mapped))
+            ask(nat_probe, i);
+    ph_timer_at(nat_probe->timer, PH_MIN(now_ms + REPEAT_MS, nat_probe->end_ms));
 }
 
-static void take_answer(ph_survey *survey, ph_bytes datagram) {
+static void take_answer(ph_nat_probe *nat_probe, ph_bytes datagram) {
     uint8_t id[PH_STUN_TRANSACTION_BYTES];
     char token[PH_PROBE_TOKEN_BYTES];
     ph_addr mapped;
     if (!ph_stun_parse_response(datagram, id, &mapped) &&
         !(ph_probe_parse_addr(datagram, token, &mapped) && ph_unhex(id, sizeof id, token)))
         return;
-    for (question *q = survey->questions; q < survey->questions + survey->count; q++) {
+    for (question *q = nat_probe->questions; q < nat_probe->questions + nat_probe->count; q++) {
         if (memcmp(q->id, id, sizeof id) != 0 || ph_addr_is_set(&q->mapped))
             continue;
         q->mapped = mapped;
-        if (survey->answers++ == 0) {
-            survey->rtt_ms = (double)(uv_hrtime() - survey->started_ns) / 1e6;
-            survey->end_ms = PH_MIN(survey->end_ms, uv_now(survey->loop) + STRAGGLER_MS + (uint64_t)survey->rtt_ms);
+        if (nat_probe->answers++ == 0) {
+            nat_probe->rtt_ms = (double)(uv_hrtime() - nat_probe->started_ns) / 1e6;
+            nat_probe->end_ms =
+                PH_MIN(nat_probe->end_ms, uv_now(nat_probe->loop) + STRAGGLER_MS + (uint64_t)nat_probe->rtt_ms);
         }
-        if (survey->answers == survey->count)
-            ph_timer_after(survey->timer, 0);
+        if (nat_probe->answers == nat_probe->count)
+            ph_timer_after(nat_probe->timer, 0);
     }
 }
 
@@ -119,51 +120,51 @@ static void on_received(void *context, ph_udp *udp PH_UNUSED, ph_udp_batch *batc
         take_answer(context, datagram);
 }
 
-static void add_question(ph_survey *survey, const ph_addr *to, bool is_stun) {
+static void add_question(ph_nat_probe *nat_probe, const ph_addr *to, bool is_stun) {
     /* Answers of two families would say nothing about one NAT. */
-    if (!ph_addr_port(to) || (survey->count && to->any.sa_family != survey->questions[0].to.any.sa_family))
+    if (!ph_addr_port(to) || (nat_probe->count && to->any.sa_family != nat_probe->questions[0].to.any.sa_family))
         return;
     do {
-        question *q = &survey->questions[survey->count++];
+        question *q = &nat_probe->questions[nat_probe->count++];
         *q = (question){.to = *to, .is_stun = is_stun};
         randombytes_buf(q->id, sizeof q->id);
-    } while (survey->count == 1);
+    } while (nat_probe->count == 1);
 }
 
-ph_survey *ph_survey_new(uv_loop_t *loop, const ph_survey_targets *targets,
-                         void (*done)(void *context, const ph_survey_result *result), void *context) {
+ph_nat_probe *ph_nat_probe_new(uv_loop_t *loop, const ph_nat_probe_targets *targets,
+                               void (*done)(void *context, const ph_nat_probe_result *result), void *context) {
     static const ph_udp_callbacks callbacks = {.received = on_received};
     static const ph_addr anywhere;
-    ph_survey *survey = ph_alloc(sizeof *survey);
-    *survey = (ph_survey){.loop = loop,
-                          .timer = ph_timer_new(loop, on_timer, survey),
-                          .end_ms = uv_now(loop) + GIVE_UP_MS,
-                          .done = done,
-                          .context = context};
-    if (!ph_udp_open(loop, &anywhere, 0, &callbacks, survey, &survey->forerunner, NULL) &&
-        !ph_udp_open(loop, &anywhere, PH_UDP_DONT_FRAGMENT, &callbacks, survey, &survey->socket, NULL)) {
+    ph_nat_probe *nat_probe = ph_alloc(sizeof *nat_probe);
+    *nat_probe = (ph_nat_probe){.loop = loop,
+                                .timer = ph_timer_new(loop, on_timer, nat_probe),
+                                .end_ms = uv_now(loop) + GIVE_UP_MS,
+                                .done = done,
+                                .context = context};
+    if (!ph_udp_open(loop, &anywhere, 0, &callbacks, nat_probe, &nat_probe->forerunner, NULL) &&
+        !ph_udp_open(loop, &anywhere, PH_UDP_DONT_FRAGMENT, &callbacks, nat_probe, &nat_probe->socket, NULL)) {
         ph_addr second = ph_addr_with_port(&targets->probe, targets->second_probe_port);
-        add_question(survey, &targets->probe, false);
-        add_question(survey, &second, false);
-        add_question(survey, &targets->stun, true);
+        add_question(nat_probe, &targets->probe, false);
+        add_question(nat_probe, &second, false);
+        add_question(nat_probe, &targets->stun, true);
     }
-    ph_timer_after(survey->timer, 0);
-    return survey;
+    ph_timer_after(nat_probe->timer, 0);
+    return nat_probe;
 }
 
-ph_udp *ph_survey_take_socket(ph_survey *survey, const ph_udp_callbacks *callbacks, void *context) {
-    ph_udp *socket = survey->socket;
-    survey->socket = NULL;
+ph_udp *ph_nat_probe_take_socket(ph_nat_probe *nat_probe, const ph_udp_callbacks *callbacks, void *context) {
+    ph_udp *socket = nat_probe->socket;
+    nat_probe->socket = NULL;
     if (socket)
         ph_udp_set_callbacks(socket, callbacks, context);
     return socket;
 }
 
-void ph_survey_close(ph_survey *survey) {
-    if (!survey)
+void ph_nat_probe_close(ph_nat_probe *nat_probe) {
+    if (!nat_probe)
         return;
-    ph_udp_close(survey->forerunner);
-    ph_udp_close(survey->socket);
-    ph_timer_close(survey->timer);
-    free(survey);
+    ph_udp_close(nat_probe->forerunner);
+    ph_udp_close(nat_probe->socket);
+    ph_timer_close(nat_probe->timer);
+    free(nat_probe);
 }

@@ -4,25 +4,25 @@
 #include "os/udp.h"
 #include "wire/punch.h"
 
-typedef struct ph_survey ph_survey;
+typedef struct ph_nat_probe ph_nat_probe;
 
 /* Any of them may be missing. */
 typedef struct {
     ph_addr probe;              /* a server's ECHO */
     uint16_t second_probe_port; /* at the same IP */
     ph_addr stun;
-} ph_survey_targets;
+} ph_nat_probe_targets;
 
 typedef struct {
     ph_nat nat;     /* PH_NAT_BLOCKED if nobody answered */
     size_t answers; /* with only one, PH_NAT_CONE is a guess */
     double rtt_ms;  /* of the quickest */
-} ph_survey_result;
+} ph_nat_probe_result;
 
-/* Takes one round trip, and at most 1.2 s. `done` is called once, from the loop, and may close the survey. */
-ph_survey *ph_survey_new(uv_loop_t *loop, const ph_survey_targets *targets,
-                         void (*done)(void *context, const ph_survey_result *result), void *context);
-/* After `done`: hands over the surveyed socket, which is otherwise closed with the survey. */
-ph_udp *ph_survey_take_socket(ph_survey *survey, const ph_udp_callbacks *callbacks, void *context);
+/* Takes one round trip, and at most 1.2 s. `done` is called once, from the loop, and may close the NAT probe. */
+ph_nat_probe *ph_nat_probe_new(uv_loop_t *loop, const ph_nat_probe_targets *targets,
+                               void (*done)(void *context, const ph_nat_probe_result *result), void *context);
+/* After `done`: hands over the surveyed socket, which is otherwise closed with the NAT probe. */
+ph_udp *ph_nat_probe_take_socket(ph_nat_probe *nat_probe, const ph_udp_callbacks *callbacks, void *context);
 /* NULL is fine. */
-void ph_survey_close(ph_survey *survey);
+void ph_nat_probe_close(ph_nat_probe *nat_probe);

@@ -183,7 +183,7 @@ static void send_signal(void *context, const ph_signal *signal) {
 }
 
 static void send_candidates(ph_path *path) {
-    ph_signal candidates = ph_whereabouts_candidates(ph_endpoint_whereabouts(path->endpoint));
+    ph_signal candidates = ph_candidates_candidates(ph_endpoint_candidates(path->endpoint));
     send_signal(path, &candidates);
 }
 
@@ -263,7 +263,7 @@ void ph_path_set_seat(ph_path *path, int seat) {
 }
 
 void ph_path_explore(ph_path *path) {
-    path->exploring = ph_endpoint_whereabouts(path->endpoint) != NULL;
+    path->exploring = ph_endpoint_candidates(path->endpoint) != NULL;
     if (path->exploring)
         send_candidates(path);
     tend_soon(path);

@@ -59,17 +59,17 @@ static void release(ph_portmap *portmap) {
 }
 
 /* Asks unless we are closing, and frees a gateway that gives nothing. */
-static mapping map_through(ph_portmap *portmap, ph_gateway **gateway) {
+static mapping map_through(ph_portmap *portmap, ph_router_client **gateway) {
     uv_mutex_lock(&portmap->lock);
     bool wanted = *gateway && !portmap->closing;
     portmap->router_knows |= wanted;
     uv_mutex_unlock(&portmap->lock);
     mapping made = {0};
-    if (wanted && (made.lease_s = ph_gateway_map(*gateway, &made.outside))) {
-        made.protocol = ph_gateway_is_upnp(*gateway) ? "UPnP" : "NAT-PMP";
+    if (wanted && (made.lease_s = ph_router_client_map(*gateway, &made.outside))) {
+        made.protocol = ph_router_client_is_upnp(*gateway) ? "UPnP" : "NAT-PMP";
         return made;
     }
-    ph_gateway_free(*gateway);
+    ph_router_client_free(*gateway);
     *gateway = NULL;
     uv_mutex_lock(&portmap->lock);
     portmap->router_knows = false;
@@ -79,11 +79,11 @@ static mapping map_through(ph_portmap *portmap, ph_gateway **gateway) {
     return (mapping){0};
 }
 
-static mapping run_round(ph_portmap *portmap, ph_gateway **gateway) {
+static mapping run_round(ph_portmap *portmap, ph_router_client **gateway) {
     mapping made = map_through(portmap, gateway);
     for (bool upnp_only = false; !made.protocol; upnp_only = true) {
-        *gateway = ph_gateway_find(portmap->port, portmap->tcp_too, upnp_only);
-        bool last_hope = !*gateway || ph_gateway_is_upnp(*gateway);
+        *gateway = ph_router_client_find(portmap->port, portmap->tcp_too, upnp_only);
+        bool last_hope = !*gateway || ph_router_client_is_upnp(*gateway);
         made = map_through(portmap, gateway);
         if (last_hope)
             break;
@@ -93,7 +93,7 @@ static mapping run_round(ph_portmap *portmap, ph_gateway **gateway) {
 
 static void *run_thread(void *context) {
     ph_portmap *portmap = context;
-    ph_gateway *gateway = NULL;
+    ph_router_client *gateway = NULL;
     uv_mutex_lock(&portmap->lock);
     while (!portmap->closing) {
         if (!portmap->round_wanted) {

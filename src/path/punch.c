@@ -44,7 +44,7 @@ static void begin(ph_punch *punch, uint32_t round, uint64_t now_ms) {
     punch->round = round;
     punch->surveyed = punch->offered = punch->they_opened = false;
     punch->next_ms = punch->give_up_ms = now_ms + AGREE_MS;
-    punch->actions->survey(punch->context);
+    punch->actions->nat_probe(punch->context);
 }
 
 static size_t take_lots(ph_punch *punch, size_t wanted) {
@@ -165,7 +165,7 @@ static void agree(ph_punch *punch, uint64_t now_ms) {
     punch->next_ms = now_ms;
 }
 
-void ph_punch_on_survey(ph_punch *punch, const ph_nat *nat, uint64_t now_ms) {
+void ph_punch_on_nat_probe(ph_punch *punch, const ph_nat *nat, uint64_t now_ms) {
     punch->mine = *nat;
     punch->surveyed = true;
     ph_signal offer = {.type = PH_SIGNAL_OFFER, .round = punch->round, .nat = *nat, .searches = punch->searches};

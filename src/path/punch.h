@@ -1,7 +1,7 @@
 /* Punches through two NATs, in rounds, each from a fresh socket: a NAT remembers an attempt that went wrong. No I/O.
  *
- * In a round both sides survey their NAT and offer the result. Each then opens its own mappings, with packets that die
- * on the way, because a Linux NAT that sees the other's packet first gives the outgoing one another port. Only when
+ * In a round both sides NAT probe their NAT and offer the result. Each then opens its own mappings, with packets that
+ * die on the way, because a Linux NAT that sees the other's packet first gives the outgoing one another port. Only when
  * the other has opened too does it knock. */
 #pragma once
 
@@ -12,8 +12,8 @@
 #define PH_PUNCH_LOT 100
 
 typedef struct {
-    /* Opens socket 0 and surveys it. Answer with ph_punch_on_survey, but not from within this. */
-    void (*survey)(void *context);
+    /* Opens socket 0 and surveys it. Answer with ph_punch_on_nat_probe, but not from within this. */
+    void (*nat_probe)(void *context);
     void (*signal)(void *context, const ph_signal *signal);
     /* Pings from the round's socket of that number, opening it if need be. An opener must not arrive. */
     void (*ping)(void *context, size_t socket, const ph_addr *to, bool opener);
@@ -57,7 +57,7 @@ typedef struct {
 
 /* `wanted`: the link is on the relay, and that works. Returns the next deadline. */
 uint64_t ph_punch_poll(ph_punch *punch, bool wanted, uint64_t now_ms);
-void ph_punch_on_survey(ph_punch *punch, const ph_nat *nat, uint64_t now_ms);
+void ph_punch_on_nat_probe(ph_punch *punch, const ph_nat *nat, uint64_t now_ms);
 void ph_punch_on_signal(ph_punch *punch, const ph_signal *signal, uint64_t now_ms);
 /* A better path than the relay has just been taken. */
 void ph_punch_on_success(ph_punch *punch, uint64_t now_ms);

@@ -8,12 +8,12 @@
 /* Linux keeps an unanswered UDP entry for 30 s, and a round lasts up to 10. */
 enum { HOLD_MS = 45000 };
 
-bool ph_allowance_take(ph_allowance *allowance, uint64_t now_ms) {
-    ph_allowance_expire(allowance, now_ms);
-    for (int i = 0; i < PH_ALLOWANCE_LOTS; i++) {
+bool ph_punch_budget_take(ph_punch_budget *allowance, uint64_t now_ms) {
+    ph_punch_budget_expire(allowance, now_ms);
+    for (int i = 0; i < PH_PUNCH_BUDGET_LOTS; i++) {
         char name[32];
         snprintf(name, sizeof name, "router-entries/%d", i);
-        if (!allowance->held[i].until_ms && (allowance->held[i].claim = ph_claim_take(name)) >= 0) {
+        if (!allowance->held[i].until_ms && (allowance->held[i].claim = ph_named_lock_take(name)) >= 0) {
             allowance->held[i].until_ms = now_ms + HOLD_MS;
             return true;
         }
@@ -21,8 +21,8 @@ bool ph_allowance_take(ph_allowance *allowance, uint64_t now_ms) {
     return false;
 }
 
-void ph_allowance_expire(ph_allowance *allowance, uint64_t now_ms) {
-    for (int i = 0; i < PH_ALLOWANCE_LOTS; i++) {
+void ph_punch_budget_expire(ph_punch_budget *allowance, uint64_t now_ms) {
+    for (int i = 0; i < PH_PUNCH_BUDGET_LOTS; i++) {
         if (allowance->held[i].until_ms && allowance->held[i].until_ms <= now_ms) {
             close(allowance->held[i].claim);
             allowance->held[i].until_ms = 0;

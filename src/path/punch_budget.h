@@ -5,16 +5,16 @@
 #include "base/util.h"
 
 /* Of PH_PUNCH_LOT entries each. */
-#define PH_ALLOWANCE_LOTS 14
+#define PH_PUNCH_BUDGET_LOTS 14
 
 /* All zero holds nothing. */
 typedef struct {
     struct {
         int claim;
         uint64_t until_ms;
-    } held[PH_ALLOWANCE_LOTS];
-} ph_allowance;
+    } held[PH_PUNCH_BUDGET_LOTS];
+} ph_punch_budget;
 
-bool ph_allowance_take(ph_allowance *allowance, uint64_t now_ms);
+bool ph_punch_budget_take(ph_punch_budget *allowance, uint64_t now_ms);
 /* Gives back the lots whose entries have expired; all of them at UINT64_MAX. */
-void ph_allowance_expire(ph_allowance *allowance, uint64_t now_ms);
+void ph_punch_budget_expire(ph_punch_budget *allowance, uint64_t now_ms);

@@ -9,7 +9,7 @@ struct ph_puncher {
     ph_endpoint *endpoint;
     ph_attachment *attachment;
     ph_punch core;
-    ph_survey *survey;
+    ph_nat_probe *nat_probe;
     ph_udp **sockets; /* those kept from past rounds, then the present round's */
     size_t kept, count;
     const ph_puncher_callbacks *callbacks;
@@ -30,24 +30,24 @@ static void add_socket(ph_puncher *puncher, ph_udp *socket) {
     puncher->sockets[puncher->count++] = socket;
 }
 
-static void on_surveyed(void *context, const ph_survey_result *result) {
+static void on_surveyed(void *context, const ph_nat_probe_result *result) {
     ph_puncher *puncher = context;
     char text[PH_ADDR_TEXT_BYTES];
     ph_log("punch round %u: NAT kind %d, mapped %s, step %u", puncher->core.round, result->nat.kind,
            ph_addr_text(text, &result->nat.mapped), result->nat.step);
-    ph_udp *socket = ph_survey_take_socket(puncher->survey, &socket_callbacks, puncher->attachment);
+    ph_udp *socket = ph_nat_probe_take_socket(puncher->nat_probe, &socket_callbacks, puncher->attachment);
     if (socket)
         add_socket(puncher, socket);
-    ph_survey_close(puncher->survey);
-    puncher->survey = NULL;
-    ph_punch_on_survey(&puncher->core, &result->nat, uv_now(puncher->loop));
+    ph_nat_probe_close(puncher->nat_probe);
+    puncher->nat_probe = NULL;
+    ph_punch_on_nat_probe(&puncher->core, &result->nat, uv_now(puncher->loop));
     puncher->callbacks->stirred(puncher->context);
 }
 
-static void survey(void *context) {
+static void nat_probe(void *context) {
     ph_puncher *puncher = context;
-    ph_survey_targets targets = ph_whereabouts_survey_targets(ph_endpoint_whereabouts(puncher->endpoint));
-    puncher->survey = ph_survey_new(puncher->loop, &targets, on_surveyed, puncher);
+    ph_nat_probe_targets targets = ph_candidates_nat_probe_targets(ph_endpoint_candidates(puncher->endpoint));
+    puncher->nat_probe = ph_nat_probe_new(puncher->loop, &targets, on_surveyed, puncher);
 }
 
 static void send_signal(void *context, const ph_signal *signal) {
@@ -63,7 +63,7 @@ static void ping(void *context, size_t number, const ph_addr *to, bool opener) {
                                                 puncher->attachment, &socket, NULL))
         add_socket(puncher, socket);
     /* A NAT that does not answer a trace goes uncounted, so every other round reaches one hop further. */
-    int ttl = ph_whereabouts_opener_ttl(ph_endpoint_whereabouts(puncher->endpoint)) + (int)(puncher->core.failures % 2);
+    int ttl = ph_candidates_opener_ttl(ph_endpoint_candidates(puncher->endpoint)) + (int)(puncher->core.failures % 2);
     if (index < puncher->count)
         puncher->callbacks->ping(puncher->context, puncher->sockets[index], to, opener ? ttl : 0);
 }
@@ -87,15 +87,15 @@ void ph_puncher_sweep(ph_puncher *puncher) {
 
 static void release(void *context) {
     ph_puncher *puncher = context;
-    ph_survey_close(puncher->survey);
-    puncher->survey = NULL;
+    ph_nat_probe_close(puncher->nat_probe);
+    puncher->nat_probe = NULL;
     puncher->kept = puncher->count;
     ph_puncher_sweep(puncher);
 }
 
 ph_puncher *ph_puncher_new(uv_loop_t *loop, ph_endpoint *endpoint, ph_attachment *attachment, bool leads,
                            const ph_puncher_callbacks *callbacks, void *context) {
-    static const ph_punch_actions actions = {survey, send_signal, ping, take_lot, release};
+    static const ph_punch_actions actions = {nat_probe, send_signal, ping, take_lot, release};
     ph_puncher *puncher = ph_alloc(sizeof *puncher);
     *puncher = (ph_puncher){.loop = loop,
                             .endpoint = endpoint,
@@ -111,7 +111,7 @@ ph_puncher *ph_puncher_new(uv_loop_t *loop, ph_endpoint *endpoint, ph_attachment
 }
 
 void ph_puncher_close(ph_puncher *puncher) {
-    ph_survey_close(puncher->survey);
+    ph_nat_probe_close(puncher->nat_probe);
     for (size_t i = 0; i < puncher->count; i++)
         ph_udp_close(puncher->sockets[i]);
     free(puncher->sockets);

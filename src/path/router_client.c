@@ -22,7 +22,7 @@ enum {
 
 typedef enum { UDP, TCP } transport;
 
-struct ph_gateway {
+struct ph_router_client {
     uint16_t port;
     int transports;     /* how many of UDP and TCP, in that order, to map */
     uint16_t mapped[2]; /* the outside port that each holds, or 0 */
@@ -42,7 +42,7 @@ static bool default_router(in_addr_t *router) {
 }
 
 /* With `protocol` 0, asks for the outside address. */
-static bool pmp_ask(const ph_gateway *gateway, int protocol, uint16_t outside_port, uint32_t lease_s, int tries,
+static bool pmp_ask(const ph_router_client *gateway, int protocol, uint16_t outside_port, uint32_t lease_s, int tries,
                     natpmpresp_t *response) {
     natpmp_t pmp;
     int status = initnatpmp(&pmp, 1, gateway->router);
@@ -60,7 +60,7 @@ static bool pmp_ask(const ph_gateway *gateway, int protocol, uint16_t outside_po
     return status == 0 && response->type == protocol;
 }
 
-static bool upnp_find(ph_gateway *gateway) {
+static bool upnp_find(ph_router_client *gateway) {
     /* Routers of the second version answer to the first too. */
     struct UPNPDev *devices = upnpDiscoverDevice("urn:schemas-upnp-org:device:InternetGatewayDevice:1", SEARCH_MS, NULL,
                                                  "", UPNP_LOCAL_PORT_ANY, 0, SEARCH_TTL, NULL);
@@ -75,20 +75,20 @@ static bool upnp_find(ph_gateway *gateway) {
     return gateway->urls.controlURL && *gateway->description.first.servicetype;
 }
 
-ph_gateway *ph_gateway_find(uint16_t port, bool tcp_too, bool upnp_only) {
-    ph_gateway *gateway = ph_alloc(sizeof *gateway);
+ph_router_client *ph_router_client_find(uint16_t port, bool tcp_too, bool upnp_only) {
+    ph_router_client *gateway = ph_alloc(sizeof *gateway);
     gateway->port = port;
     gateway->transports = tcp_too ? 2 : 1;
     natpmpresp_t response;
     if (default_router(&gateway->router) &&
         ((!upnp_only && pmp_ask(gateway, 0, 0, 0, PMP_SEARCH_TRIES, &response)) || upnp_find(gateway)))
         return gateway;
-    ph_gateway_free(gateway);
+    ph_router_client_free(gateway);
     return NULL;
 }
 
 /* A UPnP request names our address, which changes with a move from cable to Wi-Fi under the same router. */
-static bool upnp_learn_own_ip(ph_gateway *gateway) {
+static bool upnp_learn_own_ip(ph_router_client *gateway) {
     int len;
     void *page = miniwget_getaddr(gateway->urls.rootdescURL, &len, gateway->own_ip, sizeof gateway->own_ip, 0, NULL);
     bool answered = page != NULL;
@@ -96,7 +96,7 @@ static bool upnp_learn_own_ip(ph_gateway *gateway) {
     return answered;
 }
 
-static bool ask_outside_ip(const ph_gateway *gateway, ph_addr *outside) {
+static bool ask_outside_ip(const ph_router_client *gateway, ph_addr *outside) {
     natpmpresp_t response;
     char text[64] = "";
     *outside = (ph_addr){0};
@@ -109,7 +109,7 @@ static bool ask_outside_ip(const ph_gateway *gateway, ph_addr *outside) {
 }
 
 /* Adds a mapping, or with a lease of 0 removes it. Returns the lease granted; NAT-PMP may also change *outside_port. */
-static uint32_t request(const ph_gateway *gateway, transport which, uint16_t *outside_port, uint32_t lease_s) {
+static uint32_t request(const ph_router_client *gateway, transport which, uint16_t *outside_port, uint32_t lease_s) {
     if (!gateway->upnp) {
         natpmpresp_t response;
         if (!pmp_ask(gateway, which == TCP ? NATPMP_PROTOCOL_TCP : NATPMP_PROTOCOL_UDP, lease_s ? *outside_port : 0,
@@ -136,7 +136,7 @@ static uint32_t request(const ph_gateway *gateway, transport which, uint16_t *ou
     return status ? 0 : lease_s;
 }
 
-static void unmap(ph_gateway *gateway) {
+static void unmap(ph_router_client *gateway) {
     for (int which = UDP; which < gateway->transports; which++) {
         if (gateway->mapped[which])
             request(gateway, which, &gateway->mapped[which], 0);
@@ -145,7 +145,7 @@ static void unmap(ph_gateway *gateway) {
 }
 
 /* Maps every transport to one outside port, or none of them. */
-static uint32_t map_at(ph_gateway *gateway, uint16_t outside_port) {
+static uint32_t map_at(ph_router_client *gateway, uint16_t outside_port) {
     uint32_t lease_s = LEASE_S;
     for (int which = UDP; which < gateway->transports && lease_s; which++) {
         uint32_t granted_s = request(gateway, which, &outside_port, LEASE_S);
@@ -157,7 +157,7 @@ static uint32_t map_at(ph_gateway *gateway, uint16_t outside_port) {
     return lease_s;
 }
 
-uint32_t ph_gateway_map(ph_gateway *gateway, ph_addr *outside) {
+uint32_t ph_router_client_map(ph_router_client *gateway, ph_addr *outside) {
     enum { FIRST_DYNAMIC_PORT = 49152 };
     in_addr_t router;
     if (!default_router(&router) || router != gateway->router || (gateway->upnp && !upnp_learn_own_ip(gateway)) ||
@@ -172,11 +172,11 @@ uint32_t ph_gateway_map(ph_gateway *gateway, ph_addr *outside) {
     return lease_s;
 }
 
-bool ph_gateway_is_upnp(const ph_gateway *gateway) {
+bool ph_router_client_is_upnp(const ph_router_client *gateway) {
     return gateway->upnp;
 }
 
-void ph_gateway_free(ph_gateway *gateway) {
+void ph_router_client_free(ph_router_client *gateway) {
     if (!gateway)
         return;
     unmap(gateway);

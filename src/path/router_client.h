@@ -3,13 +3,13 @@
 
 #include "base/addr.h"
 
-typedef struct ph_gateway ph_gateway;
+typedef struct ph_router_client ph_router_client;
 
 /* Looks for a router that speaks NAT-PMP, and failing that UPnP, and changes nothing on it. NULL if there is none.
  * With `upnp_only`, for a router that answers NAT-PMP but refuses to map by it. */
-ph_gateway *ph_gateway_find(uint16_t port, bool tcp_too, bool upnp_only);
+ph_router_client *ph_router_client_find(uint16_t port, bool tcp_too, bool upnp_only);
 /* Makes or renews the mapping. Returns the seconds that it will last, or 0 if there is none. */
-uint32_t ph_gateway_map(ph_gateway *gateway, ph_addr *outside);
-bool ph_gateway_is_upnp(const ph_gateway *gateway);
+uint32_t ph_router_client_map(ph_router_client *gateway, ph_addr *outside);
+bool ph_router_client_is_upnp(const ph_router_client *gateway);
 /* Removes the mapping, if there is one. NULL is fine. */
-void ph_gateway_free(ph_gateway *gateway);
+void ph_router_client_free(ph_router_client *gateway);

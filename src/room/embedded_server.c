@@ -11,7 +11,7 @@ enum { FIRST_PORT = 31000, PORTS = 1000, LOOK_EVERY_MS = 5000 };
 /* Worst to best. */
 typedef enum { MACHINE, LAN, IPV6, MAPPED, PUBLIC } reach;
 
-struct ph_own_server {
+struct ph_embedded_server {
     ph_server *server;
     ph_portmap *portmap;
     ph_timer *timer;
@@ -27,7 +27,7 @@ static reach reach_of(const ph_addr *own) {
     return ph_addr_is_loopback(own) ? MACHINE : LAN;
 }
 
-static reach choose(const ph_own_server *own, ph_addr *best) {
+static reach choose(const ph_embedded_server *own, ph_addr *best) {
     static const uint8_t anywhere[] = {192, 0, 2, 1};
     ph_interface all[PH_MAX_INTERFACES + 1];
     ph_addr far = ph_addr_of((ph_bytes){anywhere, sizeof anywhere}, 9);
@@ -50,7 +50,7 @@ static reach choose(const ph_own_server *own, ph_addr *best) {
 }
 
 static void look(void *context) {
-    ph_own_server *own = context;
+    ph_embedded_server *own = context;
     ph_addr was = own->best;
     own->reach = choose(own, &own->best);
     ph_timer_after(own->timer, LOOK_EVERY_MS);
@@ -62,13 +62,13 @@ static void look(void *context) {
 }
 
 static void on_mapped(void *context, const ph_addr *outside) {
-    ph_own_server *own = context;
+    ph_embedded_server *own = context;
     own->mapped = outside ? *outside : (ph_addr){0};
     look(own);
 }
 
-int ph_own_server_new(uv_loop_t *loop, const ph_room_keys *keys, uint16_t port, bool port_mapping,
-                      void (*changed)(void *context), void *context, ph_own_server **made, ph_error *error) {
+int ph_embedded_server_new(uv_loop_t *loop, const ph_room_keys *keys, uint16_t port, bool port_mapping,
+                           void (*changed)(void *context), void *context, ph_embedded_server **made, ph_error *error) {
     ph_server *server;
     ph_server_config config = {.only_room_key = keys->room.public_key};
     ph_addr_parse(&config.addr, "0.0.0.0", port ? port : FIRST_PORT + ph_load_be(keys->room.public_key, 2) % PORTS);
@@ -79,8 +79,8 @@ int ph_own_server_new(uv_loop_t *loop, const ph_room_keys *keys, uint16_t port, 
     }
     if (status)
         return status;
-    ph_own_server *own = *made = ph_alloc(sizeof *own);
-    *own = (ph_own_server){
+    ph_embedded_server *own = *made = ph_alloc(sizeof *own);
+    *own = (ph_embedded_server){
         .server = server, .timer = ph_timer_new(loop, look, own), .changed = changed, .context = context};
     ph_addr best;
     reach unaided = choose(own, &best);
@@ -91,7 +91,7 @@ int ph_own_server_new(uv_loop_t *loop, const ph_room_keys *keys, uint16_t port, 
     return 0;
 }
 
-void ph_own_server_close(ph_own_server *own) {
+void ph_embedded_server_close(ph_embedded_server *own) {
     if (!own)
         return;
     ph_portmap_close(own->portmap);
@@ -100,12 +100,12 @@ void ph_own_server_close(ph_own_server *own) {
     free(own);
 }
 
-void ph_own_server_local(const ph_own_server *own, char out[PH_SERVER_BYTES]) {
+void ph_embedded_server_local(const ph_embedded_server *own, char out[PH_SERVER_BYTES]) {
     ph_addr local = ph_addr_loopback(AF_INET, ph_server_port(own->server));
     ph_addr_text(out, &local);
 }
 
-void ph_own_server_name(const ph_own_server *own, char out[PH_SERVER_BYTES]) {
+void ph_embedded_server_name(const ph_embedded_server *own, char out[PH_SERVER_BYTES]) {
     *out = '\0';
     if (ph_addr_is_set(&own->best))
         ph_addr_text(out, &own->best);
@@ -113,7 +113,7 @@ void ph_own_server_name(const ph_own_server *own, char out[PH_SERVER_BYTES]) {
 
 #define USE_A_SERVER "use a server: porthole host --server NAME"
 
-void ph_own_server_tell_reach(const ph_own_server *own, const ph_events *events) {
+void ph_embedded_server_tell_reach(const ph_embedded_server *own, const ph_events *events) {
     static const char *const words[][2] = {
         [MACHINE] = {"machine", "This machine is on no network, so only its own users can join."},
         [LAN] = {"lan",

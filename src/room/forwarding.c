@@ -13,35 +13,35 @@
 
 typedef struct player {
     ph_member *member;
-    ph_exit *exit;
+    ph_host_ports *exit;
     ph_host_notice claim;
     bool founded;
     LIST_ENTRY(player) entry;
 } player;
 
-struct ph_play {
+struct ph_forwarding {
     uv_loop_t *loop;
-    ph_play_config config;
+    ph_forwarding_config config;
     LIST_HEAD(, player) players; /* the newest claim first */
     ph_timer *settle, *away;
 
     ph_host_notice ours;
     ph_shares given, shares; /* the second follow a Minecraft world */
-    ph_lookout *lookout;
+    ph_port_monitor *monitor;
     ph_lan_watch *watch;
     ph_lan_show *show;
 
-    ph_entrance *entrance;
+    ph_guest_ports *guest_ports;
     bool has_trusted, vacated, ports_open, away_told;
     ph_node_id trusted;
     player *host;
 };
 
-static bool is_hosting(const ph_play *play) {
+static bool is_hosting(const ph_forwarding *play) {
     return play->ours.port_count > 0;
 }
 
-static player *find(const ph_play *play, const ph_member *member) {
+static player *find(const ph_forwarding *play, const ph_member *member) {
     player *each;
     LIST_FOREACH (each, &play->players, entry)
         if (each->member == member)
@@ -49,8 +49,8 @@ static player *find(const ph_play *play, const ph_member *member) {
     return each;
 }
 
-static json_t *ports_json(const ph_play *play) {
-    const ph_shares *ports = is_hosting(play) ? &play->shares : ph_entrance_ports(play->entrance);
+static json_t *ports_json(const ph_forwarding *play) {
+    const ph_shares *ports = is_hosting(play) ? &play->shares : ph_guest_ports_ports(play->guest_ports);
     json_t *list = json_array();
     for (size_t i = 0; (is_hosting(play) || play->ports_open) && i < ports->count; i++) {
         const ph_share *each = &ports->items[i];
@@ -63,8 +63,8 @@ static json_t *ports_json(const ph_play *play) {
     return list;
 }
 
-static void tell_listening(const ph_play *play) {
-    const ph_shares *ports = ph_entrance_ports(play->entrance);
+static void tell_listening(const ph_forwarding *play) {
+    const ph_shares *ports = ph_guest_ports_ports(play->guest_ports);
     ph_buf text = {0};
     ph_buf_printf(&text, "In your game, connect to:");
     for (const ph_share *each = ports->items; each < ports->items + ports->count; each++) {
@@ -77,14 +77,14 @@ static void tell_listening(const ph_play *play) {
     ph_buf_free(&text);
 }
 
-static void settle_soon(ph_play *play) {
+static void settle_soon(ph_forwarding *play) {
     ph_timer_after(play->settle, 0);
 }
 
-int ph_play_listen(ph_play *play, const ph_shares *shares, ph_error *error) {
+int ph_forwarding_listen(ph_forwarding *play, const ph_shares *shares, ph_error *error) {
     if (play->config.no_local_ports)
         return 0;
-    int status = ph_entrance_open(play->entrance, shares, error);
+    int status = ph_guest_ports_open(play->guest_ports, shares, error);
     play->vacated = false;
     play->ports_open = status >= 0;
     if (status > 0) {
@@ -94,7 +94,7 @@ int ph_play_listen(ph_play *play, const ph_shares *shares, ph_error *error) {
     return PH_MIN(status, 0);
 }
 
-static player *believed_host(const ph_play *play) {
+static player *believed_host(const ph_forwarding *play) {
     player *each;
     LIST_FOREACH (each, &play->players, entry) {
         ph_member_info info = ph_member_describe(each->member);
@@ -105,17 +105,17 @@ static player *believed_host(const ph_play *play) {
     return is_hosting(play) || play->vacated ? NULL : each;
 }
 
-static void show_in_minecraft(ph_play *play, const player *host) {
-    const ph_share *first = ph_entrance_ports(play->entrance)->items;
+static void show_in_minecraft(ph_forwarding *play, const player *host) {
+    const ph_share *first = ph_guest_ports_ports(play->guest_ports)->items;
     ph_lan_show_close(play->show);
     play->show = host && *host->claim.lan_title && play->ports_open
                      ? ph_lan_show_new(play->loop, host->claim.lan_title, &first->target)
                      : NULL;
 }
 
-static void lead(ph_play *play, player *host) {
+static void lead(ph_forwarding *play, player *host) {
     show_in_minecraft(play, host);
-    ph_entrance_lead(play->entrance, host && !play->config.no_local_ports ? ph_member_link(host->member) : NULL);
+    ph_guest_ports_lead(play->guest_ports, host && !play->config.no_local_ports ? ph_member_link(host->member) : NULL);
     if (host && play->away_told)
         ph_emit_notice(play->config.events, "host_back", "%s is hosting now.", ph_member_describe(host->member).name);
     if (host || is_hosting(play) || play->vacated)
@@ -127,13 +127,13 @@ static void lead(ph_play *play, player *host) {
 }
 
 static void settle(void *context) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     player *host = believed_host(play);
     ph_shares shares = {.count = host ? host->claim.port_count : 0};
     for (size_t i = 0; i < shares.count; i++)
         shares.items[i] = (ph_share){.udp = host->claim.ports[i].udp, .port = host->claim.ports[i].port};
     ph_error error;
-    if (host && ph_play_listen(play, &shares, &error)) {
+    if (host && ph_forwarding_listen(play, &shares, &error)) {
         play->config.failed(play->config.context, &error);
         return;
     }
@@ -141,31 +141,31 @@ static void settle(void *context) {
 }
 
 static void tell_away(void *context) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     play->away_told = true;
     ph_emit_notice(play->config.events, "host_away",
                    "Nobody is hosting now. Leave this running: you are connected as soon as somebody is.");
 }
 
 static void on_refused(void *context, const ph_share *share) {
-    const ph_play *play = context;
-    ph_lookout_refused(play->lookout, share);
+    const ph_forwarding *play = context;
+    ph_port_monitor_refused(play->monitor, share);
 }
 
-static void serve(ph_play *play, player *guest) {
+static void serve(ph_forwarding *play, player *guest) {
     if (is_hosting(play) && !guest->exit) {
-        guest->exit = ph_exit_new(play->loop, ph_member_link(guest->member), &play->shares, on_refused, play);
+        guest->exit = ph_host_ports_new(play->loop, ph_member_link(guest->member), &play->shares, on_refused, play);
     } else if (!is_hosting(play)) {
-        ph_exit_close(guest->exit);
+        ph_host_ports_close(guest->exit);
         guest->exit = NULL;
     }
     ph_buf message = {0};
     ph_host_notice_put(&message, &play->ours);
-    ph_room_send(guest->member, PH_LANE_PLAY, ph_buf_bytes(&message));
+    ph_room_send(guest->member, PH_LANE_FORWARDING, ph_buf_bytes(&message));
     ph_buf_free(&message);
 }
 
-static void serve_all(ph_play *play) {
+static void serve_all(ph_forwarding *play) {
     player *each;
     LIST_FOREACH (each, &play->players, entry)
         serve(play, each);
@@ -173,13 +173,13 @@ static void serve_all(ph_play *play) {
 }
 
 static void on_entered(void *context) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     if (!play->host && !is_hosting(play) && !play->vacated && !play->away_told)
         ph_timer_after(play->away, 2 * TELL_AWAY_MS);
 }
 
 static void on_joined(void *context, ph_member *member) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     player *made = ph_alloc(sizeof *made);
     made->member = member;
     LIST_INSERT_HEAD(&play->players, made, entry);
@@ -187,24 +187,24 @@ static void on_joined(void *context, ph_member *member) {
         serve(play, made);
 }
 
-static void forget(ph_play *play, player *gone) {
+static void forget(ph_forwarding *play, player *gone) {
     if (gone == play->host)
         lead(play, NULL);
-    ph_exit_close(gone->exit);
+    ph_host_ports_close(gone->exit);
     LIST_REMOVE(gone, entry);
     free(gone);
 }
 
 static void on_left(void *context, ph_member *member, bool said_goodbye PH_UNUSED) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     forget(play, find(play, member));
     settle_soon(play);
 }
 
 static void on_message(void *context, ph_member *member, ph_lane lane, ph_bytes message) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     ph_host_notice claim;
-    if (lane != PH_LANE_PLAY || !ph_host_notice_parse(message, &claim))
+    if (lane != PH_LANE_FORWARDING || !ph_host_notice_parse(message, &claim))
         return;
     player *from = find(play, member);
     ph_member_info info = ph_member_describe(member);
@@ -216,43 +216,43 @@ static void on_message(void *context, ph_member *member, ph_lane lane, ph_bytes 
     settle_soon(play);
 }
 
-ph_play *ph_play_new(uv_loop_t *loop, ph_room *room, const ph_play_config *config) {
+ph_forwarding *ph_forwarding_new(uv_loop_t *loop, ph_room *room, const ph_forwarding_config *config) {
     static const ph_room_observer observer = {
         .entered = on_entered, .joined = on_joined, .left = on_left, .message = on_message};
-    ph_play *play = ph_alloc(sizeof *play);
+    ph_forwarding *play = ph_alloc(sizeof *play);
     play->loop = loop;
     play->config = *config;
     play->settle = ph_timer_new(loop, settle, play);
     play->away = ph_timer_new(loop, tell_away, play);
-    play->entrance = ph_entrance_new(loop, config->listen, config->listen_count);
+    play->guest_ports = ph_guest_ports_new(loop, config->listen, config->listen_count);
     ph_room_observe(room, &observer, play);
     return play;
 }
 
-void ph_play_close(ph_play *play) {
+void ph_forwarding_close(ph_forwarding *play) {
     if (!play)
         return;
     for (player *each = LIST_FIRST(&play->players), *next; each; each = next) {
         next = LIST_NEXT(each, entry);
         forget(play, each);
     }
-    ph_entrance_close(play->entrance);
-    ph_lookout_close(play->lookout);
+    ph_guest_ports_close(play->guest_ports);
+    ph_port_monitor_close(play->monitor);
     ph_lan_watch_close(play->watch);
     ph_timer_close(play->settle);
     ph_timer_close(play->away);
     free(play);
 }
 
-static void shut_ports(ph_play *play) {
+static void shut_ports(ph_forwarding *play) {
     play->vacated = true;
     play->ports_open = play->away_told = false;
     lead(play, NULL);
-    ph_entrance_shut(play->entrance);
+    ph_guest_ports_shut(play->guest_ports);
 }
 
 /* The first share leads to the world that is open to LAN on its port; or, if we follow, to the newest on any. */
-static void share(ph_play *play) {
+static void share(ph_forwarding *play) {
     ph_share *first = play->shares.items;
     const ph_beacon *world = NULL;
     play->shares = play->given;
@@ -262,13 +262,13 @@ static void share(ph_play *play) {
     if (world)
         first->target = ph_addr_with_port(&first->target, world->port);
     ph_text_clean(play->ours.lan_title, sizeof play->ours.lan_title, ph_text_bytes(world ? world->name : ""));
-    ph_lookout_close(play->lookout);
-    play->lookout = ph_lookout_new(play->loop, &play->shares, play->config.events);
+    ph_port_monitor_close(play->monitor);
+    play->monitor = ph_port_monitor_new(play->loop, &play->shares, play->config.events);
     serve_all(play);
 }
 
 static void on_lan_world(void *context, const ph_beacon *world, bool is_open) {
-    ph_play *play = context;
+    ph_forwarding *play = context;
     bool is_shared = world->port == ph_addr_port(&play->shares.items[0].target);
     if (!is_shared && !(is_open && play->config.follows_minecraft))
         return;
@@ -278,7 +278,8 @@ static void on_lan_world(void *context, const ph_beacon *world, bool is_open) {
                        world->name, world->port);
 }
 
-void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]) {
+void ph_forwarding_host(ph_forwarding *play, const ph_shares *shares,
+                        const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]) {
     shut_ports(play);
     play->given = *shares;
     play->ours = (ph_host_notice){.port_count = shares->count};
@@ -292,32 +293,32 @@ void ph_play_host(ph_play *play, const ph_shares *shares, const uint8_t founder_
     share(play);
 }
 
-void ph_play_stop_hosting(ph_play *play) {
+void ph_forwarding_stop_hosting(ph_forwarding *play) {
     if (!is_hosting(play))
         return;
     play->ours = (ph_host_notice){0};
     serve_all(play);
-    ph_lookout_close(play->lookout);
+    ph_port_monitor_close(play->monitor);
     ph_lan_watch_close(play->watch);
-    play->lookout = NULL;
+    play->monitor = NULL;
     play->watch = NULL;
 }
 
-void ph_play_trust(ph_play *play, const ph_node_id *host) {
+void ph_forwarding_trust(ph_forwarding *play, const ph_node_id *host) {
     play->has_trusted = true;
     play->trusted = host ? *host : (ph_node_id){0};
     play->vacated = false;
     settle_soon(play);
 }
 
-void ph_play_vacate(ph_play *play, ph_shares *shares) {
-    *shares = *ph_entrance_ports(play->entrance);
+void ph_forwarding_vacate(ph_forwarding *play, ph_shares *shares) {
+    *shares = *ph_guest_ports_ports(play->guest_ports);
     for (ph_share *each = shares->items; each < shares->items + shares->count; each++)
         *each = ph_share_local(each->udp, each->port, ph_addr_port(&each->target));
     shut_ports(play);
 }
 
-json_t *ph_play_describe(const ph_play *play) {
+json_t *ph_forwarding_describe(const ph_forwarding *play) {
     ph_member_info host = play->host ? ph_member_describe(play->host->member) : (ph_member_info){0};
     return json_pack("{sb so so}", "hosting", is_hosting(play), "host",
                      play->host ? ph_json_hex(&host.id, sizeof host.id) : json_null(), "ports", ports_json(play));

@@ -10,14 +10,14 @@
 
 enum { DAEMON_PROCESS = 0, OTHER_PROCESSES = 255 };
 
-static bool claim_id(ph_self *self, uint8_t process) {
+static bool claim_id(ph_local_node *self, uint8_t process) {
     char text[PH_NODE_ID_TEXT_BYTES];
     self->id = ph_node_id_of(self->keypair.public_key, process);
-    self->claim = ph_claim_take(ph_hex(text, self->id.bytes, PH_NODE_ID_BYTES));
+    self->claim = ph_named_lock_take(ph_hex(text, self->id.bytes, PH_NODE_ID_BYTES));
     return self->claim >= 0;
 }
 
-static void choose_name(ph_self *self, const char *name) {
+static void choose_name(ph_local_node *self, const char *name) {
     uv_passwd_t user;
     bool known = !name && uv_os_get_passwd(&user) == 0;
     ph_text_clean(self->name, sizeof self->name, ph_text_bytes(name ? name : known ? user.username : "player"));
@@ -25,8 +25,8 @@ static void choose_name(ph_self *self, const char *name) {
         uv_os_free_passwd(&user);
 }
 
-int ph_self_open(ph_self *self, const char *name, bool daemon, ph_error *error) {
-    *self = (ph_self){.claim = -1};
+int ph_local_node_open(ph_local_node *self, const char *name, bool daemon, ph_error *error) {
+    *self = (ph_local_node){.claim = -1};
     int status = ph_identity_load(&self->keypair, error);
     if (status)
         return status;
@@ -41,7 +41,7 @@ int ph_self_open(ph_self *self, const char *name, bool daemon, ph_error *error) 
     return ph_fail(error, PH_ERR_BUSY, "You have %d Porthole processes running. Stop some first.", OTHER_PROCESSES);
 }
 
-void ph_self_close(ph_self *self) {
+void ph_local_node_close(ph_local_node *self) {
     if (self->claim >= 0)
         close(self->claim);
     sodium_memzero(&self->keypair, sizeof self->keypair);

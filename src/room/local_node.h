@@ -11,9 +11,9 @@ typedef struct {
     ph_node_id id;
     char name[PH_NAME_BYTES];
     int claim; /* keeps the id from other processes on this machine */
-} ph_self;
+} ph_local_node;
 
 /* Loads the user's key and takes a node id that no other process here has. `name` may be NULL, for the login name.
  * A daemon has the same id each time, and so there is one at a time: PH_ERR_BUSY. */
-int ph_self_open(ph_self *self, const char *name, bool daemon, ph_error *error);
-void ph_self_close(ph_self *self);
+int ph_local_node_open(ph_local_node *self, const char *name, bool daemon, ph_error *error);
+void ph_local_node_close(ph_local_node *self);

@@ -6,11 +6,11 @@
 
 #include <uv.h>
 
-typedef struct ph_lookout ph_lookout;
+typedef struct ph_port_monitor ph_port_monitor;
 
 /* `events` must outlive it. */
-ph_lookout *ph_lookout_new(uv_loop_t *loop, const ph_shares *shares, const ph_events *events);
+ph_port_monitor *ph_port_monitor_new(uv_loop_t *loop, const ph_shares *shares, const ph_events *events);
 /* NULL is fine. */
-void ph_lookout_close(ph_lookout *lookout);
+void ph_port_monitor_close(ph_port_monitor *monitor);
 /* A guest was turned away by the share. */
-void ph_lookout_refused(ph_lookout *lookout, const ph_share *share);
+void ph_port_monitor_refused(ph_port_monitor *monitor, const ph_share *share);

@@ -12,10 +12,10 @@ typedef struct ph_member ph_member;
 
 /* Messages arrive whole, and in order within a lane. A link that is lost loses what was on its way. */
 typedef enum {
-    PH_LANE_ROOM, /* the room's own */
-    PH_LANE_PLAY, /* room/forwarding's */
-    PH_LANE_MESH, /* small NDR2 frames; goes before game traffic */
-    PH_LANE_BULK, /* large NDR2 frames; goes after everything else */
+    PH_LANE_ROOM,       /* the room's own */
+    PH_LANE_FORWARDING, /* room/forwarding's */
+    PH_LANE_MESH,       /* small NDR2 frames; goes before game traffic */
+    PH_LANE_BULK,       /* large NDR2 frames; goes after everything else */
     PH_LANES
 } ph_lane;
 
@@ -59,7 +59,7 @@ typedef struct {
 
 /* `self` and `events` must outlive the room; the rest is copied. */
 typedef struct {
-    const ph_self *self;
+    const ph_local_node *self;
     const ph_events *events; /* gets `peer`, `path` and notices */
     ph_invite invite;        /* with a server */
     ph_room_keys keys;

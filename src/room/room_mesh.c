@@ -77,9 +77,9 @@ static void on_drained(void *context, ph_member *member, ph_lane lane) {
         on_changed(context, member);
 }
 
-ph_room_mesh *ph_room_mesh_new(uv_loop_t *loop, ph_room *room, const ph_self *self, const ph_code *code,
+ph_room_mesh *ph_room_mesh_new(uv_loop_t *loop, ph_room *room, const ph_local_node *self, const ph_code *code,
                                bool always_on) {
-    static const uint32_t features[] = {PH_FEATURE_SWARM, PH_FEATURE_KEEPER};
+    static const uint32_t features[] = {PH_FEATURE_SWARM, PH_FEATURE_MEMBER_STATUS};
     static const ph_room_observer observer = {
         .joined = on_joined, .left = on_left, .message = on_message, .drained = on_drained, .changed = on_changed};
     ph_mesh_style style = ph_mesh_in_room;

@@ -6,25 +6,26 @@
 
 typedef struct {
     ph_map counts;
-} ph_tally;
+} ph_address_counts;
 
-ph_tally ph_tally_make(void);
-void ph_tally_free(ph_tally *tally);
+ph_address_counts ph_address_counts_make(void);
+void ph_address_counts_free(ph_address_counts *counts);
 
-/* A tally of things held. An address that holds none takes no memory. */
-uint64_t ph_tally_get(const ph_tally *tally, const ph_addr *addr);
-void ph_tally_add(ph_tally *tally, const ph_addr *addr, int change);
+/* A counts of things held. An address that holds none takes no memory. */
+uint64_t ph_address_counts_get(const ph_address_counts *counts, const ph_addr *addr);
+void ph_address_counts_add(ph_address_counts *counts, const ph_addr *addr, int change);
 
 /* Addresses with a window open at once. Any more are refused until a sweep. */
 #define PH_QUOTA_MAX_ADDRESSES 200000
 /* For each request that changes something, an address may ask this many questions. */
 #define PH_QUERIES_PER_QUOTA 100
 
-/* A tally of requests: counts this one, and says whether it is within `limit`, where 0 is no limit. An address's
+/* A counts of requests: counts this one, and says whether it is within `limit`, where 0 is no limit. An address's
  * window opens with its first request. */
-bool ph_tally_charge(ph_tally *tally, const ph_addr *addr, uint64_t limit, uint64_t window_ms, uint64_t now_ms);
+bool ph_address_counts_charge(ph_address_counts *counts, const ph_addr *addr, uint64_t limit, uint64_t window_ms,
+                              uint64_t now_ms);
 /* Forgets the windows that have closed. */
-void ph_tally_sweep(ph_tally *tally, uint64_t now_ms);
+void ph_address_counts_sweep(ph_address_counts *counts, uint64_t now_ms);
 
-/* Stands for the address's IPv4 /24 or IPv6 /48, which one party can easily have whole; 0 for no address. */
+/* Stands for the address's IPv4 /24 or IPv6 /48, which one session can easily have whole; 0 for no address. */
 uint64_t ph_subnet_of(const ph_addr *addr);

@@ -10,7 +10,7 @@ void ph_admission_init(ph_admission *admission, const ph_server_config *config) 
     *admission = (ph_admission){.limits = config->limits,
                                 .is_private = config->only_room_key != NULL,
                                 .wants_password = config->password != NULL,
-                                .failures = ph_tally_make()};
+                                .failures = ph_address_counts_make()};
     if (config->only_room_key)
         memcpy(admission->only_room_key, config->only_room_key, PH_KEY_BYTES);
     if (!config->password)
@@ -22,7 +22,7 @@ void ph_admission_init(ph_admission *admission, const ph_server_config *config) 
 }
 
 void ph_admission_free(ph_admission *admission) {
-    ph_tally_free(&admission->failures);
+    ph_address_counts_free(&admission->failures);
     sodium_memzero(admission, sizeof *admission);
 }
 
@@ -37,11 +37,11 @@ static ph_refusal judge_password(ph_admission *admission, const ph_room_frame *e
     ph_admission_ticket(admission, &enter->room, ticket);
     if (sodium_memcmp(ticket, enter->ticket, sizeof ticket) == 0)
         return 0;
-    if (ph_tally_get(&admission->failures, from) >= WRONG_PASSWORDS)
+    if (ph_address_counts_get(&admission->failures, from) >= WRONG_PASSWORDS)
         return PH_REFUSAL_ADDRESS_LIMIT;
     if (ph_room_enter_has_password(enter, nonce, admission->password_key))
         return 0;
-    ph_tally_charge(&admission->failures, from, WRONG_PASSWORDS, WRONG_PASSWORD_WINDOW_MS, now_ms);
+    ph_address_counts_charge(&admission->failures, from, WRONG_PASSWORDS, WRONG_PASSWORD_WINDOW_MS, now_ms);
     return PH_REFUSAL_WRONG_PASSWORD;
 }
 
@@ -65,7 +65,7 @@ ph_refusal ph_admission_judge(ph_admission *admission, const ph_room_table *tabl
         return PH_REFUSAL_PRIVATE;
     if (reaches(table->by_name.count, limits->rooms))
         return PH_REFUSAL_SERVER_FULL;
-    if (reaches(ph_tally_get(&table->creators, from), limits->address_rooms))
+    if (reaches(ph_address_counts_get(&table->creators, from), limits->address_rooms))
         return PH_REFUSAL_ADDRESS_LIMIT;
     return admission->wants_password ? judge_password(admission, enter, nonce, from, now_ms) : 0;
 }

@@ -8,7 +8,7 @@ typedef struct {
     bool is_private, wants_password;
     uint8_t only_room_key[PH_KEY_BYTES];
     uint8_t salt[PH_ROOM_SALT_BYTES], password_key[32], ticket_key[32];
-    ph_tally failures;
+    ph_address_counts failures;
 } ph_admission;
 
 void ph_admission_init(ph_admission *admission, const ph_server_config *config);

@@ -10,19 +10,19 @@ enum { PATIENCE_MS = 10000, SWEEP_MS = 1000 };
 
 typedef struct visitor {
     uv_poll_t poll;
-    ph_lobby *lobby;
+    ph_protocol_sniffer *sniffer;
     int fd;
     ph_addr peer;
     uint64_t came_ms;
     TAILQ_ENTRY(visitor) entry;
 } visitor;
 
-struct ph_lobby {
+struct ph_protocol_sniffer {
     uv_loop_t *loop;
-    ph_tally *connections;
+    ph_address_counts *connections;
     TAILQ_HEAD(, visitor) visitors;
     ph_timer *sweep;
-    ph_lobby_spoke_fn *spoke;
+    ph_protocol_sniffer_spoke_fn *spoke;
     void *context;
 };
 
@@ -31,8 +31,8 @@ static void on_closed(uv_handle_t *handle) {
 }
 
 static int let_go(visitor *v) {
-    TAILQ_REMOVE(&v->lobby->visitors, v, entry);
-    ph_tally_add(v->lobby->connections, &v->peer, -1);
+    TAILQ_REMOVE(&v->sniffer->visitors, v, entry);
+    ph_address_counts_add(v->sniffer->connections, &v->peer, -1);
     uv_close((uv_handle_t *)&v->poll, on_closed);
     return v->fd;
 }
@@ -42,45 +42,46 @@ static void on_readable(uv_poll_t *poll, int status, int events PH_UNUSED) {
     uint8_t first;
     ssize_t got = status ? 0 : recv(v->fd, &first, 1, MSG_PEEK);
     if (got > 0)
-        v->lobby->spoke(v->lobby->context, let_go(v), &v->peer, first);
+        v->sniffer->spoke(v->sniffer->context, let_go(v), &v->peer, first);
     else if (got == 0 || errno != EAGAIN)
         close(let_go(v));
 }
 
 static void sweep(void *context) {
-    ph_lobby *lobby = context;
-    for (visitor *v; (v = TAILQ_FIRST(&lobby->visitors)) && uv_now(lobby->loop) - v->came_ms >= PATIENCE_MS;)
+    ph_protocol_sniffer *sniffer = context;
+    for (visitor *v; (v = TAILQ_FIRST(&sniffer->visitors)) && uv_now(sniffer->loop) - v->came_ms >= PATIENCE_MS;)
         close(let_go(v));
 }
 
-void ph_lobby_adopt(ph_lobby *lobby, int fd, const ph_addr *peer) {
+void ph_protocol_sniffer_adopt(ph_protocol_sniffer *sniffer, int fd, const ph_addr *peer) {
     visitor *v = ph_alloc(sizeof *v);
-    *v = (visitor){.lobby = lobby, .fd = fd, .peer = *peer, .came_ms = uv_now(lobby->loop)};
-    if (uv_poll_init(lobby->loop, &v->poll, fd) != 0) {
+    *v = (visitor){.sniffer = sniffer, .fd = fd, .peer = *peer, .came_ms = uv_now(sniffer->loop)};
+    if (uv_poll_init(sniffer->loop, &v->poll, fd) != 0) {
         close(fd);
         free(v);
         return;
     }
     v->poll.data = v;
     uv_poll_start(&v->poll, UV_READABLE, on_readable);
-    TAILQ_INSERT_TAIL(&lobby->visitors, v, entry);
-    ph_tally_add(lobby->connections, peer, 1);
+    TAILQ_INSERT_TAIL(&sniffer->visitors, v, entry);
+    ph_address_counts_add(sniffer->connections, peer, 1);
 }
 
-ph_lobby *ph_lobby_new(uv_loop_t *loop, ph_tally *connections, ph_lobby_spoke_fn *spoke, void *context) {
-    ph_lobby *lobby = ph_alloc(sizeof *lobby);
-    *lobby = (ph_lobby){.loop = loop, .connections = connections, .spoke = spoke, .context = context};
-    TAILQ_INIT(&lobby->visitors);
-    lobby->sweep = ph_timer_new(loop, sweep, lobby);
-    ph_timer_every(lobby->sweep, SWEEP_MS);
-    return lobby;
+ph_protocol_sniffer *ph_protocol_sniffer_new(uv_loop_t *loop, ph_address_counts *connections,
+                                             ph_protocol_sniffer_spoke_fn *spoke, void *context) {
+    ph_protocol_sniffer *sniffer = ph_alloc(sizeof *sniffer);
+    *sniffer = (ph_protocol_sniffer){.loop = loop, .connections = connections, .spoke = spoke, .context = context};
+    TAILQ_INIT(&sniffer->visitors);
+    sniffer->sweep = ph_timer_new(loop, sweep, sniffer);
+    ph_timer_every(sniffer->sweep, SWEEP_MS);
+    return sniffer;
 }
 
-void ph_lobby_close(ph_lobby *lobby) {
-    if (!lobby)
+void ph_protocol_sniffer_close(ph_protocol_sniffer *sniffer) {
+    if (!sniffer)
         return;
-    for (visitor *v; (v = TAILQ_FIRST(&lobby->visitors));)
+    for (visitor *v; (v = TAILQ_FIRST(&sniffer->visitors));)
         close(let_go(v));
-    ph_timer_close(lobby->sweep);
-    free(lobby);
+    ph_timer_close(sniffer->sweep);
+    free(sniffer);
 }

@@ -6,13 +6,13 @@ typedef struct {
 } id_use;
 
 ph_room_table ph_room_table_make(void) {
-    return (ph_room_table){PH_MAP(ph_served_room, name), PH_MAP(id_use, id), ph_tally_make()};
+    return (ph_room_table){PH_MAP(ph_served_room, name), PH_MAP(id_use, id), ph_address_counts_make()};
 }
 
 void ph_room_table_free(ph_room_table *table) {
     ph_map_free(&table->by_name);
     ph_map_free(&table->ids);
-    ph_tally_free(&table->creators);
+    ph_address_counts_free(&table->creators);
 }
 
 ph_served_room *ph_room_table_find(const ph_room_table *table, const ph_room_name *name) {
@@ -28,7 +28,7 @@ ph_served_room *ph_room_table_add(ph_room_table *table, const ph_room_name *name
     room->name = *name;
     room->creator = *creator;
     ph_map_add(&table->by_name, room);
-    ph_tally_add(&table->creators, creator, 1);
+    ph_address_counts_add(&table->creators, creator, 1);
     id_use *use = ph_map_get(&table->ids, name->id);
     if (!use) {
         use = ph_alloc(sizeof *use);
@@ -67,7 +67,7 @@ void ph_room_table_unseat(ph_room_table *table, ph_seat *seat) {
     id_use *use = ph_map_get(&table->ids, room->name.id);
     if (--use->rooms == 0)
         free(ph_map_remove(&table->ids, room->name.id));
-    ph_tally_add(&table->creators, &room->creator, -1);
+    ph_address_counts_add(&table->creators, &room->creator, -1);
     ph_map_remove(&table->by_name, &room->name);
     free(room->seats);
     free(room);

@@ -36,7 +36,7 @@ struct ph_seat {
 
 typedef struct {
     ph_map by_name, ids;
-    ph_tally creators;
+    ph_address_counts creators;
 } ph_room_table;
 
 ph_room_table ph_room_table_make(void);

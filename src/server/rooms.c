@@ -17,7 +17,7 @@ struct ph_rooms {
     ph_admission admission;
     ph_room_table table;
     ph_relay *relay;
-    ph_tally *connections;
+    ph_address_counts *connections;
     uint16_t second_probe_port;
     TAILQ_HEAD(, ph_seat) seats; /* the longest silent first */
     ph_timer *sweep;
@@ -54,7 +54,7 @@ static void drop(ph_seat *seat) {
     }
     TAILQ_REMOVE(&rooms->seats, seat, entry);
     ph_addr peer = ph_conn_peer(seat->conn);
-    ph_tally_add(rooms->connections, &peer, -1);
+    ph_address_counts_add(rooms->connections, &peer, -1);
     ph_conn_close(seat->conn);
     free(seat);
 }
@@ -94,7 +94,7 @@ static ph_refusal enter(ph_seat *seat, const ph_room_frame *frame) {
     ph_rooms *rooms = seat->rooms;
     ph_addr from = ph_conn_peer(seat->conn);
     uint64_t limit = rooms->admission.limits.address_connections;
-    if (limit && ph_tally_get(rooms->connections, &from) > limit)
+    if (limit && ph_address_counts_get(rooms->connections, &from) > limit)
         return PH_REFUSAL_ADDRESS_LIMIT;
     ph_refusal refusal =
         ph_admission_judge(&rooms->admission, &rooms->table, frame, seat->nonce, &from, uv_now(rooms->loop));
@@ -181,7 +181,7 @@ static void on_failed(void *context, int status) {
 static void sweep(void *context) {
     ph_rooms *rooms = context;
     uint64_t now_ms = uv_now(rooms->loop);
-    ph_tally_sweep(&rooms->admission.failures, now_ms);
+    ph_address_counts_sweep(&rooms->admission.failures, now_ms);
     for (ph_seat *seat = TAILQ_FIRST(&rooms->seats), *next; seat && now_ms - seat->heard_ms >= PH_ROOM_SILENCE_MS;
          seat = next) {
         next = TAILQ_NEXT(seat, entry);
@@ -198,12 +198,12 @@ void ph_rooms_adopt(ph_rooms *rooms, int fd) {
     ph_conn_limit(seat->conn, 2 + PH_ROOM_MAX_FRAME_BYTES, MAX_BACKLOG_BYTES);
     ph_conn_limit_unsent(seat->conn, UNSENT_BYTES);
     ph_addr peer = ph_conn_peer(seat->conn);
-    ph_tally_add(rooms->connections, &peer, 1);
+    ph_address_counts_add(rooms->connections, &peer, 1);
     TAILQ_INSERT_TAIL(&rooms->seats, seat, entry);
 }
 
 ph_rooms *ph_rooms_new(uv_loop_t *loop, const ph_server_config *config, ph_relay *relay, uint16_t second_probe_port,
-                       ph_tally *connections) {
+                       ph_address_counts *connections) {
     ph_rooms *rooms = ph_alloc(sizeof *rooms);
     *rooms = (ph_rooms){.loop = loop,
                         .table = ph_room_table_make(),

@@ -7,7 +7,7 @@ typedef struct ph_rooms ph_rooms;
 
 /* `relay` and `connections` must outlive it. */
 ph_rooms *ph_rooms_new(uv_loop_t *loop, const ph_server_config *config, ph_relay *relay, uint16_t second_probe_port,
-                       ph_tally *connections);
+                       ph_address_counts *connections);
 /* NULL is fine. */
 void ph_rooms_close(ph_rooms *rooms);
 /* Takes the socket. It counts in `connections` for as long as it is open. */

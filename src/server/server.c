@@ -28,9 +28,9 @@ typedef struct {
 
 struct ph_server {
     ph_server_config config; /* its pointers to a key and a password are void after the start */
-    ph_tally connections;
+    ph_address_counts connections;
     port main, second;
-    ph_lobby *lobby;
+    ph_protocol_sniffer *sniffer;
     ph_rooms *rooms;
     ph_httpd *httpd; /* it, and what follows, is NULL in an embedded server */
     ph_frp_rooms *frp_rooms;
@@ -100,7 +100,7 @@ static void on_spoke(void *context, int fd, const ph_addr *peer, uint8_t first_b
 
 static bool has_too_many(const ph_server *server, const ph_addr *peer, uint64_t spare) {
     uint64_t limit = server->config.limits.address_connections;
-    return limit && ph_tally_get(&server->connections, peer) >= limit + spare;
+    return limit && ph_address_counts_get(&server->connections, peer) >= limit + spare;
 }
 
 static void on_main_accepted(void *context, int fd, const ph_addr *peer) {
@@ -108,7 +108,7 @@ static void on_main_accepted(void *context, int fd, const ph_addr *peer) {
     if (has_too_many(server, peer, SPARE_CONNECTIONS))
         close(fd);
     else
-        ph_lobby_adopt(server->lobby, fd, peer);
+        ph_protocol_sniffer_adopt(server->sniffer, fd, peer);
 }
 
 static void on_second_accepted(void *context, int fd, const ph_addr *peer) {
@@ -161,7 +161,7 @@ static int open_public_parts(uv_loop_t *loop, ph_server *server, ph_error *error
 int ph_server_new(uv_loop_t *loop, const ph_server_config *config, ph_server **made, ph_error *error) {
     ph_server *server = ph_alloc(sizeof *server);
     server->config = *config;
-    server->connections = ph_tally_make();
+    server->connections = ph_address_counts_make();
     if (config->only_room_key)
         server->config.limits = (ph_server_limits){
             .rooms = 1, .room_members = PH_MAX_ROOM_MEMBERS, .address_connections = 2 * PH_MAX_ROOM_MEMBERS};
@@ -172,7 +172,7 @@ int ph_server_new(uv_loop_t *loop, const ph_server_config *config, ph_server **m
         ph_server_close(server);
         return status;
     }
-    server->lobby = ph_lobby_new(loop, &server->connections, on_spoke, server);
+    server->sniffer = ph_protocol_sniffer_new(loop, &server->connections, on_spoke, server);
     server->rooms =
         ph_rooms_new(loop, &server->config, server->main.udp, number_of(&server->second), &server->connections);
     *made = server;
@@ -184,7 +184,7 @@ void ph_server_close(ph_server *server) {
         return;
     ph_listener_close(server->main.tcp);
     ph_listener_close(server->second.tcp);
-    ph_lobby_close(server->lobby);
+    ph_protocol_sniffer_close(server->sniffer);
     ph_rooms_close(server->rooms);
     ph_relay_close(server->main.udp);
     ph_relay_close(server->second.udp);
@@ -192,7 +192,7 @@ void ph_server_close(ph_server *server) {
     ph_frp_relay_close(server->frp_relay);
     ph_frp_rooms_free(server->frp_rooms);
     ph_timer_close(server->sweep);
-    ph_tally_free(&server->connections);
+    ph_address_counts_free(&server->connections);
     free(server);
 }
 

@@ -41,8 +41,7 @@ static int seed_for(ph_bytes subject, bool renew, uint8_t seed[PH_FOUNDER_SEED_B
     return status;
 }
 
-int ph_founding_seed_for_ports(const ph_shares *shares, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES],
-                               ph_error *error) {
+int ph_code_seed_for_ports(const ph_shares *shares, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error *error) {
     ph_buf subject = {0};
     ph_buf_printf(&subject, "ports");
     for (const ph_share *each = shares->items; each < shares->items + shares->count; each++) {

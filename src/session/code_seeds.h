@@ -6,5 +6,4 @@
 #include "tunnel/share.h"
 
 /* Made on first use, and with `renew`. */
-int ph_founding_seed_for_ports(const ph_shares *shares, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES],
-                               ph_error *error);
+int ph_code_seed_for_ports(const ph_shares *shares, bool renew, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error *error);

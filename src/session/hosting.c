@@ -19,20 +19,20 @@ enum {
     SERVER_GONE_MS = 500,
 };
 
-struct ph_keeper {
+struct ph_hosting {
     uv_loop_t *loop;
-    ph_keeper_config config;
-    ph_charter charter;
+    ph_hosting_config config;
+    ph_world_binding binding;
     ph_hosting_options hosting;
     char *own_folder;
     ph_sync *sync;
-    ph_permits *permits;
-    ph_council *council;
+    ph_grant_sync *grant_sync;
+    ph_member_status *statuses;
     ph_takeover takeover;
     ph_timer *timer;
 
-    ph_saver *first_saver; /* while it stores what the folder held at the start */
-    ph_stint *stint;
+    ph_snapshot_runner *first_runner; /* while it stores what the folder held at the start */
+    ph_host_run *run;
     ph_shares shares;
     uint64_t epoch, waiting_since_ms;
     ph_tip made; /* our last version */
@@ -57,38 +57,38 @@ static ph_tip tip_of(const ph_head *head) {
     return tip;
 }
 
-void ph_keeper_stir(ph_keeper *keeper) {
+void ph_hosting_stir(ph_hosting *keeper) {
     if (!keeper->over)
         ph_timer_after(keeper->timer, 0);
 }
 
 static void stir(void *context) {
-    ph_keeper_stir(context);
+    ph_hosting_stir(context);
 }
 
 static bool may_host(void *context, const uint8_t key[PH_KEY_BYTES]) {
-    return ph_permits_role(((ph_keeper *)context)->permits, key) >= PH_GRANT_OPERATOR;
+    return ph_grant_sync_role(((ph_hosting *)context)->grant_sync, key) >= PH_GRANT_OPERATOR;
 }
 
 static bool is_host(void *context, const ph_node_id *id) {
-    const ph_takeover *takeover = &((ph_keeper *)context)->takeover;
+    const ph_takeover *takeover = &((ph_hosting *)context)->takeover;
     return takeover->has_host && ph_node_id_equal(id, &takeover->host);
 }
 
 static void on_serving(void *context) {
-    ph_keeper *keeper = context;
+    ph_hosting *keeper = context;
     if (keeper->takeover.self.seat == PH_SEAT_GUEST)
         return;
     keeper->serving = true;
     ph_takeover_serving(&keeper->takeover);
-    ph_play_host(keeper->config.play, &keeper->shares, keeper->charter.seed);
-    if (ph_venue_is_invitable(keeper->config.venue) &&
+    ph_forwarding_host(keeper->config.play, &keeper->shares, keeper->binding.seed);
+    if (ph_server_finder_is_invitable(keeper->config.finder) &&
         (ph_room_server_reachable(keeper->config.room) || !keeper->server_is_member))
-        ph_venue_tell_invite(keeper->config.venue);
-    ph_keeper_stir(keeper);
+        ph_server_finder_tell_invite(keeper->config.finder);
+    ph_hosting_stir(keeper);
 }
 
-static uint32_t count_keys(const ph_keeper *keeper) {
+static uint32_t count_keys(const ph_hosting *keeper) {
     const ph_room *room = keeper->config.room;
     uint32_t keys = 1;
     for (const ph_member *member = NULL; (member = ph_room_next(room, member));) {
@@ -101,8 +101,8 @@ static uint32_t count_keys(const ph_keeper *keeper) {
     return keys;
 }
 
-static bool describe_hosting(void *context, const ph_head *base, ph_hosting *hosting) {
-    ph_keeper *keeper = context;
+static bool describe_hosting(void *context, const ph_head *base, ph_head_details *hosting) {
+    ph_hosting *keeper = context;
     ph_tip from = tip_of(base);
     bool outgrown = !keeper->deposed && ph_takeover_outgrow(&keeper->takeover, &from);
     if (!keeper->deposed)
@@ -113,28 +113,28 @@ static bool describe_hosting(void *context, const ph_head *base, ph_hosting *hos
 }
 
 static void on_saved(void *context, const ph_head *head) {
-    ph_keeper *keeper = context;
+    ph_hosting *keeper = context;
     keeper->made = tip_of(head);
     ph_sync_publish(keeper->sync);
 }
 
-static void become_guest(ph_keeper *keeper) {
+static void become_guest(ph_hosting *keeper) {
     ph_error error;
     keeper->follows = false;
-    ph_play_trust(keeper->config.play, NULL);
-    if (!keeper->config.shares && ph_play_listen(keeper->config.play, &keeper->charter.ports, &error)) {
+    ph_forwarding_trust(keeper->config.play, NULL);
+    if (!keeper->config.shares && ph_forwarding_listen(keeper->config.play, &keeper->binding.ports, &error)) {
         keeper->error = error;
         keeper->stops++;
     }
 }
 
-static void on_stint_ended(void *context, const ph_error *error) {
-    ph_keeper *keeper = context;
-    keeper->stint = NULL;
+static void on_run_ended(void *context, const ph_error *error) {
+    ph_hosting *keeper = context;
+    keeper->run = NULL;
     keeper->handing_over = keeper->serving && !keeper->deposed;
     keeper->handover = (ph_handover){0};
     keeper->serving = false;
-    ph_play_stop_hosting(keeper->config.play);
+    ph_forwarding_stop_hosting(keeper->config.play);
     if (error && keeper->config.shares)
         keeper->error = *error;
     else if (error)
@@ -148,35 +148,35 @@ static void on_stint_ended(void *context, const ph_error *error) {
         ph_takeover_resign(&keeper->takeover);
     if (!keeper->stops && !keeper->handing_over)
         become_guest(keeper);
-    ph_keeper_stir(keeper);
+    ph_hosting_stir(keeper);
 }
 
-static void begin_stint(ph_keeper *keeper) {
-    const ph_keeper_config *config = &keeper->config;
-    ph_play_vacate(config->play, &keeper->shares);
+static void begin_run(ph_hosting *keeper) {
+    const ph_hosting_config *config = &keeper->config;
+    ph_forwarding_vacate(config->play, &keeper->shares);
     if (config->shares || !keeper->shares.count)
-        keeper->shares = config->shares ? *config->shares : keeper->charter.ports;
+        keeper->shares = config->shares ? *config->shares : keeper->binding.ports;
     if (!config->shares)
         ph_emit_notice(config->events, "taking_over", "Nobody is hosting, so you are taking over.");
     keeper->deposed = keeper->follows = false;
     keeper->epoch = keeper->takeover.self.epoch;
-    keeper->stint = ph_stint_start(
+    keeper->run = ph_host_run_start(
         keeper->loop,
-        &(ph_stint_config){.options = &keeper->hosting,
-                           .keypair = &config->self->keypair,
-                           .events = config->events,
-                           .shares = keeper->shares,
-                           .version = ph_hash_from((ph_bytes){keeper->takeover.self.tip.id, PH_HASH_BYTES}),
-                           .serving = on_serving,
-                           .describe = describe_hosting,
-                           .saved = on_saved,
-                           .ended = on_stint_ended,
-                           .context = keeper});
+        &(ph_host_run_config){.options = &keeper->hosting,
+                              .keypair = &config->self->keypair,
+                              .events = config->events,
+                              .shares = keeper->shares,
+                              .version = ph_hash_from((ph_bytes){keeper->takeover.self.tip.id, PH_HASH_BYTES}),
+                              .serving = on_serving,
+                              .describe = describe_hosting,
+                              .saved = on_saved,
+                              .ended = on_run_ended,
+                              .context = keeper});
 }
 
 /* Elected: starts once the newest version is here. If that cannot be had, an older one forks the world, and none will
  * not do. */
-static void take_seat(ph_keeper *keeper, const ph_sync_state *copy, uint64_t now_ms) {
+static void take_seat(ph_hosting *keeper, const ph_sync_state *copy, uint64_t now_ms) {
     if (!keeper->waiting_since_ms || copy->download)
         keeper->waiting_since_ms = now_ms;
     bool is_behind = ph_tip_compare(&keeper->takeover.newest, &keeper->takeover.self.tip) > 0;
@@ -184,7 +184,7 @@ static void take_seat(ph_keeper *keeper, const ph_sync_state *copy, uint64_t now
         return;
     keeper->waiting_since_ms = 0;
     if (keeper->config.shares || copy->newest) {
-        begin_stint(keeper);
+        begin_run(keeper);
         return;
     }
     ph_emit_notice(keeper->config.events, "cannot_host",
@@ -193,18 +193,18 @@ static void take_seat(ph_keeper *keeper, const ph_sync_state *copy, uint64_t now
     ph_takeover_resign(&keeper->takeover);
 }
 
-static void depose(ph_keeper *keeper, const char *why) {
+static void depose(ph_hosting *keeper, const char *why) {
     if (keeper->deposed)
         return;
     keeper->deposed = true;
     keeper->takeover.self.seat = PH_SEAT_GUEST;
     ph_emit_notice(keeper->config.events, "stepping_down", "%s, so you stop hosting. What was played here is kept.",
                    why);
-    ph_play_stop_hosting(keeper->config.play);
-    ph_stint_stop(keeper->stint, false);
+    ph_forwarding_stop_hosting(keeper->config.play);
+    ph_host_run_stop(keeper->run, false);
 }
 
-static void follow_host(ph_keeper *keeper) {
+static void follow_host(ph_hosting *keeper) {
     const ph_takeover *takeover = &keeper->takeover;
     if (!takeover->has_host || (keeper->follows && ph_node_id_equal(&keeper->followed, &takeover->host)))
         return;
@@ -214,44 +214,45 @@ static void follow_host(ph_keeper *keeper) {
                        ph_member_describe(host).name);
     keeper->follows = true;
     keeper->followed = takeover->host;
-    ph_play_trust(keeper->config.play, &takeover->host);
+    ph_forwarding_trust(keeper->config.play, &takeover->host);
 }
 
 /* A server that was inside a member goes with that member: the next host runs one, and the others move there. */
-static void keep_a_server(ph_keeper *keeper, uint64_t now_ms) {
-    ph_venue *venue = keeper->config.venue;
+static void keep_a_server(ph_hosting *keeper, uint64_t now_ms) {
+    ph_server_finder *finder = keeper->config.finder;
     ph_stance stance;
     ph_standing host = {0};
     ph_error error;
     if (keeper->takeover.has_host)
-        ph_council_heard(keeper->council, &keeper->takeover.host, &stance, &host);
-    keeper->server_is_member |= host.server_is_member || ph_venue_runs_server(venue);
+        ph_member_status_heard(keeper->statuses, &keeper->takeover.host, &stance, &host);
+    keeper->server_is_member |= host.server_is_member || ph_server_finder_runs_server(finder);
     if (!keeper->server_judged && (keeper->serving || keeper->follows) && !keeper->server_is_member)
         keeper->config.lasting_server(keeper->config.context);
     keeper->server_judged |= keeper->serving || keeper->follows;
     if (ph_room_server_reachable(keeper->config.room) || !keeper->server_seen_ms)
         keeper->server_seen_ms = now_ms;
-    if (!keeper->server_is_member || ph_venue_runs_server(venue) || now_ms - keeper->server_seen_ms < SERVER_GONE_MS)
+    if (!keeper->server_is_member || ph_server_finder_runs_server(finder) ||
+        now_ms - keeper->server_seen_ms < SERVER_GONE_MS)
         return;
-    if (keeper->serving && ph_venue_run_server(venue, &error))
+    if (keeper->serving && ph_server_finder_run_server(finder, &error))
         keeper->server_seen_ms = now_ms;
     else if (*host.own_server && strcmp(host.own_server, keeper->moved_to) != 0)
-        ph_venue_move(venue, memcpy(keeper->moved_to, host.own_server, sizeof keeper->moved_to));
+        ph_server_finder_move(finder, memcpy(keeper->moved_to, host.own_server, sizeof keeper->moved_to));
 }
 
-static void declare(ph_keeper *keeper, const ph_sync_state *copy) {
+static void declare(ph_hosting *keeper, const ph_sync_state *copy) {
     ph_download_progress progress = copy->download ? ph_download_describe(copy->download) : (ph_download_progress){0};
     ph_standing standing = {copy->copies, progress.held_bytes, progress.bytes, keeper->server_is_member, ""};
-    if (ph_venue_runs_server(keeper->config.venue))
-        memcpy(standing.own_server, ph_venue_invite(keeper->config.venue)->server, PH_SERVER_BYTES);
-    ph_council_declare(keeper->council, &keeper->takeover.self, &standing);
+    if (ph_server_finder_runs_server(keeper->config.finder))
+        memcpy(standing.own_server, ph_server_finder_invite(keeper->config.finder)->server, PH_SERVER_BYTES);
+    ph_member_status_declare(keeper->statuses, &keeper->takeover.self, &standing);
 }
 
-static void hand_over(ph_keeper *keeper, uint64_t now_ms) {
-    const ph_keeper_config *config = &keeper->config;
+static void hand_over(ph_hosting *keeper, uint64_t now_ms) {
+    const ph_hosting_config *config = &keeper->config;
     const ph_tip *held = &keeper->takeover.self.tip,
                  *last = ph_tip_compare(held, &keeper->made) > 0 ? held : &keeper->made;
-    if (last->number && !ph_handover_poll(&keeper->handover, config->room, keeper->council, config->self, last,
+    if (last->number && !ph_handover_poll(&keeper->handover, config->room, keeper->statuses, config->self, last,
                                           keeper->stops > 1, config->events, now_ms))
         return;
     keeper->handing_over = false;
@@ -260,45 +261,45 @@ static void hand_over(ph_keeper *keeper, uint64_t now_ms) {
         become_guest(keeper);
 }
 
-static void act(ph_keeper *keeper, const ph_sync_state *copy, uint64_t now_ms) {
+static void act(ph_hosting *keeper, const ph_sync_state *copy, uint64_t now_ms) {
     ph_takeover *takeover = &keeper->takeover;
-    const ph_head *base = keeper->stint ? ph_stint_base(keeper->stint) : NULL;
+    const ph_head *base = keeper->run ? ph_host_run_base(keeper->run) : NULL;
     ph_tip from = tip_of(base);
     if (keeper->handing_over)
         hand_over(keeper, now_ms);
-    else if (keeper->stint && takeover->self.seat == PH_SEAT_GUEST)
+    else if (keeper->run && takeover->self.seat == PH_SEAT_GUEST)
         depose(keeper, "Somebody else is hosting this world");
-    else if (keeper->stint && !may_host(keeper, keeper->config.self->keypair.public_key))
+    else if (keeper->run && !may_host(keeper, keeper->config.self->keypair.public_key))
         depose(keeper, "The world's owner no longer lets you host");
     else if (base && ph_tip_compare(&takeover->newest, &from) > 0)
-        ph_stint_save_soon(keeper->stint);
-    else if (!keeper->stint && !keeper->stops && takeover->self.seat == PH_SEAT_STARTING)
+        ph_host_run_save_soon(keeper->run);
+    else if (!keeper->run && !keeper->stops && takeover->self.seat == PH_SEAT_STARTING)
         take_seat(keeper, copy, now_ms);
-    else if (!keeper->stint && !keeper->stops)
+    else if (!keeper->run && !keeper->stops)
         follow_host(keeper);
 }
 
-static ph_readiness readiness(ph_keeper *keeper) {
-    if (keeper->withdrawn || keeper->stops || keeper->first_saver || (keeper->stint && keeper->deposed) ||
+static ph_readiness readiness(ph_hosting *keeper) {
+    if (keeper->withdrawn || keeper->stops || keeper->first_runner || (keeper->run && keeper->deposed) ||
         !may_host(keeper, keeper->config.self->keypair.public_key))
         return PH_OFFER_NONE;
     return keeper->config.shares ? PH_OFFER_EAGER : keeper->hosting.run ? PH_OFFER_STANDBY : PH_OFFER_NONE;
 }
 
 static void tend(void *context) {
-    ph_keeper *keeper = context;
+    ph_hosting *keeper = context;
     ph_takeover *takeover = &keeper->takeover;
     uint64_t now_ms = uv_now(keeper->loop);
     ph_sync_state copy = ph_sync_describe(keeper->sync);
     if (copy.reviewed) {
         takeover->self.tip = tip_of(copy.newest);
         takeover->self.offer = readiness(keeper);
-        ph_council_deliberate(keeper->council, takeover, now_ms);
+        ph_member_status_deliberate(keeper->statuses, takeover, now_ms);
         act(keeper, &copy, now_ms);
         keep_a_server(keeper, now_ms);
         declare(keeper, &copy);
     }
-    keeper->over = keeper->stops && !keeper->stint && !keeper->handing_over;
+    keeper->over = keeper->stops && !keeper->run && !keeper->handing_over;
     bool is_calm = ph_takeover_is_settled(takeover)
                        ? ph_room_server_reachable(keeper->config.room) || !keeper->server_is_member
                        : takeover->self.offer == PH_OFFER_NONE && !takeover->has_host;
@@ -308,69 +309,70 @@ static void tend(void *context) {
         ph_timer_after(keeper->timer, is_calm ? SETTLED_TICK_MS : UNSETTLED_TICK_MS);
 }
 
-bool ph_keeper_admits(const ph_keeper *keeper, const uint8_t key[PH_KEY_BYTES]) {
-    return ph_permits_role(keeper->permits, key) != PH_GRANT_BANNED;
+bool ph_hosting_admits(const ph_hosting *keeper, const uint8_t key[PH_KEY_BYTES]) {
+    return ph_grant_sync_role(keeper->grant_sync, key) != PH_GRANT_BANNED;
 }
 
-static void on_permits_changed(void *context) {
-    ph_keeper *keeper = context;
+static void on_grant_sync_changed(void *context) {
+    ph_hosting *keeper = context;
     for (ph_member *member = NULL; (member = ph_room_next(keeper->config.room, member));)
-        if (!ph_keeper_admits(keeper, ph_member_describe(member).key))
+        if (!ph_hosting_admits(keeper, ph_member_describe(member).key))
             ph_room_expel(member);
     ph_sync_refresh(keeper->sync);
 }
 
 static void on_met(void *context, ph_peer *peer) {
-    const ph_keeper *keeper = context;
-    ph_permits_show(keeper->permits, peer);
+    const ph_hosting *keeper = context;
+    ph_grant_sync_show(keeper->grant_sync, peer);
     const ph_member *member = ph_room_find(keeper->config.room, ph_peer_id(peer));
     if (member)
-        ph_permits_note_person(keeper->permits, ph_peer_key(peer), ph_member_describe(member).name);
+        ph_grant_sync_note_person(keeper->grant_sync, ph_peer_key(peer), ph_member_describe(member).name);
 }
 
-void ph_keeper_on_goodbye(ph_keeper *keeper, const ph_node_id *id) {
+void ph_hosting_on_goodbye(ph_hosting *keeper, const ph_node_id *id) {
     ph_takeover_goodbye(&keeper->takeover, id);
 }
 
 static void on_first_saved(void *context, const ph_snapshot *snapshot) {
-    ph_keeper *keeper = context;
+    ph_hosting *keeper = context;
     if (snapshot && snapshot->created)
         on_saved(keeper, &snapshot->head);
-    ph_saver_close(keeper->first_saver);
-    keeper->first_saver = NULL;
-    ph_keeper_stir(keeper);
+    ph_snapshot_runner_close(keeper->first_runner);
+    keeper->first_runner = NULL;
+    ph_hosting_stir(keeper);
 }
 
 /* Play that was never saved is stored before anything else happens, so that it has its place in history. */
-static void save_what_is_there(ph_keeper *keeper) {
+static void save_what_is_there(ph_hosting *keeper) {
     const ph_hosting_options *hosting = &keeper->hosting;
     ph_marker marker;
     if ((!hosting->run && !keeper->config.shares) || ph_marker_read(hosting->folder, &marker, NULL) ||
-        !marker.has_base || !ph_hash_equal(&marker.world.id, &keeper->charter.world.id))
+        !marker.has_base || !ph_hash_equal(&marker.world.id, &keeper->binding.world.id))
         return;
-    keeper->first_saver = ph_saver_new(
-        keeper->loop, &(ph_saver_config){hosting->folder, hosting->before_snapshot, hosting->after_snapshot,
-                                         &keeper->config.self->keypair, keeper->config.events, on_first_saved, keeper});
-    ph_saver_take(keeper->first_saver, &(ph_saver_order){.is_live = !hosting->run});
+    keeper->first_runner = ph_snapshot_runner_new(
+        keeper->loop,
+        &(ph_snapshot_runner_config){hosting->folder, hosting->before_snapshot, hosting->after_snapshot,
+                                     &keeper->config.self->keypair, keeper->config.events, on_first_saved, keeper});
+    ph_snapshot_runner_take(keeper->first_runner, &(ph_snapshot_runner_order){.is_live = !hosting->run});
 }
 
-ph_keeper *ph_keeper_new(uv_loop_t *loop, const ph_keeper_config *config, ph_papers *papers) {
-    static const ph_council_callbacks callbacks = {on_met, stir, may_host};
-    ph_keeper *keeper = ph_alloc(sizeof *keeper);
+ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config, ph_room_record *record) {
+    static const ph_member_status_callbacks callbacks = {on_met, stir, may_host};
+    ph_hosting *keeper = ph_alloc(sizeof *keeper);
     keeper->loop = loop;
     keeper->config = *config;
-    keeper->charter = papers->charter;
+    keeper->binding = record->binding;
     keeper->hosting = *config->hosting;
-    char id[PH_SHORT_ID_BYTES], *name = ph_format("worlds/%s", ph_short_id(id, &keeper->charter.world.id));
+    char id[PH_SHORT_ID_BYTES], *name = ph_format("worlds/%s", ph_short_id(id, &keeper->binding.world.id));
     if (!keeper->hosting.folder)
         keeper->hosting.folder = keeper->own_folder = ph_home_path(PH_HOME_DATA, name);
     free(name);
     keeper->takeover = ph_takeover_start(&config->self->id, 0);
     keeper->timer = ph_timer_new(loop, tend, keeper);
-    keeper->permits = ph_permits_new(loop, config->mesh, &papers->grants, on_permits_changed, keeper);
-    keeper->council = ph_council_new(config->room, config->mesh, &callbacks, keeper);
+    keeper->grant_sync = ph_grant_sync_new(loop, config->mesh, &record->grants, on_grant_sync_changed, keeper);
+    keeper->statuses = ph_member_status_new(config->room, config->mesh, &callbacks, keeper);
     keeper->sync = ph_sync_new(loop, config->mesh,
-                               &(ph_sync_config){.world = keeper->charter.world,
+                               &(ph_sync_config){.world = keeper->binding.world,
                                                  .keypair = &config->self->keypair,
                                                  .events = config->events,
                                                  .budget = config->copy.budget,
@@ -382,31 +384,31 @@ ph_keeper *ph_keeper_new(uv_loop_t *loop, const ph_keeper_config *config, ph_pap
                                                  .changed = stir,
                                                  .context = keeper});
     save_what_is_there(keeper);
-    if (!config->shares && ph_play_listen(config->play, &keeper->charter.ports, &keeper->error))
-        ph_keeper_stop(keeper);
+    if (!config->shares && ph_forwarding_listen(config->play, &keeper->binding.ports, &keeper->error))
+        ph_hosting_stop(keeper);
     return keeper;
 }
 
-void ph_keeper_close(ph_keeper *keeper) {
+void ph_hosting_close(ph_hosting *keeper) {
     if (!keeper)
         return;
-    ph_saver_close(keeper->first_saver);
+    ph_snapshot_runner_close(keeper->first_runner);
     ph_sync_close(keeper->sync);
-    ph_council_close(keeper->council);
-    ph_permits_close(keeper->permits);
+    ph_member_status_close(keeper->statuses);
+    ph_grant_sync_close(keeper->grant_sync);
     ph_timer_close(keeper->timer);
     free(keeper->own_folder);
     free(keeper);
 }
 
-void ph_keeper_stop(ph_keeper *keeper) {
+void ph_hosting_stop(ph_hosting *keeper) {
     keeper->stops++;
-    if (keeper->stint)
-        ph_stint_stop(keeper->stint, keeper->stops > 1);
-    ph_keeper_stir(keeper);
+    if (keeper->run)
+        ph_host_run_stop(keeper->run, keeper->stops > 1);
+    ph_hosting_stir(keeper);
 }
 
-bool ph_keeper_is_serving(const ph_keeper *keeper) {
+bool ph_hosting_is_serving(const ph_hosting *keeper) {
     return keeper->serving;
 }
 
@@ -423,18 +425,18 @@ static json_t *describe_fetch(const ph_download *download) {
     return fetch;
 }
 
-json_t *ph_keeper_describe(const ph_keeper *keeper) {
+json_t *ph_hosting_describe(const ph_hosting *keeper) {
     ph_sync_state copy = ph_sync_describe(keeper->sync);
     json_t *holders = json_array();
     for (const ph_member *member = NULL; (member = ph_room_next(keeper->config.room, member));) {
         ph_member_info info = ph_member_describe(member);
         ph_stance stance;
         ph_standing standing;
-        if (ph_council_heard(keeper->council, &info.id, &stance, &standing) && stance.tip.number)
+        if (ph_member_status_heard(keeper->statuses, &info.id, &stance, &standing) && stance.tip.number)
             json_array_append_new(holders, json_pack("{so ss sI}", "node", ph_json_hex(&info.id, sizeof info.id),
                                                      "name", info.name, "number", (json_int_t)stance.tip.number));
     }
-    return json_pack("{so so sI so so}", "world", ph_json_hex(&keeper->charter.world.id, PH_HASH_BYTES), "name",
-                     ph_json_text(keeper->charter.world.name), "number", (json_int_t)keeper->takeover.self.tip.number,
+    return json_pack("{so so sI so so}", "world", ph_json_hex(&keeper->binding.world.id, PH_HASH_BYTES), "name",
+                     ph_json_text(keeper->binding.world.name), "number", (json_int_t)keeper->takeover.self.tip.number,
                      "fetching", describe_fetch(copy.download), "holders", holders);
 }

@@ -7,7 +7,7 @@
 #include "session/room_record.h"
 #include "swarm/sync.h"
 
-typedef struct ph_keeper ph_keeper;
+typedef struct ph_hosting ph_hosting;
 
 /* What the player has said about keeping a copy. */
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
 
 /* What the pointers lead to must outlive it. */
 typedef struct {
-    const ph_self *self;
+    const ph_local_node *self;
     const ph_events *events;
-    ph_venue *venue;
+    ph_server_finder *finder;
     ph_room *room;
-    ph_play *play;
+    ph_forwarding *play;
     ph_mesh *mesh;
     const ph_hosting_options *hosting; /* its folder may be NULL, for one of our choosing */
     const ph_shares *shares;           /* of a `host` command, or NULL */
@@ -32,20 +32,20 @@ typedef struct {
     /* Once, from the loop: close it. `error` is NULL after a stop, or when the game has ended well. */
     void (*ended)(void *context, const ph_error *error);
     void *context;
-} ph_keeper_config;
+} ph_hosting_config;
 
-/* Takes papers->grants. */
-ph_keeper *ph_keeper_new(uv_loop_t *loop, const ph_keeper_config *config, ph_papers *papers);
+/* Takes room record->grants. */
+ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config, ph_room_record *record);
 /* After `ended`, or before the room has been entered. NULL is fine. */
-void ph_keeper_close(ph_keeper *keeper);
+void ph_hosting_close(ph_hosting *keeper);
 /* Hands over, if it hosts; a second call hurries that. `ended` follows. */
-void ph_keeper_stop(ph_keeper *keeper);
+void ph_hosting_stop(ph_hosting *keeper);
 
-/* For the room's observer, and the venue's. */
-void ph_keeper_stir(ph_keeper *keeper);
-void ph_keeper_on_goodbye(ph_keeper *keeper, const ph_node_id *id);
-bool ph_keeper_admits(const ph_keeper *keeper, const uint8_t key[PH_KEY_BYTES]);
-bool ph_keeper_is_serving(const ph_keeper *keeper);
+/* For the room's observer, and the server finder's. */
+void ph_hosting_stir(ph_hosting *keeper);
+void ph_hosting_on_goodbye(ph_hosting *keeper, const ph_node_id *id);
+bool ph_hosting_admits(const ph_hosting *keeper, const uint8_t key[PH_KEY_BYTES]);
+bool ph_hosting_is_serving(const ph_hosting *keeper);
 
 /* {world, name, number, fetching, holders} */
-json_t *ph_keeper_describe(const ph_keeper *keeper);
+json_t *ph_hosting_describe(const ph_hosting *keeper);

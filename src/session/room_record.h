@@ -6,20 +6,20 @@
 
 /* Free `grants` in the end. */
 typedef struct {
-    bool has_charter;
-    ph_charter charter;
+    bool has_binding;
+    ph_world_binding binding;
     char server[PH_SERVER_BYTES]; /* where its room last was, unless that was inside a member; or empty */
     ph_grants grants;
     bool has_versions;
-} ph_papers;
+} ph_room_record;
 
 /* For a host: the folder's world, with the code that it had, or with a new one. */
-int ph_papers_for_folder(ph_store *store, const char *folder, const ph_keypair *keypair, const ph_shares *shares,
-                         bool new_code, ph_papers *papers, ph_error *error);
+int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keypair *keypair, const ph_shares *shares,
+                              bool new_code, ph_room_record *record, ph_error *error);
 /* PH_ERR_NOT_FOUND if it has had no room. */
-int ph_papers_for_world(ph_store *store, const ph_hash *world, ph_papers *papers, ph_error *error);
+int ph_room_record_for_world(ph_store *store, const ph_hash *world, ph_room_record *record, ph_error *error);
 /* Finding none is no error. */
-int ph_papers_for_code(ph_store *store, const ph_code *code, ph_papers *papers, ph_error *error);
-/* Stores the charter and its world, and loads the rest. */
-int ph_papers_file(ph_store *store, ph_papers *papers, ph_error *error);
-int ph_papers_note_server(ph_store *store, const ph_hash *world, const char *server, ph_error *error);
+int ph_room_record_for_code(ph_store *store, const ph_code *code, ph_room_record *record, ph_error *error);
+/* Stores the world binding and its world, and loads the rest. */
+int ph_room_record_file(ph_store *store, ph_room_record *record, ph_error *error);
+int ph_room_record_note_server(ph_store *store, const ph_hash *world, const char *server, ph_error *error);

@@ -3,11 +3,11 @@
 
 #include "session/hosting.h"
 
-typedef struct ph_party ph_party;
+typedef struct ph_session ph_session;
 
 /* Everything is copied, but `self`, `events` and the budget must outlive it. */
 typedef struct {
-    const ph_self *self;
+    const ph_local_node *self;
     const ph_events *events;
     bool hosts;
     bool only_keeps;    /* a daemon's: no local ports, and it holds the room open however long its server is away */
@@ -26,14 +26,14 @@ typedef struct {
     size_t listen_count;
 
     /* The room has turned out to keep this world. May be NULL. */
-    void (*chartered)(void *context, const ph_world *world);
-    /* Once, from the loop, and the party is then freed. `error` is NULL after a clean stop. */
+    void (*world_known)(void *context, const ph_world *world);
+    /* Once, from the loop, and the session is then freed. `error` is NULL after a clean stop. */
     void (*ended)(void *context, const ph_error *error);
     void *context;
-} ph_party_config;
+} ph_session_config;
 
-ph_party *ph_party_start(uv_loop_t *loop, const ph_party_config *config);
+ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config);
 /* Leaves in good order; a second call hurries that. `ended` follows. */
-void ph_party_stop(ph_party *party);
+void ph_session_stop(ph_session *session);
 /* The fields of the `room` event. */
-json_t *ph_party_describe(const ph_party *party);
+json_t *ph_session_describe(const ph_session *session);

@@ -7,7 +7,7 @@
 #include "tunnel/share.h"
 #include "world/head.h"
 
-#define PH_CHARTER_MAX_BYTES 4096
+#define PH_WORLD_BINDING_MAX_BYTES 4096
 
 /* Owns no memory. */
 typedef struct {
@@ -18,14 +18,14 @@ typedef struct {
     ph_shares ports; /* the numbers only */
     ph_code code;
     size_t len;
-    uint8_t bytes[PH_CHARTER_MAX_BYTES];
-} ph_charter;
+    uint8_t bytes[PH_WORLD_BINDING_MAX_BYTES];
+} ph_world_binding;
 
-static inline ph_bytes ph_charter_bytes(const ph_charter *charter) {
-    return (ph_bytes){charter->bytes, charter->len};
+static inline ph_bytes ph_world_binding_bytes(const ph_world_binding *binding) {
+    return (ph_bytes){binding->bytes, binding->len};
 }
 
 /* Fills in `founder`, `code` and the bytes from the other members. */
-void ph_charter_sign(ph_charter *charter, const ph_keypair *founder);
+void ph_world_binding_sign(ph_world_binding *binding, const ph_keypair *founder);
 /* PH_ERR_TOO_NEW for a later format, and PH_ERR_MALFORMED unless it is sound and signed. The caller checks the code. */
-int ph_charter_open(ph_charter *charter, ph_bytes bytes);
+int ph_world_binding_open(ph_world_binding *binding, ph_bytes bytes);

@@ -7,12 +7,12 @@
 
 #include <uv.h>
 
-typedef struct ph_notary ph_notary;
+typedef struct ph_countersigner ph_countersigner;
 
 /* Emits `copies` whenever a version has more of them. `keypair` and `events` must outlive it. */
-ph_notary *ph_notary_new(uv_loop_t *loop, ph_mesh *mesh, const ph_hash *world, const ph_keypair *keypair,
-                         const ph_events *events);
+ph_countersigner *ph_countersigner_new(uv_loop_t *loop, ph_mesh *mesh, const ph_hash *world, const ph_keypair *keypair,
+                                       const ph_events *events);
 /* NULL is fine. */
-void ph_notary_close(ph_notary *notary);
+void ph_countersigner_close(ph_countersigner *countersigner);
 /* We hold this version whole: signs that, and swaps signatures with `peer`, or with everyone for NULL. */
-void ph_notary_vouch(ph_notary *notary, const ph_hash *version, const ph_peer *peer);
+void ph_countersigner_vouch(ph_countersigner *countersigner, const ph_hash *version, const ph_peer *peer);

@@ -1,4 +1,4 @@
-/* Fetches one edition: asks as the picker says, and checks and stores what arrives off the loop. */
+/* Fetches one piece list: asks as the picker says, and checks and stores what arrives off the loop. */
 #include "swarm/internal.h"
 #include "swarm/picker.h"
 #include "world/archives.h"
@@ -67,8 +67,8 @@ static void finish(ph_download *d, const ph_error *error) {
 }
 
 static void tell(const ph_download *d, ph_peer *peer, ph_piece_news news) {
-    news.version = d->config.edition.id.bytes;
-    if (d->config.edition.layer != PH_LAYER_PIECES)
+    news.version = d->config.list_id.id.bytes;
+    if (d->config.list_id.layer != PH_LAYER_PIECES)
         return;
     if (peer)
         ph_peer_send(peer, &ph_kind_piece_news, &news);
@@ -94,7 +94,7 @@ static void ask(ph_download *d) {
                                      now_ms));
              before = source->asked_bytes) {
             ph_budget_spend(d->swarm->budget, false, source->asked_bytes - before);
-            ph_swarm_ask(source->peer, &d->config.edition, (ph_u32_set){indexes, count});
+            ph_swarm_ask(source->peer, &d->config.list_id, (ph_u32_set){indexes, count});
             if (source->tier)
                 tell(d, NULL, (ph_piece_news){.asked = {indexes, count}});
         }
@@ -111,7 +111,7 @@ static bool next_arrival(const ph_buf *batch, size_t *at, arrival *head, ph_byte
 }
 
 static int write_pinned(ph_download *d, ph_store *store, ph_error *error) {
-    bool plain = ph_layer_is_plain(d->config.edition.layer);
+    bool plain = ph_layer_is_plain(d->config.list_id.layer);
     arrival head;
     ph_bytes content;
     int status = 0;
@@ -242,7 +242,7 @@ static void on_tick(void *context) {
     }
     for (size_t i = 0; i < d->picker.source_count; i++)
         rank(&d->picker.sources[i], d->picker.sources[i].tier & PH_TIER_BUSY);
-    ph_picker_tick(&d->picker, d->config.edition.layer == PH_LAYER_ARCHIVE ? STOCK_PATIENCE_MS : PATIENCE_MS, now_ms);
+    ph_picker_tick(&d->picker, d->config.list_id.layer == PH_LAYER_ARCHIVE ? STOCK_PATIENCE_MS : PATIENCE_MS, now_ms);
     write_soon(d);
     ask(d);
 }
@@ -321,10 +321,10 @@ void ph_download_on_piece(ph_download *d, ph_peer *peer, uint32_t index, ph_byte
     ask(d);
 }
 
-ph_download *ph_download_find(const ph_swarm *swarm, const ph_edition *edition) {
+ph_download *ph_download_find(const ph_swarm *swarm, const ph_piece_list_id *list_id) {
     ph_download *d;
     LIST_FOREACH (d, &swarm->downloads, entry)
-        if (ph_edition_equal(&d->config.edition, edition))
+        if (ph_piece_list_id_equal(&d->config.list_id, list_id))
             break;
     return d;
 }

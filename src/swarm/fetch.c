@@ -13,7 +13,7 @@ struct ph_fetch {
     ph_swarm *swarm;
     ph_worker *worker;
     ph_hash world;
-    ph_edition edition;
+    ph_piece_list_id list_id;
     ph_download *download;
     uint64_t fetched_bytes;
     const ph_fetch_callbacks *callbacks;
@@ -23,13 +23,13 @@ struct ph_fetch {
 typedef struct {
     ph_fetch *fetch;
     ph_hash world;
-    ph_edition edition;
+    ph_piece_list_id list_id;
     uint64_t fetched_bytes;
     ph_piece_list pieces;
 } step;
 
-static void run_step(ph_fetch *fetch, const ph_errand *errand) {
-    ph_worker_run(fetch->worker, errand, &(step){fetch, fetch->world, fetch->edition, fetch->fetched_bytes, {0}},
+static void run_step(ph_fetch *fetch, const ph_task *task) {
+    ph_worker_run(fetch->worker, task, &(step){fetch, fetch->world, fetch->list_id, fetch->fetched_bytes, {0}},
                   sizeof(step));
 }
 
@@ -43,14 +43,14 @@ static int record_pinned(step *s, ph_store *store, ph_error *error) {
     ph_buf bitmap = {0};
     size_t held = 0;
     int status;
-    if (!(status = ph_history_get(store, &s->edition.id, &version, error)) &&
-        !(status = ph_edition_read(store, &s->world, &s->edition, &s->pieces, error)))
+    if (!(status = ph_history_get(store, &s->list_id.id, &version, error)) &&
+        !(status = ph_piece_list_id_read(store, &s->world, &s->list_id, &s->pieces, error)))
         status = ph_pieces_bitmap(store, &s->pieces, &bitmap, &held, error);
     ph_buf_free(&bitmap);
     if (!status && held < s->pieces.count)
         return ph_fail(error, PH_ERR_TIMED_OUT, "Some pieces were cleared away while they were fetched.");
     if (!status)
-        status = ph_history_hold(store, &s->edition.id, PH_HELD_WHOLE, s->fetched_bytes, error);
+        status = ph_history_hold(store, &s->list_id.id, PH_HELD_WHOLE, s->fetched_bytes, error);
     /* Its pieces may be what other versions were missing. */
     return !status && version.held == PH_HELD_DAMAGED ? ph_store_condemn(store, &(ph_piece_list){0}, error) : status;
 }
@@ -72,10 +72,10 @@ static void on_recorded(void *data, const ph_error *error) {
 static int open_layer(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
     step *s = data;
     ph_version version;
-    int status = ph_history_get(store, &s->edition.id, &version, error);
+    int status = ph_history_get(store, &s->list_id.id, &version, error);
     if (!status && version.held == PH_HELD_HEAD)
-        status = ph_history_hold(store, &s->edition.id, PH_HELD_PARTLY, 0, error);
-    return status ? status : ph_edition_read(store, &s->world, &s->edition, &s->pieces, error);
+        status = ph_history_hold(store, &s->list_id.id, PH_HELD_PARTLY, 0, error);
+    return status ? status : ph_piece_list_id_read(store, &s->world, &s->list_id, &s->pieces, error);
 }
 
 static void on_opened(void *data, const ph_error *error);
@@ -86,11 +86,11 @@ static void on_downloaded(void *context, uint64_t fetched_bytes, const ph_error 
     fetch->fetched_bytes += fetched_bytes;
     if (error) {
         fetch->callbacks->done(fetch->context, fetch->fetched_bytes, error);
-    } else if (fetch->edition.layer == PH_LAYER_PIECES) {
-        run_step(fetch, &(ph_errand){.work = record, .done = on_recorded, .release = release});
+    } else if (fetch->list_id.layer == PH_LAYER_PIECES) {
+        run_step(fetch, &(ph_task){.work = record, .done = on_recorded, .release = release});
     } else {
-        fetch->edition.layer++;
-        run_step(fetch, &(ph_errand){.work = open_layer, .done = on_opened, .release = release});
+        fetch->list_id.layer++;
+        run_step(fetch, &(ph_task){.work = open_layer, .done = on_opened, .release = release});
     }
 }
 
@@ -102,7 +102,7 @@ static void on_opened(void *data, const ph_error *error) {
         return;
     }
     fetch->download = ph_download_start(
-        fetch->swarm, &(ph_download_config){fetch->edition, s->pieces, STALL_MS, on_downloaded, fetch});
+        fetch->swarm, &(ph_download_config){fetch->list_id, s->pieces, STALL_MS, on_downloaded, fetch});
     s->pieces = (ph_piece_list){0};
     fetch->callbacks->begun(fetch->context, fetch->download);
 }
@@ -113,10 +113,10 @@ ph_fetch *ph_fetch_start(uv_loop_t *loop, ph_swarm *swarm, const ph_head *head, 
     *fetch = (ph_fetch){.swarm = swarm,
                         .worker = ph_worker_new(loop, NULL),
                         .world = head->world,
-                        .edition = {head->id, PH_LAYER_TABLE},
+                        .list_id = {head->id, PH_LAYER_TABLE},
                         .callbacks = callbacks,
                         .context = context};
-    run_step(fetch, &(ph_errand){.work = open_layer, .done = on_opened, .release = release});
+    run_step(fetch, &(ph_task){.work = open_layer, .done = on_opened, .release = release});
     return fetch;
 }
 
@@ -129,5 +129,5 @@ void ph_fetch_close(ph_fetch *fetch) {
 }
 
 ph_download *ph_fetch_download(const ph_fetch *fetch, bool pieces_only) {
-    return fetch && (!pieces_only || fetch->edition.layer == PH_LAYER_PIECES) ? fetch->download : NULL;
+    return fetch && (!pieces_only || fetch->list_id.layer == PH_LAYER_PIECES) ? fetch->download : NULL;
 }

@@ -19,7 +19,7 @@ struct ph_swarm {
     ph_buf liars; /* the keys that have sent a bad piece */
 };
 
-static inline bool ph_edition_equal(const ph_edition *a, const ph_edition *b) {
+static inline bool ph_piece_list_id_equal(const ph_piece_list_id *a, const ph_piece_list_id *b) {
     return a->layer == b->layer && ph_hash_equal(&a->id, &b->id);
 }
 
@@ -33,20 +33,20 @@ size_t ph_budget_allowance(ph_budget *budget, bool up, uint64_t now_ms);
 void ph_budget_spend(ph_budget *budget, bool up, size_t bytes);
 
 /* swarm.c: each in the kind that the layer calls for. */
-void ph_swarm_ask(ph_peer *peer, const ph_edition *edition, ph_u32_set indexes);
-void ph_swarm_give(ph_peer *peer, const ph_edition *edition, uint32_t index, ph_bytes piece);
+void ph_swarm_ask(ph_peer *peer, const ph_piece_list_id *list_id, ph_u32_set indexes);
+void ph_swarm_give(ph_peer *peer, const ph_piece_list_id *list_id, uint32_t index, ph_bytes piece);
 bool ph_swarm_trusts(const ph_swarm *swarm, const ph_peer *peer);
 void ph_swarm_shut_out(ph_swarm *swarm, const uint8_t key[PH_KEY_BYTES]);
 
 /* uploader.c */
 ph_uploader *ph_uploader_new(ph_swarm *swarm, const ph_hash *world);
 void ph_uploader_close(ph_uploader *uploader);
-void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_edition *edition, ph_u32_set indexes);
+void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_list_id *list_id, ph_u32_set indexes);
 void ph_uploader_forget(ph_uploader *uploader, const ph_peer *peer);
 void ph_uploader_pump(ph_uploader *uploader);
 
 /* download.c */
-ph_download *ph_download_find(const ph_swarm *swarm, const ph_edition *edition);
+ph_download *ph_download_find(const ph_swarm *swarm, const ph_piece_list_id *list_id);
 /* An empty piece is one that the peer lacks. */
 void ph_download_on_piece(ph_download *download, ph_peer *peer, uint32_t index, ph_bytes piece);
 void ph_download_on_bitmap(ph_download *download, ph_peer *peer, ph_bytes bitmap);

@@ -4,24 +4,24 @@
 #include "world/archives.h"
 #include "world/pages.h"
 
-int ph_edition_read(ph_store *store, const ph_hash *world, const ph_edition *edition, ph_piece_list *pieces,
-                    ph_error *error) {
-    if (edition->layer == PH_LAYER_ARCHIVE) {
+int ph_piece_list_id_read(ph_store *store, const ph_hash *world, const ph_piece_list_id *list_id, ph_piece_list *pieces,
+                          ph_error *error) {
+    if (list_id->layer == PH_LAYER_ARCHIVE) {
         ph_manifest manifest;
-        int status = ph_archives_get(store, world, &edition->id, &manifest, error);
+        int status = ph_archives_get(store, world, &list_id->id, &manifest, error);
         if (!status)
             *pieces = manifest.pieces;
         return status;
     }
     ph_version version;
-    int status = ph_history_get(store, &edition->id, &version, error);
+    int status = ph_history_get(store, &list_id->id, &version, error);
     if (status)
         return status;
     if (!world || !ph_hash_equal(&version.head.world, world))
         return ph_fail(error, PH_ERR_NO_SUCH_VERSION, "That version is another world's.");
-    if (edition->layer == PH_LAYER_PIECES)
+    if (list_id->layer == PH_LAYER_PIECES)
         return ph_pages_read(store, &version.head, pieces, error);
-    if (edition->layer == PH_LAYER_TABLE) {
+    if (list_id->layer == PH_LAYER_TABLE) {
         ph_piece_list_add(pieces, &(ph_piece){version.head.list, 0});
         return 0;
     }
@@ -31,23 +31,24 @@ int ph_edition_read(ph_store *store, const ph_hash *world, const ph_edition *edi
     return status;
 }
 
-const ph_piece_list *ph_shelf_get(ph_shelf *shelf, ph_store *store, const ph_hash *world, const ph_edition *edition) {
-    size_t at = 0, last = PH_COUNT(shelf->items) - 1;
-    while (at < last && !ph_edition_equal(&shelf->items[at].edition, edition))
+const ph_piece_list *ph_piece_list_cache_get(ph_piece_list_cache *cache, ph_store *store, const ph_hash *world,
+                                             const ph_piece_list_id *list_id) {
+    size_t at = 0, last = PH_COUNT(cache->items) - 1;
+    while (at < last && !ph_piece_list_id_equal(&cache->items[at].list_id, list_id))
         at++;
-    ph_piece_list pieces = shelf->items[at].pieces;
-    if (!pieces.count || !ph_edition_equal(&shelf->items[at].edition, edition)) {
+    ph_piece_list pieces = cache->items[at].pieces;
+    if (!pieces.count || !ph_piece_list_id_equal(&cache->items[at].list_id, list_id)) {
         ph_piece_list_free(&pieces);
-        if (ph_edition_read(store, world, edition, &pieces, NULL))
+        if (ph_piece_list_id_read(store, world, list_id, &pieces, NULL))
             ph_piece_list_free(&pieces);
     }
-    memmove(shelf->items + 1, shelf->items, at * sizeof *shelf->items);
-    shelf->items[0].edition = *edition;
-    shelf->items[0].pieces = pieces;
-    return pieces.count ? &shelf->items[0].pieces : NULL;
+    memmove(cache->items + 1, cache->items, at * sizeof *cache->items);
+    cache->items[0].list_id = *list_id;
+    cache->items[0].pieces = pieces;
+    return pieces.count ? &cache->items[0].pieces : NULL;
 }
 
-void ph_shelf_free(ph_shelf *shelf) {
-    for (size_t i = 0; i < PH_COUNT(shelf->items); i++)
-        ph_piece_list_free(&shelf->items[i].pieces);
+void ph_piece_list_cache_free(ph_piece_list_cache *cache) {
+    for (size_t i = 0; i < PH_COUNT(cache->items); i++)
+        ph_piece_list_free(&cache->items[i].pieces);
 }

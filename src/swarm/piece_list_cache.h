@@ -1,21 +1,22 @@
-/* Finds the piece list of an edition in the store, and keeps the last few at hand. Blocks; see world/store.h. */
+/* Finds the piece list of an piece list in the store, and keeps the last few at hand. Blocks; see world/store.h. */
 #pragma once
 
 #include "swarm/swarm.h"
 #include "world/store.h"
 
 /* The caller frees *pieces, whatever this returns. With `world`, a version of any other is PH_ERR_NO_SUCH_VERSION. */
-int ph_edition_read(ph_store *store, const ph_hash *world, const ph_edition *edition, ph_piece_list *pieces,
-                    ph_error *error);
+int ph_piece_list_id_read(ph_store *store, const ph_hash *world, const ph_piece_list_id *list_id, ph_piece_list *pieces,
+                          ph_error *error);
 
 /* All zero is empty. */
 typedef struct {
     struct {
-        ph_edition edition;
+        ph_piece_list_id list_id;
         ph_piece_list pieces;
     } items[4]; /* the last used first */
-} ph_shelf;
+} ph_piece_list_cache;
 
 /* NULL if it is not here. The list lasts until the next call. */
-const ph_piece_list *ph_shelf_get(ph_shelf *shelf, ph_store *store, const ph_hash *world, const ph_edition *edition);
-void ph_shelf_free(ph_shelf *shelf);
+const ph_piece_list *ph_piece_list_cache_get(ph_piece_list_cache *cache, ph_store *store, const ph_hash *world,
+                                             const ph_piece_list_id *list_id);
+void ph_piece_list_cache_free(ph_piece_list_cache *cache);

@@ -19,23 +19,23 @@ void ph_budget_spend(ph_budget *budget, bool up, size_t bytes) {
     (up ? &budget->up : &budget->down)->spent += (double)bytes;
 }
 
-void ph_swarm_ask(ph_peer *peer, const ph_edition *edition, ph_u32_set indexes) {
-    if (edition->layer == PH_LAYER_ARCHIVE)
+void ph_swarm_ask(ph_peer *peer, const ph_piece_list_id *list_id, ph_u32_set indexes) {
+    if (list_id->layer == PH_LAYER_ARCHIVE)
         ph_peer_send(peer, &ph_kind_content_request,
-                     &(ph_content_request){.root = edition->id.bytes, .indexes = indexes});
+                     &(ph_content_request){.root = list_id->id.bytes, .indexes = indexes});
     else
         ph_peer_send(peer, &ph_kind_piece_request,
-                     &(ph_piece_request){.version = edition->id.bytes, .layer = edition->layer, .indexes = indexes});
+                     &(ph_piece_request){.version = list_id->id.bytes, .layer = list_id->layer, .indexes = indexes});
 }
 
-void ph_swarm_give(ph_peer *peer, const ph_edition *edition, uint32_t index, ph_bytes piece) {
-    if (edition->layer != PH_LAYER_ARCHIVE)
+void ph_swarm_give(ph_peer *peer, const ph_piece_list_id *list_id, uint32_t index, ph_bytes piece) {
+    if (list_id->layer != PH_LAYER_ARCHIVE)
         ph_peer_send_bulk(
             peer, &ph_kind_piece_reply,
-            &(ph_piece_reply){.version = edition->id.bytes, .layer = edition->layer, .index = index, .packed = piece});
+            &(ph_piece_reply){.version = list_id->id.bytes, .layer = list_id->layer, .index = index, .packed = piece});
     else if (piece.len)
         ph_peer_send_bulk(peer, &ph_kind_content_chunk,
-                          &(ph_content_chunk){.root = edition->id.bytes, .index = index, .piece = piece});
+                          &(ph_content_chunk){.root = list_id->id.bytes, .index = index, .piece = piece});
 }
 
 bool ph_swarm_trusts(const ph_swarm *swarm, const ph_peer *peer) {
@@ -55,27 +55,27 @@ void ph_swarm_shut_out(ph_swarm *swarm, const uint8_t key[PH_KEY_BYTES]) {
             ph_downloads_forget(swarm, peer);
 }
 
-static ph_edition edition_of(const uint8_t *id, unsigned layer) {
-    return (ph_edition){ph_hash_from((ph_bytes){id, PH_HASH_BYTES}), (ph_layer)layer};
+static ph_piece_list_id list_id_of(const uint8_t *id, unsigned layer) {
+    return (ph_piece_list_id){ph_hash_from((ph_bytes){id, PH_HASH_BYTES}), (ph_layer)layer};
 }
 
 static ph_download *download_of(const ph_swarm *swarm, const uint8_t *id, unsigned layer) {
-    ph_edition edition = edition_of(id, layer);
-    return ph_download_find(swarm, &edition);
+    ph_piece_list_id list_id = list_id_of(id, layer);
+    return ph_download_find(swarm, &list_id);
 }
 
 static void on_request(void *context, ph_peer *peer, const ph_message *message) {
     const ph_swarm *swarm = context;
     const ph_piece_request *request = ph_as_piece_request(message);
-    ph_edition edition = edition_of(request->version, request->layer);
-    ph_uploader_request(swarm->uploader, peer, &edition, request->indexes);
+    ph_piece_list_id list_id = list_id_of(request->version, request->layer);
+    ph_uploader_request(swarm->uploader, peer, &list_id, request->indexes);
 }
 
 static void on_content_request(void *context, ph_peer *peer, const ph_message *message) {
     const ph_swarm *swarm = context;
     const ph_content_request *request = ph_as_content_request(message);
-    ph_edition edition = edition_of(request->root, PH_LAYER_ARCHIVE);
-    ph_uploader_request(swarm->uploader, peer, &edition, request->indexes);
+    ph_piece_list_id list_id = list_id_of(request->root, PH_LAYER_ARCHIVE);
+    ph_uploader_request(swarm->uploader, peer, &list_id, request->indexes);
 }
 
 static void on_reply(void *context, ph_peer *peer, const ph_message *message) {

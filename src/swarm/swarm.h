@@ -16,7 +16,7 @@ typedef struct ph_download ph_download;
 typedef struct {
     ph_hash id;
     ph_layer layer;
-} ph_edition;
+} ph_piece_list_id;
 
 /* Several swarms may share one, and it may change at any time. A rate of 0 is no limit. */
 typedef struct {
@@ -31,7 +31,7 @@ ph_swarm *ph_swarm_new(uv_loop_t *loop, ph_mesh *mesh, const ph_hash *world, ph_
 void ph_swarm_close(ph_swarm *swarm);
 
 typedef struct {
-    ph_edition edition;
+    ph_piece_list_id list_id;
     ph_piece_list pieces; /* taken. A table is one piece with a length of 0 */
     uint64_t stall_ms;    /* gives up with PH_ERR_TIMED_OUT after this long without a piece */
     /* Once, from the loop: every piece is durable in the store, unless there is an error. The download is then gone. */

@@ -25,7 +25,7 @@ struct ph_sync {
     ph_mesh *mesh;
     ph_sync_config config;
     ph_swarm *swarm;
-    ph_notary *notary;
+    ph_countersigner *countersigner;
     ph_worker *worker;
     ph_timer *timer;
     ph_map offers;
@@ -44,17 +44,17 @@ struct ph_sync {
 
 typedef struct {
     ph_sync *sync;
-    ph_review review;
+    ph_sync_plan plan;
 
     unsigned publishes;
     uint64_t history_bytes;
     ph_hash gap;
     ph_buf ancestors;
-} errand;
+} task;
 
 static void release(void *data) {
-    ph_review_free(&((errand *)data)->review);
-    ph_buf_free(&((errand *)data)->ancestors);
+    ph_sync_plan_free(&((task *)data)->plan);
+    ph_buf_free(&((task *)data)->ancestors);
 }
 
 static void send_offer(const ph_sync *sync, ph_peer *peer) {
@@ -97,12 +97,12 @@ static void on_layer_begun(void *context, ph_download *download) {
         name_holder(sync, download, each);
 }
 
-static void rest(ph_sync *sync, bool review_again) {
+static void rest(ph_sync *sync, bool plan_again) {
     ph_fetch_close(sync->fetch);
     sync->fetch = NULL;
     sync->phase = IDLE;
     ph_timer_at(sync->timer, sync->skipped.len ? uv_now(sync->loop) + RETRY_MS : PH_NEVER);
-    if (review_again || sync->due)
+    if (plan_again || sync->due)
         ph_sync_refresh(sync);
 }
 
@@ -130,18 +130,18 @@ static void on_fetched(void *context, uint64_t fetched_bytes, const ph_error *er
         return;
     }
     ph_report_synced(sync->config.events, &sync->config.world, &sync->target, fetched_bytes);
-    ph_notary_vouch(sync->notary, &sync->target.id, NULL);
+    ph_countersigner_vouch(sync->countersigner, &sync->target.id, NULL);
     sync->failing = false;
     sync->untidy = true;
     rest(sync, true);
 }
 
-static void pursue(ph_sync *sync, const ph_review *review) {
+static void pursue(ph_sync *sync, const ph_sync_plan *plan) {
     static const ph_fetch_callbacks callbacks = {on_layer_begun, on_fetched};
     char size[PH_SIZE_TEXT_BYTES];
-    sync->target = review->target;
-    sync->repairs = review->repairs;
-    sync->gap = review->gap;
+    sync->target = plan->target;
+    sync->repairs = plan->repairs;
+    sync->gap = plan->gap;
     ph_peer *holder = find_holder(sync);
     if (!holder) {
         rest(sync, false);
@@ -172,19 +172,19 @@ static bool same_heads(const ph_buf *a, const ph_buf *b) {
 }
 
 static int tidy(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
-    const errand *e = data;
-    return ph_store_tidy(store, &e->review.world, e->history_bytes, progress, error);
+    const task *e = data;
+    return ph_store_prune(store, &e->plan.world, e->history_bytes, progress, error);
 }
 
-static void take_findings(ph_sync *sync, ph_review *review) {
+static void take_findings(ph_sync *sync, ph_sync_plan *plan) {
     size_t count;
-    const ph_head *forks = ph_heads_in(&review->new_forks, &count);
+    const ph_head *forks = ph_heads_in(&plan->new_forks, &count);
     for (size_t i = 0; i < count; i++)
         ph_report_fork(sync->config.events, &forks[i]);
-    bool news = !same_heads(&sync->tips, &review->tips);
+    bool news = !same_heads(&sync->tips, &plan->tips);
     ph_buf old = sync->tips;
-    sync->tips = review->tips;
-    review->tips = old;
+    sync->tips = plan->tips;
+    plan->tips = old;
 
     for (ph_peer *peer = NULL; (news || !sync->reviewed) && (peer = ph_mesh_next(sync->mesh, peer));)
         send_offer(sync, peer);
@@ -193,29 +193,29 @@ static void take_findings(ph_sync *sync, ph_review *review) {
 }
 
 static void on_reviewed(void *data, const ph_error *error) {
-    errand *e = data;
+    task *e = data;
     ph_sync *sync = e->sync;
     sync->reviewed_publishes = e->publishes;
     if (error)
         tell_failure(sync, error);
     else
-        take_findings(sync, &e->review);
+        take_findings(sync, &e->plan);
 
-    if (!error && e->review.has_target && sync->config.copies) {
-        pursue(sync, &e->review);
+    if (!error && e->plan.has_target && sync->config.copies) {
+        pursue(sync, &e->plan);
         return;
     }
     /* Only now, so that a new version is offered without waiting for the clean-up. */
     if (sync->untidy)
-        ph_worker_run(sync->worker, &(ph_errand){.work = tidy},
-                      &(errand){.review.world = sync->config.world.id, .history_bytes = sync->config.history_bytes},
-                      sizeof(errand));
+        ph_worker_run(sync->worker, &(ph_task){.work = tidy},
+                      &(task){.plan.world = sync->config.world.id, .history_bytes = sync->config.history_bytes},
+                      sizeof(task));
     sync->untidy = false;
     rest(sync, false);
 }
 
-static int review(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    return ph_review_run(store, &((errand *)data)->review, error);
+static int plan(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    return ph_sync_plan_run(store, &((task *)data)->plan, error);
 }
 
 static void tell_too_large(ph_sync *sync, const ph_head *head) {
@@ -250,11 +250,11 @@ void ph_sync_refresh(ph_sync *sync) {
     sync->due = sync->phase != IDLE;
     if (sync->due)
         return;
-    errand e = {.sync = sync, .review.world = sync->config.world.id, .publishes = sync->publishes};
-    gather_offered(sync, &e.review.offered);
-    ph_buf_put(&e.review.skipped, sync->skipped.data, sync->skipped.len);
+    task e = {.sync = sync, .plan.world = sync->config.world.id, .publishes = sync->publishes};
+    gather_offered(sync, &e.plan.offered);
+    ph_buf_put(&e.plan.skipped, sync->skipped.data, sync->skipped.len);
     sync->phase = REVIEWING;
-    ph_worker_run(sync->worker, &(ph_errand){.work = review, .done = on_reviewed, .release = release}, &e, sizeof e);
+    ph_worker_run(sync->worker, &(ph_task){.work = plan, .done = on_reviewed, .release = release}, &e, sizeof e);
 }
 
 void ph_sync_publish(ph_sync *sync) {
@@ -268,12 +268,12 @@ void ph_sync_publish(ph_sync *sync) {
 }
 
 static int extend(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    const errand *e = data;
-    return ph_history_extend(store, &e->review.world, &e->gap, ph_buf_bytes(&e->ancestors), error);
+    const task *e = data;
+    return ph_history_extend(store, &e->plan.world, &e->gap, ph_buf_bytes(&e->ancestors), error);
 }
 
 static void on_extended(void *data, const ph_error *error) {
-    errand *e = data;
+    task *e = data;
     if (error || !e->ancestors.len)
         skip(e->sync, &e->gap);
     else
@@ -285,12 +285,12 @@ static void on_ancestors(void *context, ph_peer *peer, const ph_message *message
     const ph_signed_head_list *heads = &ph_as_ancestors(message)->heads;
     if (sync->phase != ASKING || peer != sync->asked)
         return;
-    errand e = {.sync = sync, .review.world = sync->config.world.id, .gap = sync->gap};
+    task e = {.sync = sync, .plan.world = sync->config.world.id, .gap = sync->gap};
     for (size_t i = 0; i < heads->count && heads->items[i].statement.len <= PH_STATEMENT_MAX_BYTES; i++)
         ph_buf_put_sized(&e.ancestors, 2, heads->items[i].statement);
     sync->phase = EXTENDING;
     ph_timer_at(sync->timer, PH_NEVER);
-    ph_worker_run(sync->worker, &(ph_errand){.work = extend, .done = on_extended, .release = release}, &e, sizeof e);
+    ph_worker_run(sync->worker, &(ph_task){.work = extend, .done = on_extended, .release = release}, &e, sizeof e);
 }
 
 static void on_offer(void *context, ph_peer *peer, const ph_message *message) {
@@ -312,7 +312,7 @@ static void on_offer(void *context, ph_peer *peer, const ph_message *message) {
     if (first && sync->reviewed)
         send_offer(sync, peer);
     if (first && sync->tips.len)
-        ph_notary_vouch(sync->notary, &ph_sync_describe(sync).newest->id, peer);
+        ph_countersigner_vouch(sync->countersigner, &ph_sync_describe(sync).newest->id, peer);
     if (first)
         sync->skipped.len = 0;
     name_holder(sync, ph_fetch_download(sync->fetch, false), o);
@@ -353,14 +353,15 @@ ph_sync *ph_sync_new(uv_loop_t *loop, ph_mesh *mesh, const ph_sync_config *confi
     static const ph_handler handlers[] = {{&ph_kind_offer, on_offer}, {&ph_kind_ancestors, on_ancestors}, {0}};
     static const ph_mesh_observer observer = {.handlers = handlers, .up = on_up, .down = on_down};
     ph_sync *sync = ph_alloc(sizeof *sync);
-    *sync = (ph_sync){.loop = loop,
-                      .mesh = mesh,
-                      .config = *config,
-                      .swarm = ph_swarm_new(loop, mesh, &config->world.id, config->budget),
-                      .notary = ph_notary_new(loop, mesh, &config->world.id, config->keypair, config->events),
-                      .worker = ph_worker_new(loop, NULL),
-                      .timer = ph_timer_new(loop, on_timer, sync),
-                      .offers = PH_MAP(offer, peer)};
+    *sync =
+        (ph_sync){.loop = loop,
+                  .mesh = mesh,
+                  .config = *config,
+                  .swarm = ph_swarm_new(loop, mesh, &config->world.id, config->budget),
+                  .countersigner = ph_countersigner_new(loop, mesh, &config->world.id, config->keypair, config->events),
+                  .worker = ph_worker_new(loop, NULL),
+                  .timer = ph_timer_new(loop, on_timer, sync),
+                  .offers = PH_MAP(offer, peer)};
     ph_mesh_observe(mesh, &observer, sync);
     ph_sync_refresh(sync);
     return sync;
@@ -371,7 +372,7 @@ void ph_sync_close(ph_sync *sync) {
         return;
     ph_mesh_unobserve(sync->mesh, sync);
     ph_fetch_close(sync->fetch);
-    ph_notary_close(sync->notary);
+    ph_countersigner_close(sync->countersigner);
     ph_swarm_close(sync->swarm);
     ph_worker_close(sync->worker);
     ph_timer_close(sync->timer);

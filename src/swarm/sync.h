@@ -16,7 +16,7 @@ typedef struct {
     ph_budget *budget;
     bool copies;            /* without it, nothing is fetched */
     uint64_t max_bytes;     /* of a version that is fetched; 0 is no limit */
-    uint64_t history_bytes; /* for ph_store_tidy */
+    uint64_t history_bytes; /* for ph_store_prune */
     /* A version is taken only from a key that may host, or if such a key made it. */
     bool (*may_host)(void *context, const uint8_t key[PH_KEY_BYTES]);
     bool (*is_host)(void *context, const ph_node_id *id);

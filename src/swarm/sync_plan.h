@@ -18,10 +18,10 @@ typedef struct {
     bool has_target, repairs;
     ph_head target;
     ph_hash gap; /* the newest of the target's ancestors whose head is not here, if any */
-} ph_review;
+} ph_sync_plan;
 
-int ph_review_run(ph_store *store, ph_review *review, ph_error *error);
-void ph_review_free(ph_review *review);
+int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_error *error);
+void ph_sync_plan_free(ph_sync_plan *plan);
 
 static inline const ph_head *ph_heads_in(const ph_buf *buf, size_t *count) {
     *count = buf->len / sizeof(ph_head);

@@ -10,11 +10,11 @@ enum {
     BATCH_BYTES = 512 << 10,
     MAX_BACKLOG_BYTES = 512 << 10,
     BUDGET_WAIT_MS = 50,
-    SHELF_MS = 30000,
+    PIECE_LIST_CACHE_MS = 30000,
 };
 
 typedef struct {
-    ph_edition edition;
+    ph_piece_list_id list_id;
     uint32_t indexes[PH_MAX_ASKED_PIECES];
     size_t count;
 } order;
@@ -38,7 +38,7 @@ struct ph_uploader {
     ph_peer *served; /* NULL if it has gone meanwhile */
     order order;
     size_t max_bytes, answered;
-    ph_shelf shelf;
+    ph_piece_list_cache cache;
     ph_buf piece, pieces; /* the second has each after its length in 4 bytes */
     ph_buf bitmap;
     bool lacks;
@@ -46,9 +46,9 @@ struct ph_uploader {
 
 static int read_order(ph_job *job, ph_store *store, ph_error *error) {
     ph_uploader *uploader = PH_OWNER(job, ph_uploader, job);
-    const ph_edition *edition = &uploader->order.edition;
+    const ph_piece_list_id *list_id = &uploader->order.list_id;
     const ph_piece_list *list =
-        ph_shelf_get(&uploader->shelf, store, uploader->has_world ? &uploader->world : NULL, edition);
+        ph_piece_list_cache_get(&uploader->cache, store, uploader->has_world ? &uploader->world : NULL, list_id);
     ph_piece_list bad = {0};
     for (; uploader->answered < uploader->order.count && uploader->pieces.len < uploader->max_bytes;
          uploader->answered++) {
@@ -56,7 +56,7 @@ static int read_order(ph_job *job, ph_store *store, ph_error *error) {
                                     ? &list->at[uploader->order.indexes[uploader->answered]]
                                     : NULL;
         int status = !piece ? PH_ERR_NOT_FOUND
-                            : (ph_layer_is_plain(edition->layer) ? ph_piece_read : ph_piece_read_packed)(
+                            : (ph_layer_is_plain(list_id->layer) ? ph_piece_read : ph_piece_read_packed)(
                                   store, &piece->hash, &uploader->piece, NULL);
         if (piece && status == PH_ERR_DAMAGED)
             ph_piece_list_add(&bad, piece);
@@ -65,14 +65,14 @@ static int read_order(ph_job *job, ph_store *store, ph_error *error) {
     }
     int status = bad.count ? ph_store_condemn(store, &bad, error) : 0;
     size_t held;
-    if (!status && list && uploader->lacks && edition->layer == PH_LAYER_ARCHIVE)
+    if (!status && list && uploader->lacks && list_id->layer == PH_LAYER_ARCHIVE)
         status = ph_pieces_bitmap(store, list, &uploader->bitmap, &held, error);
     ph_piece_list_free(&bad);
     return status;
 }
 
 static void free_buffers(ph_uploader *uploader) {
-    ph_shelf_free(&uploader->shelf);
+    ph_piece_list_cache_free(&uploader->cache);
     ph_buf_free(&uploader->piece);
     ph_buf_free(&uploader->pieces);
     ph_buf_free(&uploader->bitmap);
@@ -89,11 +89,11 @@ static customer *find(const ph_uploader *uploader, const ph_peer *peer) {
 static void deliver(ph_uploader *uploader, customer *to) {
     ph_reader pieces = ph_reader_of(uploader->pieces.data, uploader->pieces.len);
     for (size_t i = 0; i < uploader->answered; i++)
-        ph_swarm_give(to->peer, &uploader->order.edition, uploader->order.indexes[i], ph_read_sized(&pieces, 4));
+        ph_swarm_give(to->peer, &uploader->order.list_id, uploader->order.indexes[i], ph_read_sized(&pieces, 4));
     ph_budget_spend(uploader->swarm->budget, true, uploader->pieces.len);
-    ph_holding holding = {.root = ph_hash_bytes(&uploader->order.edition.id),
+    ph_holding holding = {.root = ph_hash_bytes(&uploader->order.list_id.id),
                           .bitmap = ph_buf_bytes(&uploader->bitmap)};
-    if (uploader->lacks && uploader->order.edition.layer == PH_LAYER_ARCHIVE)
+    if (uploader->lacks && uploader->order.list_id.layer == PH_LAYER_ARCHIVE)
         ph_peer_send_bulk(
             to->peer, &ph_kind_content_availability,
             &(ph_content_availability){.holder = *ph_mesh_id(uploader->swarm->mesh), .holdings = {&holding, 1}});
@@ -115,7 +115,7 @@ static void on_read(ph_job *job, const ph_error *error PH_UNUSED, bool abandoned
     uploader->busy = false;
     if (uploader->served)
         deliver(uploader, find(uploader, uploader->served));
-    ph_timer_after(uploader->timer, SHELF_MS);
+    ph_timer_after(uploader->timer, PIECE_LIST_CACHE_MS);
     ph_uploader_pump(uploader);
 }
 
@@ -155,11 +155,11 @@ static void on_timer(void *context) {
     ph_uploader_pump(uploader);
 }
 
-static bool is_ordered(const customer *c, const ph_edition *edition, uint32_t index) {
+static bool is_ordered(const customer *c, const ph_piece_list_id *list_id, uint32_t index) {
     const order *orders = (const order *)(const void *)c->orders.data;
     for (size_t i = 0; i < c->orders.len / sizeof *orders; i++) {
         const order *o = &orders[i];
-        if (index < o->indexes[0] || index > o->indexes[o->count - 1] || !ph_edition_equal(&o->edition, edition))
+        if (index < o->indexes[0] || index > o->indexes[o->count - 1] || !ph_piece_list_id_equal(&o->list_id, list_id))
             continue;
         for (size_t k = 0; k < o->count; k++)
             if (o->indexes[k] == index)
@@ -168,15 +168,15 @@ static bool is_ordered(const customer *c, const ph_edition *edition, uint32_t in
     return false;
 }
 
-void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_edition *edition, ph_u32_set indexes) {
+void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_list_id *list_id, ph_u32_set indexes) {
     customer *c = find(uploader, peer);
     if (!c) {
         c = ph_memdup(&(customer){.peer = peer}, sizeof *c);
         TAILQ_INSERT_HEAD(&uploader->customers, c, entry);
     }
-    order fresh = {.edition = *edition};
+    order fresh = {.list_id = *list_id};
     for (size_t i = 0; i < PH_MIN(indexes.count, PH_MAX_ASKED_PIECES) && c->orders.len < MAX_ORDERS * sizeof fresh; i++)
-        if (!is_ordered(c, edition, indexes.items[i]))
+        if (!is_ordered(c, list_id, indexes.items[i]))
             fresh.indexes[fresh.count++] = indexes.items[i];
     if (fresh.count)
         ph_buf_put(&c->orders, &fresh, sizeof fresh);

@@ -14,11 +14,11 @@ typedef struct {
     uint64_t until_ms;
 } waiting_connection;
 
-struct ph_entrance {
+struct ph_guest_ports {
     uv_loop_t *loop;
     ph_addr listen[PH_MAX_SHARES];
-    ph_door *doors[PH_MAX_SHARES];
-    ph_shares ports; /* in the order of the doors */
+    ph_local_port *locals[PH_MAX_SHARES];
+    ph_shares ports; /* in the order of the local ports */
     ph_flows flows;  /* its link is NULL while there is no host */
     uint16_t next_flow;
     ph_pipes pipes;
@@ -27,55 +27,55 @@ struct ph_entrance {
     ph_timer *timer;
 };
 
-static void carry(ph_entrance *entrance, int fd, uint16_t port) {
-    ph_stream *stream = ph_link_open_stream(entrance->flows.link);
+static void carry(ph_guest_ports *guest_ports, int fd, uint16_t port) {
+    ph_stream *stream = ph_link_open_stream(guest_ports->flows.link);
     if (stream)
-        ph_pipe_from_socket(&entrance->pipes, entrance->loop, fd, stream, port);
+        ph_pipe_from_socket(&guest_ports->pipes, guest_ports->loop, fd, stream, port);
     else
         ph_socket_reset(fd);
 }
 
-static void turn_away(ph_entrance *entrance, uint64_t until_ms) {
+static void turn_away(ph_guest_ports *guest_ports, uint64_t until_ms) {
     size_t kept = 0;
-    for (size_t i = 0; i < entrance->waiting_count; i++) {
-        if (entrance->waiting[i].until_ms <= until_ms)
-            ph_socket_reset(entrance->waiting[i].fd);
+    for (size_t i = 0; i < guest_ports->waiting_count; i++) {
+        if (guest_ports->waiting[i].until_ms <= until_ms)
+            ph_socket_reset(guest_ports->waiting[i].fd);
         else
-            entrance->waiting[kept++] = entrance->waiting[i];
+            guest_ports->waiting[kept++] = guest_ports->waiting[i];
     }
-    entrance->waiting_count = kept;
-    ph_timer_at(entrance->timer, kept ? entrance->waiting[0].until_ms : PH_NEVER);
+    guest_ports->waiting_count = kept;
+    ph_timer_at(guest_ports->timer, kept ? guest_ports->waiting[0].until_ms : PH_NEVER);
 }
 
 static void on_waited(void *context) {
-    ph_entrance *entrance = context;
-    turn_away(entrance, uv_now(entrance->loop));
+    ph_guest_ports *guest_ports = context;
+    turn_away(guest_ports, uv_now(guest_ports->loop));
 }
 
 static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
-    ph_door *door = context;
-    ph_entrance *entrance = door->owner;
-    if (entrance->flows.link) {
-        carry(entrance, fd, door->share.port);
-    } else if (entrance->waiting_count < MAX_WAITING) {
-        entrance->waiting[entrance->waiting_count++] =
-            (waiting_connection){fd, door->share.port, uv_now(entrance->loop) + WAIT_MS};
-        on_waited(entrance);
+    ph_local_port *local = context;
+    ph_guest_ports *guest_ports = local->owner;
+    if (guest_ports->flows.link) {
+        carry(guest_ports, fd, local->share.port);
+    } else if (guest_ports->waiting_count < MAX_WAITING) {
+        guest_ports->waiting[guest_ports->waiting_count++] =
+            (waiting_connection){fd, local->share.port, uv_now(guest_ports->loop) + WAIT_MS};
+        on_waited(guest_ports);
     } else {
         ph_socket_reset(fd);
     }
 }
 
 static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
-    ph_door *door = context;
-    ph_entrance *entrance = door->owner;
-    if (!entrance->flows.link)
+    ph_local_port *local = context;
+    ph_guest_ports *guest_ports = local->owner;
+    if (!guest_ports->flows.link)
         return;
-    ph_flow *flow = ph_flows_by_address(&entrance->flows, socket, &batch->remote);
+    ph_flow *flow = ph_flows_by_address(&guest_ports->flows, socket, &batch->remote);
     if (!flow) {
-        while (ph_flows_by_number(&entrance->flows, door->share.port, entrance->next_flow))
-            entrance->next_flow++;
-        flow = ph_flows_add(&entrance->flows, door->share.port, entrance->next_flow++);
+        while (ph_flows_by_number(&guest_ports->flows, local->share.port, guest_ports->next_flow))
+            guest_ports->next_flow++;
+        flow = ph_flows_add(&guest_ports->flows, local->share.port, guest_ports->next_flow++);
         flow->socket = socket;
         flow->remote = batch->remote;
     }
@@ -84,12 +84,12 @@ static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
 }
 
 static void on_datagram(void *context, ph_bytes message) {
-    ph_entrance *entrance = context;
+    ph_guest_ports *guest_ports = context;
     ph_flow_header header;
     ph_bytes datagram;
-    if (!ph_flow_assemble(&entrance->flows.assembly, message, &header, &datagram))
+    if (!ph_flow_assemble(&guest_ports->flows.assembly, message, &header, &datagram))
         return;
-    ph_flow *flow = ph_flows_by_number(&entrance->flows, header.port, header.flow);
+    ph_flow *flow = ph_flows_by_number(&guest_ports->flows, header.port, header.flow);
     if (flow)
         ph_flow_deliver(flow, datagram);
 }
@@ -99,103 +99,104 @@ static void on_stream(void *context PH_UNUSED, ph_stream *stream) {
     ph_stream_close(stream);
 }
 
-ph_entrance *ph_entrance_new(uv_loop_t *loop, const ph_addr *listen, size_t listen_count) {
-    ph_entrance *entrance = ph_alloc(sizeof *entrance);
-    entrance->loop = loop;
-    entrance->timer = ph_timer_new(loop, on_waited, entrance);
+ph_guest_ports *ph_guest_ports_new(uv_loop_t *loop, const ph_addr *listen, size_t listen_count) {
+    ph_guest_ports *guest_ports = ph_alloc(sizeof *guest_ports);
+    guest_ports->loop = loop;
+    guest_ports->timer = ph_timer_new(loop, on_waited, guest_ports);
     for (size_t i = 0; i < PH_MIN(listen_count, PH_MAX_SHARES); i++)
-        entrance->listen[i] = listen[i];
-    ph_flows_init(&entrance->flows, loop, NULL, false);
-    return entrance;
+        guest_ports->listen[i] = listen[i];
+    ph_flows_init(&guest_ports->flows, loop, NULL, false);
+    return guest_ports;
 }
 
-static void shut_door(ph_entrance *entrance, ph_door *door) {
-    for (ph_flow *flow = TAILQ_FIRST(&entrance->flows.by_use), *next; flow; flow = next) {
+static void shut_local(ph_guest_ports *guest_ports, ph_local_port *local) {
+    for (ph_flow *flow = TAILQ_FIRST(&guest_ports->flows.by_use), *next; flow; flow = next) {
         next = TAILQ_NEXT(flow, entry);
-        if (door->share.udp && flow->port == door->share.port)
+        if (local->share.udp && flow->port == local->share.port)
             ph_flows_remove(flow);
     }
-    ph_door_shut(door);
+    ph_local_port_shut(local);
 }
 
-void ph_entrance_shut(ph_entrance *entrance) {
-    turn_away(entrance, UINT64_MAX);
-    for (size_t i = 0; i < entrance->ports.count; i++)
-        shut_door(entrance, entrance->doors[i]);
+void ph_guest_ports_shut(ph_guest_ports *guest_ports) {
+    turn_away(guest_ports, UINT64_MAX);
+    for (size_t i = 0; i < guest_ports->ports.count; i++)
+        shut_local(guest_ports, guest_ports->locals[i]);
 }
 
-/* Keeps the doors of shares that stay, in the new order, and makes shut ones for the rest. True if any differs. */
-static bool rearrange(ph_entrance *entrance, const ph_shares *shares) {
-    ph_door *doors[PH_MAX_SHARES] = {0};
-    bool changed = shares->count != entrance->ports.count;
-    for (size_t i = 0; i < entrance->ports.count; i++) {
-        ph_door *door = entrance->doors[i];
-        const ph_share *stays = ph_shares_find(shares, door->share.udp, door->share.port);
+/* Keeps the local ports of shares that stay, in the new order, and makes shut ones for the rest. True if any differs.
+ */
+static bool rearrange(ph_guest_ports *guest_ports, const ph_shares *shares) {
+    ph_local_port *locals[PH_MAX_SHARES] = {0};
+    bool changed = shares->count != guest_ports->ports.count;
+    for (size_t i = 0; i < guest_ports->ports.count; i++) {
+        ph_local_port *local = guest_ports->locals[i];
+        const ph_share *stays = ph_shares_find(shares, local->share.udp, local->share.port);
         if (stays) {
-            doors[stays - shares->items] = door;
+            locals[stays - shares->items] = local;
         } else {
-            shut_door(entrance, door);
-            free(door);
+            shut_local(guest_ports, local);
+            free(local);
         }
     }
-    entrance->ports.count = shares->count;
+    guest_ports->ports.count = shares->count;
     for (size_t i = 0; i < shares->count; i++) {
-        if (!doors[i]) {
-            doors[i] = ph_alloc(sizeof *doors[i]);
-            *doors[i] =
-                (ph_door){.share = {.udp = shares->items[i].udp, .port = shares->items[i].port}, .owner = entrance};
+        if (!locals[i]) {
+            locals[i] = ph_alloc(sizeof *locals[i]);
+            *locals[i] = (ph_local_port){.share = {.udp = shares->items[i].udp, .port = shares->items[i].port},
+                                         .owner = guest_ports};
         }
-        entrance->doors[i] = doors[i];
+        guest_ports->locals[i] = locals[i];
     }
     return changed;
 }
 
-int ph_entrance_open(ph_entrance *entrance, const ph_shares *shares, ph_error *error) {
-    static const ph_door_callbacks callbacks = {on_accepted, {.received = on_received}};
-    bool changed = rearrange(entrance, shares);
+int ph_guest_ports_open(ph_guest_ports *guest_ports, const ph_shares *shares, ph_error *error) {
+    static const ph_local_port_callbacks callbacks = {on_accepted, {.received = on_received}};
+    bool changed = rearrange(guest_ports, shares);
     int status = 0;
     for (size_t i = 0; i < shares->count; i++) {
-        ph_door *door = entrance->doors[i];
-        uint16_t had = ph_addr_port(&door->share.target);
-        if (!status && !ph_door_is_open(door)) {
+        ph_local_port *local = guest_ports->locals[i];
+        uint16_t had = ph_addr_port(&local->share.target);
+        if (!status && !ph_local_port_is_open(local)) {
             changed = true;
-            status = ph_door_open(door, entrance->loop, &entrance->listen[i], had ? had : door->share.port, shares,
-                                  &callbacks, error);
+            status = ph_local_port_open(local, guest_ports->loop, &guest_ports->listen[i],
+                                        had ? had : local->share.port, shares, &callbacks, error);
         }
-        entrance->ports.items[i] = door->share;
+        guest_ports->ports.items[i] = local->share;
     }
     if (status)
-        ph_entrance_shut(entrance);
+        ph_guest_ports_shut(guest_ports);
     return status ? status : changed;
 }
 
-const ph_shares *ph_entrance_ports(const ph_entrance *entrance) {
-    return &entrance->ports;
+const ph_shares *ph_guest_ports_ports(const ph_guest_ports *guest_ports) {
+    return &guest_ports->ports;
 }
 
-void ph_entrance_lead(ph_entrance *entrance, ph_link *link) {
+void ph_guest_ports_lead(ph_guest_ports *guest_ports, ph_link *link) {
     static const ph_link_traffic traffic = {on_stream, on_datagram};
-    if (link == entrance->flows.link)
+    if (link == guest_ports->flows.link)
         return;
-    if (entrance->flows.link)
-        ph_link_set_traffic(entrance->flows.link, NULL, NULL);
-    ph_pipes_reset(&entrance->pipes);
-    ph_flows_free(&entrance->flows);
-    entrance->flows.link = link;
+    if (guest_ports->flows.link)
+        ph_link_set_traffic(guest_ports->flows.link, NULL, NULL);
+    ph_pipes_reset(&guest_ports->pipes);
+    ph_flows_free(&guest_ports->flows);
+    guest_ports->flows.link = link;
     if (!link)
         return;
-    ph_link_set_traffic(link, &traffic, entrance);
-    for (size_t i = 0; i < entrance->waiting_count; i++)
-        carry(entrance, entrance->waiting[i].fd, entrance->waiting[i].port);
-    entrance->waiting_count = 0;
+    ph_link_set_traffic(link, &traffic, guest_ports);
+    for (size_t i = 0; i < guest_ports->waiting_count; i++)
+        carry(guest_ports, guest_ports->waiting[i].fd, guest_ports->waiting[i].port);
+    guest_ports->waiting_count = 0;
 }
 
-void ph_entrance_close(ph_entrance *entrance) {
-    if (!entrance)
+void ph_guest_ports_close(ph_guest_ports *guest_ports) {
+    if (!guest_ports)
         return;
-    ph_entrance_lead(entrance, NULL);
-    ph_entrance_shut(entrance);
-    rearrange(entrance, &(ph_shares){0});
-    ph_timer_close(entrance->timer);
-    free(entrance);
+    ph_guest_ports_lead(guest_ports, NULL);
+    ph_guest_ports_shut(guest_ports);
+    rearrange(guest_ports, &(ph_shares){0});
+    ph_timer_close(guest_ports->timer);
+    free(guest_ports);
 }

@@ -7,7 +7,7 @@
 
 enum { NEW_FLOWS_PER_SECOND = 100, RECHECK_MS = 1000 };
 
-struct ph_exit {
+struct ph_host_ports {
     ph_flows flows;
     ph_pipes pipes;
     const ph_shares *shares;
@@ -17,7 +17,7 @@ struct ph_exit {
     void *context;
 };
 
-ph_addr ph_exit_source(const uint8_t key[PH_KEY_BYTES]) {
+ph_addr ph_host_ports_source(const uint8_t key[PH_KEY_BYTES]) {
     uint8_t ip[PH_HASH_BYTES];
     ph_sha256(ip, key, PH_KEY_BYTES);
     ip[0] = 127;
@@ -26,17 +26,17 @@ ph_addr ph_exit_source(const uint8_t key[PH_KEY_BYTES]) {
     return ph_addr_of((ph_bytes){ip, 4}, 0);
 }
 
-static ph_addr source_for(const ph_exit *exit, const ph_addr *to) {
+static ph_addr source_for(const ph_host_ports *exit, const ph_addr *to) {
     return to->any.sa_family == AF_INET && ph_addr_is_loopback(to) ? exit->source : (ph_addr){0};
 }
 
-static void add_try(const ph_exit *exit, ph_pipe_route *route, ph_addr to) {
+static void add_try(const ph_host_ports *exit, ph_pipe_route *route, ph_addr to) {
     route->tries[route->count].to = to;
     route->tries[route->count++].from = source_for(exit, &to);
 }
 
 static void route_pipe(void *context, uint16_t port, ph_pipe_route *route) {
-    ph_exit *exit = context;
+    ph_host_ports *exit = context;
     const ph_share *share = ph_shares_find(exit->shares, false, port);
     if (share && ph_addr_is_wildcard(&share->target)) {
         add_try(exit, route, ph_addr_loopback(AF_INET, ph_addr_port(&share->target)));
@@ -47,7 +47,7 @@ static void route_pipe(void *context, uint16_t port, ph_pipe_route *route) {
 }
 
 static void on_refused(void *context, uint16_t port) {
-    ph_exit *exit = context;
+    ph_host_ports *exit = context;
     const ph_share *share = ph_shares_find(exit->shares, false, port);
     if (share)
         exit->refused(exit->context, share);
@@ -55,7 +55,7 @@ static void on_refused(void *context, uint16_t port) {
 
 static void on_stream(void *context, ph_stream *stream) {
     static const ph_pipe_router router = {route_pipe, on_refused};
-    ph_exit *exit = context;
+    ph_host_ports *exit = context;
     ph_pipe_from_stream(&exit->pipes, exit->flows.loop, stream, &router, exit);
 }
 
@@ -71,17 +71,17 @@ static void on_answer(void *context, ph_udp *socket PH_UNUSED, ph_udp_batch *bat
 }
 
 /* UDP has no refusal to learn from, so the system is asked which loopback the game is on. */
-static ph_addr find_game(ph_exit *exit, const ph_share *share) {
+static ph_addr find_game(ph_host_ports *exit, const ph_share *share) {
     if (!ph_addr_is_wildcard(&share->target))
         return share->target;
-    ph_addr found = ph_bound_find(true, ph_addr_port(&share->target));
+    ph_addr found = ph_socket_table_find(true, ph_addr_port(&share->target));
     if (ph_addr_is_loopback(&found))
         return ph_addr_loopback(found.any.sa_family, ph_addr_port(&found));
     exit->refused(exit->context, share);
     return ph_addr_loopback(AF_INET, ph_addr_port(&share->target));
 }
 
-static bool aim(ph_exit *exit, ph_flow *flow, const ph_share *share) {
+static bool aim(ph_host_ports *exit, ph_flow *flow, const ph_share *share) {
     static const ph_udp_callbacks callbacks = {.received = on_answer};
     ph_addr game = find_game(exit, share), source = source_for(exit, &game);
     flow->checked_ms = flow->used_ms = uv_now(exit->flows.loop);
@@ -96,7 +96,7 @@ static bool aim(ph_exit *exit, ph_flow *flow, const ph_share *share) {
 }
 
 static void on_datagram(void *context, ph_bytes message) {
-    ph_exit *exit = context;
+    ph_host_ports *exit = context;
     ph_flow_header header;
     ph_bytes datagram;
     if (!ph_flow_assemble(&exit->flows.assembly, message, &header, &datagram))
@@ -114,18 +114,19 @@ static void on_datagram(void *context, ph_bytes message) {
         ph_flows_remove(flow);
 }
 
-ph_exit *ph_exit_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
-                     void (*refused)(void *context, const ph_share *share), void *context) {
+ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
+                                 void (*refused)(void *context, const ph_share *share), void *context) {
     static const ph_link_traffic traffic = {on_stream, on_datagram};
-    ph_exit *exit = ph_alloc(sizeof *exit);
+    ph_host_ports *exit = ph_alloc(sizeof *exit);
     ph_link_info guest = ph_link_describe(link);
-    *exit = (ph_exit){.shares = shares, .source = ph_exit_source(guest.key), .refused = refused, .context = context};
+    *exit = (ph_host_ports){
+        .shares = shares, .source = ph_host_ports_source(guest.key), .refused = refused, .context = context};
     ph_flows_init(&exit->flows, loop, link, true);
     ph_link_set_traffic(link, &traffic, exit);
     return exit;
 }
 
-void ph_exit_close(ph_exit *exit) {
+void ph_host_ports_close(ph_host_ports *exit) {
     if (!exit)
         return;
     ph_link_set_traffic(exit->flows.link, NULL, NULL);

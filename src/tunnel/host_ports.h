@@ -4,14 +4,14 @@
 #include "link/link.h"
 #include "tunnel/share.h"
 
-typedef struct ph_exit ph_exit;
+typedef struct ph_host_ports ph_host_ports;
 
 /* `shares` must outlive it, and may change. `refused`: nothing listens at that share; it may not close the exit. */
-ph_exit *ph_exit_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
-                     void (*refused)(void *context, const ph_share *share), void *context);
+ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
+                                 void (*refused)(void *context, const ph_share *share), void *context);
 /* Resets the guest's connections. Before the link closes; NULL is fine. */
-void ph_exit_close(ph_exit *exit);
+void ph_host_ports_close(ph_host_ports *exit);
 
 /* The loopback address from which the holder of this key reaches the game, always the same, so that a game that bans
  * by address bans one player. */
-ph_addr ph_exit_source(const uint8_t key[PH_KEY_BYTES]);
+ph_addr ph_host_ports_source(const uint8_t key[PH_KEY_BYTES]);

@@ -10,18 +10,18 @@ typedef struct {
     ph_listener *listeners[2]; /* for TCP; two where it has both loopbacks */
     ph_udp *sockets[2];        /* for UDP */
     void *owner;
-} ph_door;
+} ph_local_port;
 
-/* The context of both callbacks is the door. */
+/* The context of both callbacks is the local port. */
 typedef struct {
     ph_listener_accept_fn *accepted;
     ph_udp_callbacks udp;
-} ph_door_callbacks;
+} ph_local_port_callbacks;
 
 /* Opens at `asked`, where no IP means both loopbacks. With port 0 it takes `liked` if that is free, or else the next
  * that is and that none of `others` wants. */
-int ph_door_open(ph_door *door, uv_loop_t *loop, const ph_addr *asked, uint16_t liked, const ph_shares *others,
-                 const ph_door_callbacks *callbacks, ph_error *error);
+int ph_local_port_open(ph_local_port *local, uv_loop_t *loop, const ph_addr *asked, uint16_t liked,
+                       const ph_shares *others, const ph_local_port_callbacks *callbacks, ph_error *error);
 /* It may be opened again. */
-void ph_door_shut(ph_door *door);
-bool ph_door_is_open(const ph_door *door);
+void ph_local_port_shut(ph_local_port *local);
+bool ph_local_port_is_open(const ph_local_port *local);

@@ -74,12 +74,13 @@ static const char *claim_name(char out[CLAIM_NAME_BYTES], bool udp, uint16_t por
 
 int ph_share_reserve(const ph_share *share) {
     char name[CLAIM_NAME_BYTES];
-    return ph_share_is_local(share) ? ph_claim_take(claim_name(name, share->udp, ph_addr_port(&share->target))) : -1;
+    return ph_share_is_local(share) ? ph_named_lock_take(claim_name(name, share->udp, ph_addr_port(&share->target)))
+                                    : -1;
 }
 
 bool ph_share_is_reserved(bool udp, uint16_t port) {
     char name[CLAIM_NAME_BYTES];
-    return ph_claim_is_held(claim_name(name, udp, port));
+    return ph_named_lock_is_held(claim_name(name, udp, port));
 }
 
 int ph_listen_parse(ph_addr *listen, const char *text, ph_error *error) {

@@ -1,8 +1,8 @@
 #include "wire/member_status.h"
 
-PH_SCHEMA(ph_charter_port, PH_CHARTER_PORT_FIELDS)
-PH_SCHEMA(ph_charter_terms, PH_CHARTER_TERMS_FIELDS)
-PH_SCHEMA(ph_charter_notice, PH_CHARTER_NOTICE_FIELDS)
+PH_SCHEMA(ph_world_binding_port, PH_WORLD_BINDING_PORT_FIELDS)
+PH_SCHEMA(ph_world_binding_terms, PH_WORLD_BINDING_TERMS_FIELDS)
+PH_SCHEMA(ph_world_binding_notice, PH_WORLD_BINDING_NOTICE_FIELDS)
 PH_SCHEMA(ph_stance_notice, PH_STANCE_NOTICE_FIELDS)
 
-PH_KIND_TABLE(ph_keeper_kinds, PH_KEEPER_KINDS);
+PH_KIND_TABLE(ph_member_status_kinds, PH_MEMBER_STATUS_KINDS);

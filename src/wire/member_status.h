@@ -3,23 +3,23 @@
 
 #include "wire/message.h"
 
-#define PH_CHARTER_PORT_FIELDS(F)                                                                                      \
+#define PH_WORLD_BINDING_PORT_FIELDS(F)                                                                                \
     F(1, BOOL, udp)                                                                                                    \
     F(2, U16, port, .min = 1, .required = true)
-PH_STRUCT(ph_charter_port, PH_CHARTER_PORT_FIELDS);
+PH_STRUCT(ph_world_binding_port, PH_WORLD_BINDING_PORT_FIELDS);
 
-#define PH_CHARTER_TERMS_FIELDS(F)                                                                                     \
+#define PH_WORLD_BINDING_TERMS_FIELDS(F)                                                                               \
     F(1, U16, format)                                                                                                  \
     F(2, KEY, founder)                                                                                                 \
     F(3, BYTES, seed)                                                                                                  \
     F(4, BYTES, world_identity)                                                                                        \
     F(5, U64, serial, .max = INT64_MAX)                                                                                \
-    F(6, LIST(ph_charter_port), ports)
-PH_STRUCT(ph_charter_terms, PH_CHARTER_TERMS_FIELDS);
+    F(6, LIST(ph_world_binding_port), ports)
+PH_STRUCT(ph_world_binding_terms, PH_WORLD_BINDING_TERMS_FIELDS);
 
 /* The terms' TLV form, then the founder's signature. */
-#define PH_CHARTER_NOTICE_FIELDS(F) F(1, BYTES, charter)
-PH_STRUCT(ph_charter_notice, PH_CHARTER_NOTICE_FIELDS);
+#define PH_WORLD_BINDING_NOTICE_FIELDS(F) F(1, BYTES, binding)
+PH_STRUCT(ph_world_binding_notice, PH_WORLD_BINDING_NOTICE_FIELDS);
 
 /* The three enums count from 0, as in hosting/takeover.h. */
 #define PH_STANCE_NOTICE_FIELDS(F)                                                                                     \
@@ -38,7 +38,7 @@ PH_STRUCT(ph_charter_notice, PH_CHARTER_NOTICE_FIELDS);
     F(14, TEXT, own_server, .max = 255)
 PH_STRUCT(ph_stance_notice, PH_STANCE_NOTICE_FIELDS);
 
-#define PH_KEEPER_KINDS(ROW)                                                                                           \
-    ROW(0x5100, CHARTER, charter, ph_charter_notice, INFRASTRUCTURE, SIGNED)                                           \
+#define PH_MEMBER_STATUS_KINDS(ROW)                                                                                    \
+    ROW(0x5100, WORLD_BINDING, world_binding, ph_world_binding_notice, INFRASTRUCTURE, SIGNED)                         \
     ROW(0x5101, STANCE, stance, ph_stance_notice, INFRASTRUCTURE, SELF)
-PH_KINDS(ph_keeper_kinds, PH_KEEPER_KINDS);
+PH_KINDS(ph_member_status_kinds, PH_MEMBER_STATUS_KINDS);

@@ -45,7 +45,7 @@ static int take_snapshot(running *self, ph_store *store, ph_error *error) {
         return 0;
     status = report_forks(self, store, &snapshot.world.id, error);
     ph_error untidy;
-    int tidied = ph_store_tidy(store, &snapshot.world.id, self->action.history_bytes, options.progress, &untidy);
+    int tidied = ph_store_prune(store, &snapshot.world.id, self->action.history_bytes, options.progress, &untidy);
     if (tidied && tidied != PH_ERR_CANCELLED)
         ph_emit_notice(&self->gatherer, "untidy", "Old versions could not be cleared away. %s", untidy.message);
     return status;

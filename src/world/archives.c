@@ -72,7 +72,7 @@ int ph_archives_retain(ph_store *store, const ph_hash *world, const char *lane, 
                        ph_error *error) {
     int status = ph_archives_trim(store, world, lane, count, error);
     bool dropped_any = !status && sqlite3_changes(store->db) > 0;
-    return dropped_any ? ph_store_tidy(store, &(ph_hash){0}, PH_HISTORY_BUDGET_BYTES, progress, error) : status;
+    return dropped_any ? ph_store_prune(store, &(ph_hash){0}, PH_HISTORY_BUDGET_BYTES, progress, error) : status;
 }
 
 int ph_pieces_bitmap(ph_store *store, const ph_piece_list *pieces, ph_buf *bitmap, size_t *held, ph_error *error) {

@@ -193,15 +193,15 @@ int ph_blob_read(ph_store *store, const ph_manifest *manifest, ph_bytes password
     return status;
 }
 
-static int to_spool(void *spool, ph_bytes part, ph_error *error) {
-    return ph_spool_put(spool, part) ? 0 : ph_file_fail(error, "write", "the archive");
+static int to_background(void *background, ph_bytes part, ph_error *error) {
+    return ph_background_writer_put(background, part) ? 0 : ph_file_fail(error, "write", "the archive");
 }
 
 int ph_blob_write(ph_store *store, const ph_manifest *manifest, int fd, ph_progress *progress, ph_error *error) {
-    ph_spool spool = {.fd = fd};
-    int status = ph_blob_read(store, manifest, (ph_bytes){0}, to_spool, &spool, progress, error);
-    if (!status && !ph_spool_drain(&spool))
+    ph_background_writer background = {.fd = fd};
+    int status = ph_blob_read(store, manifest, (ph_bytes){0}, to_background, &background, progress, error);
+    if (!status && !ph_background_writer_drain(&background))
         status = ph_file_fail(error, "write", "the archive");
-    ph_spool_free(&spool);
+    ph_background_writer_free(&background);
     return status;
 }

@@ -42,7 +42,7 @@ typedef struct {
     uint32_t present; /* keys in the room, the author's included; 0 outside a room */
     size_t port_count;
     ph_head_port ports[PH_HEAD_MAX_PORTS];
-} ph_hosting;
+} ph_head_details;
 
 typedef struct {
     ph_hash id; /* of the signed bytes. In hex, this is the `version` of events */
@@ -54,7 +54,7 @@ typedef struct {
     uint64_t bytes;  /* of the archive */
     uint32_t pieces, files;
     uint64_t created_ms; /* by the author's clock: shown, and never used to order versions */
-    ph_hosting hosting;
+    ph_head_details hosting;
     uint8_t author[PH_KEY_BYTES];
     ph_statement statement;
 } ph_head;

@@ -35,7 +35,7 @@ struct ph_pack_writer {
     ph_store *store;
     open_pack packs[MAX_OPEN_PACKS]; /* the last is being written */
     size_t pack_count;
-    ph_spool spool; /* of the last pack */
+    ph_background_writer background; /* of the last pack */
     ph_map pending;
     uint64_t written, granted_bytes;
     ZSTD_CCtx *compressor;
@@ -46,7 +46,7 @@ struct ph_pack_writer {
 ph_pack_writer *ph_pack_writer_new(ph_store *store) {
     ph_pack_writer *writer = ph_alloc(sizeof *writer);
     writer->store = store;
-    writer->spool.for_disk = true;
+    writer->background.for_disk = true;
     writer->pending = PH_MAP(pending, hash);
     return writer;
 }
@@ -61,7 +61,7 @@ static void close_pack(open_pack *pack) {
 void ph_pack_writer_free(ph_pack_writer *writer) {
     if (!writer)
         return;
-    ph_spool_free(&writer->spool);
+    ph_background_writer_free(&writer->background);
     for (size_t i = 0; i < writer->pack_count; i++)
         close_pack(&writer->packs[i]);
     ph_map_free_all(&writer->pending);
@@ -90,11 +90,11 @@ static int write_out(ph_pack_writer *writer, ph_bytes bytes, ph_error *error) {
     }
     writer->granted_bytes -= bytes.len;
     pack->bytes += bytes.len;
-    return ph_spool_put(&writer->spool, bytes) ? 0 : ph_file_fail(error, "write", pack->path);
+    return ph_background_writer_put(&writer->background, bytes) ? 0 : ph_file_fail(error, "write", pack->path);
 }
 
 static int flush(ph_pack_writer *writer, ph_error *error) {
-    return ph_spool_drain(&writer->spool) ? 0 : ph_file_fail(error, "write", last_pack(writer)->path);
+    return ph_background_writer_drain(&writer->background) ? 0 : ph_file_fail(error, "write", last_pack(writer)->path);
 }
 
 static int by_hash(const void *a, const void *b) {
@@ -154,7 +154,7 @@ static int start_pack(ph_pack_writer *writer, ph_error *error) {
         return status;
     }
     writer->packs[writer->pack_count++] = pack;
-    writer->spool.fd = pack.fd;
+    writer->background.fd = pack.fd;
     return ph_slot_lock(pack.fd, 0, true) ? write_out(writer, ph_text_bytes(PH_PACK_HEADER), error)
                                           : ph_file_fail(error, "lock", pack.path);
 }

@@ -106,8 +106,8 @@ static int sweep(ph_store *store, const ph_hash *world, ph_progress *progress, p
     return ph_record_put(store, world, SWEPT_KIND, (ph_bytes){0}, (ph_bytes){value, sizeof value}, error);
 }
 
-int ph_store_tidy(ph_store *store, const ph_hash *world, uint64_t budget_bytes, ph_progress *progress,
-                  ph_error *error) {
+int ph_store_prune(ph_store *store, const ph_hash *world, uint64_t budget_bytes, ph_progress *progress,
+                   ph_error *error) {
     ph_version *versions;
     size_t count;
     int status = ph_history_list(store, world, &versions, &count, error);

@@ -14,7 +14,8 @@ void ph_thinning_choose(const ph_version *versions, size_t count, bool *keep);
 
 /* Drops the others, and the oldest of those while they exceed the budget. Call it after each new version: it is quick
  * until the store has grown enough to make ph_store_reclaim worth its time. */
-int ph_store_tidy(ph_store *store, const ph_hash *world, uint64_t budget_bytes, ph_progress *progress, ph_error *error);
+int ph_store_prune(ph_store *store, const ph_hash *world, uint64_t budget_bytes, ph_progress *progress,
+                   ph_error *error);
 
 /* Frees the space of pieces that no version needs. PH_ERR_BUSY while a snapshot or a restore runs. */
 int ph_store_reclaim(ph_store *store, ph_progress *progress, ph_error *error);

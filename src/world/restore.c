@@ -61,7 +61,7 @@ static int secure_target(const restoring *self, ph_error *error) {
                        "%s is not empty%s, so nothing was written. Give a new or empty folder.", self->options->folder,
                        self->options->replace_as ? " and is not this world" : "");
     /* With the base's own epoch, so that what is set aside never outranks the version that replaces it. */
-    ph_hosting hosting = marker.base.hosting;
+    ph_head_details hosting = marker.base.hosting;
     hosting.present = 0;
     ph_snapshot found;
     ph_snapshot_options options = {.folder = self->target,

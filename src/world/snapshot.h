@@ -9,7 +9,7 @@ typedef struct {
     const ph_keypair *author; /* also the owner, if the folder is no world yet */
     /* NULL keeps the parent's epoch and ports; a `chosen` folder then gets an epoch above all that are known. An epoch
      * below the parent's is raised to it. */
-    const ph_hosting *hosting;
+    const ph_head_details *hosting;
     bool even_if_unchanged; /* make a new head anyway, as for a new epoch */
     /* For a folder that never rests. Both are called on the snapshot's thread. `pause` returns once nothing writes to
      * the folder, or false if it cannot; after true, `resume` always follows. Both may be NULL. */

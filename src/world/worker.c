@@ -90,28 +90,28 @@ void ph_worker_submit(ph_worker *worker, ph_job *job) {
 
 typedef struct {
     ph_job job;
-    ph_errand errand;
+    ph_task task;
     max_align_t data[];
-} errand_job;
+} task_job;
 
-static int do_errand(ph_job *job, ph_store *store, ph_error *error) {
-    errand_job *self = PH_OWNER(job, errand_job, job);
-    return self->errand.work(self->data, store, &job->progress, error);
+static int do_task(ph_job *job, ph_store *store, ph_error *error) {
+    task_job *self = PH_OWNER(job, task_job, job);
+    return self->task.work(self->data, store, &job->progress, error);
 }
 
-static void end_errand(ph_job *job, const ph_error *error, bool abandoned) {
-    errand_job *self = PH_OWNER(job, errand_job, job);
-    if (!abandoned && self->errand.done)
-        self->errand.done(self->data, error);
-    if (self->errand.release)
-        self->errand.release(self->data);
+static void end_task(ph_job *job, const ph_error *error, bool abandoned) {
+    task_job *self = PH_OWNER(job, task_job, job);
+    if (!abandoned && self->task.done)
+        self->task.done(self->data, error);
+    if (self->task.release)
+        self->task.release(self->data);
     free(self);
 }
 
-ph_progress *ph_worker_run(ph_worker *worker, const ph_errand *errand, const void *data, size_t size) {
-    errand_job *self = ph_alloc(sizeof *self + size);
-    self->job = (ph_job){.work = do_errand, .done = end_errand, .events = errand->events, .task = errand->task};
-    self->errand = *errand;
+ph_progress *ph_worker_run(ph_worker *worker, const ph_task *task, const void *data, size_t size) {
+    task_job *self = ph_alloc(sizeof *self + size);
+    self->job = (ph_job){.work = do_task, .done = end_task, .events = task->events, .task = task->task};
+    self->task = *task;
     memcpy(self->data, data, size);
     ph_worker_submit(worker, &self->job);
     return &self->job.progress;

@@ -36,10 +36,10 @@ typedef struct {
     void (*release)(void *data);
     const ph_events *events; /* with `task`, as in ph_job */
     const char *task;
-} ph_errand;
+} ph_task;
 
 /* The result, with which it can be cancelled, is valid until `done`. */
-ph_progress *ph_worker_run(ph_worker *worker, const ph_errand *errand, const void *data, size_t size);
+ph_progress *ph_worker_run(ph_worker *worker, const ph_task *task, const void *data, size_t size);
 
 /* Jobs that were submitted still run, so that no write is lost, but with `progress.cancelled` set and no events. They
  * keep the loop alive until then. NULL is fine. */

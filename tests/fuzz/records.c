@@ -7,7 +7,7 @@
 #include <assert.h>
 
 static void parse(ph_bytes bytes) {
-    static ph_charter charter;
+    static ph_world_binding binding;
     static const uint8_t challenge[PH_CHALLENGE_BYTES];
     ph_manifest manifest;
     ph_piece_list pieces = {0};
@@ -19,7 +19,7 @@ static void parse(ph_bytes bytes) {
     ph_piece_list_free(&pieces);
     ph_head_decode_trusted(&(ph_head){0}, bytes);
     ph_world_decode(&(ph_world){0}, bytes);
-    ph_charter_open(&charter, bytes);
+    ph_world_binding_open(&binding, bytes);
     ph_decree_open(&(ph_decree){0}, PH_TOMBSTONE, bytes);
     ph_grant_open(&(ph_grant){0}, bytes);
     ph_answer_parse(bytes, challenge, &(ph_answer){0});
@@ -39,11 +39,11 @@ static void make_valid(ph_buf valid[5]) {
     ph_head head = {.number = 1, .pieces = 1, .bytes = 12};
     ph_head_sign(&head, &pair);
     ph_buf_put(&valid[1], head.statement.data, head.statement.len);
-    static ph_charter charter = {.ports = {{{.port = 1}}, 1}};
-    ph_world_found(&charter.world, "world", &pair, 1);
-    ph_charter_sign(&charter, &pair);
-    ph_buf_put(&valid[2], charter.bytes, charter.len);
-    ph_buf_put(&valid[3], charter.world.identity.data, charter.world.identity.len);
+    static ph_world_binding binding = {.ports = {{{.port = 1}}, 1}};
+    ph_world_found(&binding.world, "world", &pair, 1);
+    ph_world_binding_sign(&binding, &pair);
+    ph_buf_put(&valid[2], binding.bytes, binding.len);
+    ph_buf_put(&valid[3], binding.world.identity.data, binding.world.identity.len);
     ph_answer_put(&valid[4], (uint8_t[PH_CHALLENGE_BYTES]){0}, &(ph_node_id){0}, ph_text_bytes("a:1"), &pair);
 }
 

@@ -74,7 +74,7 @@ void mesh_net_free(mesh_net *net) {
 }
 
 mesh_net_node *mesh_net_add(mesh_net *net, ph_mesh_config config) {
-    static const uint32_t features[] = {PH_FEATURE_SWARM, PH_FEATURE_KEEPER};
+    static const uint32_t features[] = {PH_FEATURE_SWARM, PH_FEATURE_MEMBER_STATUS};
     assert_true(net->count < MESH_NET_MAX_NODES);
     mesh_net_node *node = &net->nodes[net->count++];
     uint8_t seed[32];

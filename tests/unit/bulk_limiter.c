@@ -4,7 +4,7 @@
 enum { BYTES_A_MS = 12500 };
 
 typedef struct {
-    ph_brake brake;
+    ph_bulk_limiter limiter;
     uint64_t now_ms, least_ms;
 } line;
 
@@ -15,8 +15,8 @@ static uint64_t download(line *l, uint64_t duration_ms, uint64_t rtt_ms) {
                              .bytes_in_flight = BYTES_A_MS * rtt_ms};
     uint64_t limit = 0;
     for (uint64_t end_ms = l->now_ms + duration_ms; l->now_ms < end_ms;) {
-        l->brake.delivered_bytes += BYTES_A_MS;
-        limit = ph_brake_limit(&l->brake, &info, ++l->now_ms * NGTCP2_MILLISECONDS);
+        l->limiter.delivered_bytes += BYTES_A_MS;
+        limit = ph_bulk_limiter_limit(&l->limiter, &info, ++l->now_ms * NGTCP2_MILLISECONDS);
     }
     return limit;
 }
@@ -24,7 +24,7 @@ static uint64_t download(line *l, uint64_t duration_ms, uint64_t rtt_ms) {
 TEST(a_growing_queue_is_held_to_a_sixth_of_the_round_trip) {
     line l = {.least_ms = 60};
     assert_int_equal(download(&l, 2000, 60), UINT64_MAX);
-    l.brake.delivered_bytes += 2000000; /* held up behind a lost packet */
+    l.limiter.delivered_bytes += 2000000; /* held up behind a lost packet */
     assert_in_range(download(&l, 3000, 75), 69 * BYTES_A_MS, 71 * BYTES_A_MS);
     assert_int_equal(download(&l, 10, 69), UINT64_MAX);
 }

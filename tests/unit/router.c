@@ -140,7 +140,7 @@ TEST(own_kinds_need_their_feature) {
     mesh_net_run(net, 200);
     ph_peer *peer = net->nodes[0].to[1].peer;
     assert_true(ph_peer_has_feature(peer, PH_FEATURE_SWARM));
-    assert_false(ph_peer_has_feature(peer, PH_FEATURE_KEEPER) || ph_peer_has_feature(peer, 6));
+    assert_false(ph_peer_has_feature(peer, PH_FEATURE_MEMBER_STATUS) || ph_peer_has_feature(peer, 6));
     uint64_t sent_bytes = net->nodes[0].to[1].sent_bytes;
     ph_peer_send(peer, &ph_kind_probe, &(ph_gateway_claim){0});
     assert_int_equal(net->nodes[0].to[1].sent_bytes, sent_bytes);

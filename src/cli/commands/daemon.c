@@ -28,7 +28,7 @@ typedef struct {
     ph_daemon *daemon;
     ph_control *control;
     ph_dashboard *dashboard;
-    ph_kiosk *kiosk;
+    ph_local_socket *local;
 } running;
 
 static void on_event(void *context, json_t *event) {
@@ -89,7 +89,7 @@ static json_t *describe(void *context) {
 
 static void stop(void *context, int times PH_UNUSED) {
     running *r = context;
-    ph_kiosk_close(r->kiosk);
+    ph_local_socket_close(r->local);
     ph_control_close(r->control);
     ph_dashboard_close(r->dashboard);
     *r = (running){.daemon = r->daemon};
@@ -100,7 +100,7 @@ static void stop(void *context, int times PH_UNUSED) {
 /* Only Nodera's programs need the control port, so another user's daemon may have it unless they started us. */
 static int open_control(uv_loop_t *loop, running *r, ph_error *error) {
     const char *given = ph_args_text(r->args, &role);
-    int status = ph_control_open(loop, ph_daemon_station(r->daemon),
+    int status = ph_control_open(loop, ph_daemon_nodera_node(r->daemon),
                                  given                                 ? given
                                  : ph_args_switch(r->args, &test_mode) ? "spare"
                                                                        : NULL,
@@ -147,7 +147,7 @@ static int run(const ph_args *args, ph_error *error) {
              &r.dashboard, error))) {
         stop(&r, 1);
     } else {
-        r.kiosk = ph_kiosk_open(loop, describe, &r);
+        r.local = ph_local_socket_open(loop, describe, &r);
         ph_emit(&ph_output, "ready", json_pack("{ss}", "dashboard", ph_dashboard_url(r.dashboard)),
                 "The daemon is running. Its dashboard:\n    %s", ph_dashboard_url(r.dashboard));
     }

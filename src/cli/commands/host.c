@@ -10,9 +10,9 @@ static const ph_option server_port = {.name = "server-port",
                                       .help = "with no server: the TCP and UDP port at which friends reach you"};
 
 static int run(const ph_args *args, ph_error *error) {
-    ph_party_config config = {.hosts = true,
-                              .new_code = ph_args_switch(args, &new_code),
-                              .own_server_port = (uint16_t)ph_args_number(args, &server_port)};
+    ph_session_config config = {.hosts = true,
+                                .new_code = ph_args_switch(args, &new_code),
+                                .own_server_port = (uint16_t)ph_args_number(args, &server_port)};
     int status = 0;
     for (size_t i = 0; i < args->operand_count && !status; i++)
         status = ph_shares_add(&config.shares, args->operands[i], error);

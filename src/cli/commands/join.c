@@ -7,7 +7,7 @@ static const ph_option listen_at = {.name = "listen",
                                     .help = "where your game connects; once for each of the host's ports, in order"};
 
 static int run(const ph_args *args, ph_error *error) {
-    ph_party_config config = {0};
+    ph_session_config config = {0};
     int status = 0;
     for (const char *text; !status && (text = ph_args_nth(args, &listen_at, config.listen_count));)
         status = config.listen_count < PH_MAX_SHARES

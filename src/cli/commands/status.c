@@ -47,7 +47,7 @@ static void tell_room(json_t *room, json_t *pid) {
 }
 
 static int run(const ph_args *args PH_UNUSED, ph_error *error PH_UNUSED) {
-    json_t *processes = ph_kiosk_visit_all(), *process, *room;
+    json_t *processes = ph_local_socket_visit_all(), *process, *room;
     size_t i, j;
     json_array_foreach (processes, i, process) {
         if (json_object_get(process, "dashboard"))

@@ -32,14 +32,14 @@ typedef struct caller {
 struct ph_frp_relay {
     uv_loop_t *loop;
     ph_frp_rooms *rooms;
-    ph_tally *connections;
+    ph_address_counts *connections;
     uint64_t bytes_per_second, pairs, bytes;
     ph_map waiters;
     LIST_HEAD(, caller) callers;
 };
 
 static void release(caller *c) {
-    ph_tally_add(c->relay->connections, &c->peer, -1);
+    ph_address_counts_add(c->relay->connections, &c->peer, -1);
     ph_timer_close(c->deadline);
     free(c);
 }
@@ -144,11 +144,12 @@ void ph_frp_relay_adopt(ph_frp_relay *relay, int fd, const ph_addr *peer) {
     c->conn = ph_conn_accept(relay->loop, fd, &callbacks, c);
     c->deadline = ph_timer_new(relay->loop, on_deadline, c);
     ph_timer_after(c->deadline, HELLO_MS);
-    ph_tally_add(relay->connections, peer, 1);
+    ph_address_counts_add(relay->connections, peer, 1);
     LIST_INSERT_HEAD(&relay->callers, c, entry);
 }
 
-ph_frp_relay *ph_frp_relay_new(uv_loop_t *loop, ph_frp_rooms *rooms, ph_tally *connections, uint64_t bytes_per_second) {
+ph_frp_relay *ph_frp_relay_new(uv_loop_t *loop, ph_frp_rooms *rooms, ph_address_counts *connections,
+                               uint64_t bytes_per_second) {
     ph_frp_relay *relay = ph_alloc(sizeof *relay);
     *relay = (ph_frp_relay){.loop = loop,
                             .rooms = rooms,

@@ -7,7 +7,8 @@
 typedef struct ph_frp_relay ph_frp_relay;
 
 /* `rooms` and `connections` must outlive it. */
-ph_frp_relay *ph_frp_relay_new(uv_loop_t *loop, ph_frp_rooms *rooms, ph_tally *connections, uint64_t bytes_per_second);
+ph_frp_relay *ph_frp_relay_new(uv_loop_t *loop, ph_frp_rooms *rooms, ph_address_counts *connections,
+                               uint64_t bytes_per_second);
 /* NULL is fine. */
 void ph_frp_relay_close(ph_frp_relay *relay);
 /* Takes the socket. It counts in `connections` for as long as it is open. */

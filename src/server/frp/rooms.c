@@ -17,11 +17,11 @@ typedef struct {
 struct ph_frp_rooms {
     ph_server_limits limits;
     ph_map by_id;
-    ph_tally creators;
+    ph_address_counts creators;
 };
 
 static void remove_room(ph_frp_rooms *rooms, room *r) {
-    ph_tally_add(&rooms->creators, &r->creator, -1);
+    ph_address_counts_add(&rooms->creators, &r->creator, -1);
     free(ph_map_remove(&rooms->by_id, r->id));
 }
 
@@ -68,14 +68,14 @@ static unsigned create(ph_frp_rooms *rooms, const json_t *request, const ph_addr
     if (!is_prefix(prefix) || !json_is_integer(ttl) || json_integer_value(ttl) < 0 || !read_addr(request, &made.host))
         return 422;
     if ((rooms->limits.rooms && rooms->by_id.count >= rooms->limits.rooms) ||
-        (rooms->limits.address_rooms && ph_tally_get(&rooms->creators, from) >= rooms->limits.address_rooms))
+        (rooms->limits.address_rooms && ph_address_counts_get(&rooms->creators, from) >= rooms->limits.address_rooms))
         return 429;
     made.expires_s = now_s + PH_MIN((uint64_t)json_integer_value(ttl), MAX_TTL_S);
     do
         snprintf(made.id, sizeof made.id, "%s-%06x", prefix, randombytes_random() & 0xffffff);
     while (ph_map_get(&rooms->by_id, made.id));
     ph_map_add(&rooms->by_id, ph_memdup(&made, sizeof made));
-    ph_tally_add(&rooms->creators, from, 1);
+    ph_address_counts_add(&rooms->creators, from, 1);
     *reply = brief(&made);
     return 200;
 }
@@ -138,7 +138,7 @@ size_t ph_frp_rooms_count(const ph_frp_rooms *rooms) {
 
 ph_frp_rooms *ph_frp_rooms_new(const ph_server_limits *limits) {
     ph_frp_rooms *rooms = ph_alloc(sizeof *rooms);
-    *rooms = (ph_frp_rooms){*limits, PH_MAP(room, id), ph_tally_make()};
+    *rooms = (ph_frp_rooms){*limits, PH_MAP(room, id), ph_address_counts_make()};
     return rooms;
 }
 
@@ -147,6 +147,6 @@ void ph_frp_rooms_free(ph_frp_rooms *rooms) {
         return;
     ph_frp_rooms_sweep(rooms, UINT64_MAX);
     ph_map_free(&rooms->by_id);
-    ph_tally_free(&rooms->creators);
+    ph_address_counts_free(&rooms->creators);
     free(rooms);
 }

@@ -38,7 +38,7 @@ struct ph_rendezvous {
     void *context;
     ph_roster roster;
     ph_map berths, punches;
-    ph_tally changes, queries;
+    ph_address_counts changes, queries;
     crypto_auth_hmacsha256_state keyed;
     ph_rendezvous_figures figures;
 };
@@ -52,8 +52,8 @@ ph_rendezvous *ph_rendezvous_new(const ph_service_settings *settings, const ph_j
                          .context = context,
                          .berths = PH_MAP(berth, name),
                          .punches = PH_MAP(punch, pair),
-                         .changes = ph_tally_make(),
-                         .queries = ph_tally_make()};
+                         .changes = ph_address_counts_make(),
+                         .queries = ph_address_counts_make()};
     ph_roster_init(&r->roster, settings, journal, PH_ROWS_REGISTRATIONS, &none, NULL);
     const char *hex = settings->hmac_key_hex;
     size_t len = hex ? strlen(hex) / 2 : crypto_auth_hmacsha256_KEYBYTES;
@@ -79,15 +79,15 @@ void ph_rendezvous_free(ph_rendezvous *r) {
     sweep_punches(r, UINT64_MAX);
     ph_map_free(&r->punches);
     ph_map_free(&r->berths);
-    ph_tally_free(&r->changes);
-    ph_tally_free(&r->queries);
+    ph_address_counts_free(&r->changes);
+    ph_address_counts_free(&r->queries);
     ph_roster_free(&r->roster);
     free(r);
 }
 
-static bool within(ph_rendezvous *r, ph_tally *quota, const ph_visitor *from, uint64_t now_ms) {
+static bool within(ph_rendezvous *r, ph_address_counts *quota, const ph_visitor *from, uint64_t now_ms) {
     uint64_t limit = r->settings->per_ip_quota * (quota == &r->queries ? PH_QUERIES_PER_QUOTA : 1);
-    return ph_tally_charge(quota, &from->addr, limit, 1000 * r->settings->interval_seconds, now_ms);
+    return ph_address_counts_charge(quota, &from->addr, limit, 1000 * r->settings->interval_seconds, now_ms);
 }
 
 static berth_name name_berth(const ph_scope *scope, const ph_node_id *peer, const ph_addr *addr) {
@@ -305,8 +305,8 @@ void ph_rendezvous_restore(ph_rendezvous *r, ph_rows rows, ph_bytes key, ph_byte
 
 void ph_rendezvous_sweep(ph_rendezvous *r, uint64_t now_ms) {
     ph_roster_sweep(&r->roster, now_ms);
-    ph_tally_sweep(&r->changes, now_ms);
-    ph_tally_sweep(&r->queries, now_ms);
+    ph_address_counts_sweep(&r->changes, now_ms);
+    ph_address_counts_sweep(&r->queries, now_ms);
     sweep_punches(r, now_ms);
 }
 

@@ -38,7 +38,7 @@ struct ph_port {
     ph_timer *patrol;
     LIST_HEAD(, ph_caller) callers;
     size_t caller_count, held_bytes;
-    ph_tally by_address;
+    ph_address_counts by_address;
     ph_buf replies; /* to the caller that is being served */
     ph_caller *serving;
 };
@@ -59,7 +59,7 @@ void ph_caller_hang_up(ph_caller *caller) {
     hold(caller, 0);
     LIST_REMOVE(caller, link);
     port->caller_count--;
-    ph_tally_add(&port->by_address, &caller->addr, -1);
+    ph_address_counts_add(&port->by_address, &caller->addr, -1);
     free(caller);
 }
 
@@ -133,7 +133,7 @@ static void on_failed(void *context, int status PH_UNUSED) {
 static bool has_room_for(const ph_port *port, const ph_addr *addr) {
     uint64_t each = port->settings->per_ip_quota * PH_PORT_CONNECTIONS_PER_QUOTA;
     return port->caller_count < port->settings->max_connections &&
-           (!each || ph_addr_is_loopback(addr) || ph_tally_get(&port->by_address, addr) < each);
+           (!each || ph_addr_is_loopback(addr) || ph_address_counts_get(&port->by_address, addr) < each);
 }
 
 static void on_accepted(void *context, int fd, const ph_addr *peer) {
@@ -150,7 +150,7 @@ static void on_accepted(void *context, int fd, const ph_addr *peer) {
     ph_conn_limit(caller->conn, port->settings->max_frame_bytes + PH_CONN_MAX_KEPT_BYTES, PH_FRAME_MAX_BYTES);
     LIST_INSERT_HEAD(&port->callers, caller, link);
     port->caller_count++;
-    ph_tally_add(&port->by_address, peer, 1);
+    ph_address_counts_add(&port->by_address, peer, 1);
 }
 
 static void patrol(void *context) {
@@ -169,7 +169,7 @@ int ph_port_open(uv_loop_t *loop, const ph_service_settings *settings, const ph_
                       .settings = settings,
                       .callbacks = callbacks,
                       .context = context,
-                      .by_address = ph_tally_make(),
+                      .by_address = ph_address_counts_make(),
                       .patrol = ph_timer_new(loop, patrol, made)};
     ph_timer_every(made->patrol, PATROL_MS);
     int status = ph_listener_new(loop, &settings->bind_addr, on_accepted, made, &made->listener, error);
@@ -188,7 +188,7 @@ void ph_port_close(ph_port *port) {
         next = LIST_NEXT(caller, link);
         ph_caller_hang_up(caller);
     }
-    ph_tally_free(&port->by_address);
+    ph_address_counts_free(&port->by_address);
     ph_buf_free(&port->replies);
     free(port);
 }

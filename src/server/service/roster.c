@@ -24,7 +24,7 @@ void ph_roster_init(ph_roster *roster, const ph_service_settings *settings, cons
                           .context = context,
                           .bindings = ph_bindings_make(journal, PH_ROWS_BINDINGS),
                           .groups = PH_MAP(ph_group, scope),
-                          .founders = ph_tally_make()};
+                          .founders = ph_address_counts_make()};
     TAILQ_INIT(&roster->records);
     TAILQ_INIT(&roster->empty);
 }
@@ -78,7 +78,7 @@ void ph_roster_drop(ph_roster *roster, ph_group *group, uint64_t now_ms) {
         release(roster, ph_group_places(group)[i].record, now_ms);
     }
     ph_sorted_free(&group->places);
-    ph_tally_add(&roster->founders, &group->founder, -1);
+    ph_address_counts_add(&roster->founders, &group->founder, -1);
     free(ph_map_remove(&roster->groups, &group->scope));
 }
 
@@ -102,7 +102,7 @@ void ph_roster_free(ph_roster *roster) {
     for (ph_group *group; (group = ph_map_next(&roster->groups, &cursor)); cursor--)
         ph_roster_drop(roster, group, 0);
     ph_map_free(&roster->groups);
-    ph_tally_free(&roster->founders);
+    ph_address_counts_free(&roster->founders);
     ph_bindings_free(&roster->bindings);
 }
 
@@ -128,7 +128,7 @@ ph_roster_verdict ph_roster_judge(const ph_roster *roster, ph_roster_claim *clai
 ph_group *ph_roster_found(ph_roster *roster, const ph_scope *scope, const ph_addr *founder, uint64_t now_ms) {
     uint64_t each = roster->settings->per_ip_quota * PH_GROUPS_PER_QUOTA;
     bool is_full = roster->groups.count >= roster->settings->max_groups;
-    if ((each && ph_addr_is_set(founder) && ph_tally_get(&roster->founders, founder) >= each) ||
+    if ((each && ph_addr_is_set(founder) && ph_address_counts_get(&roster->founders, founder) >= each) ||
         (is_full && TAILQ_EMPTY(&roster->empty)))
         return NULL;
     if (is_full)
@@ -136,7 +136,7 @@ ph_group *ph_roster_found(ph_roster *roster, const ph_scope *scope, const ph_add
     ph_group *group = ph_alloc(sizeof *group);
     *group = (ph_group){.scope = *scope, .places = PH_SORTED(ph_place, id), .founder = *founder, .active_ms = now_ms};
     ph_map_add(&roster->groups, group);
-    ph_tally_add(&roster->founders, founder, 1);
+    ph_address_counts_add(&roster->founders, founder, 1);
     TAILQ_INSERT_TAIL(&roster->empty, group, empty_entry);
     return group;
 }

@@ -69,7 +69,7 @@ typedef struct {
     void *context;
     ph_bindings bindings;
     ph_map groups;
-    ph_tally founders;
+    ph_address_counts founders;
     TAILQ_HEAD(, ph_record) records; /* the oldest first */
     TAILQ_HEAD(, ph_group) empty;    /* the longest empty first */
     uint64_t record_count, record_bytes, expired;

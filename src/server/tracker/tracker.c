@@ -12,10 +12,10 @@ typedef enum { ANNOUNCES, REPORTS, QUERIES, QUOTAS } quota;
 struct ph_tracker {
     const ph_service_settings *settings;
     ph_roster roster;
-    ph_graves graves;
+    ph_tombstones tombstones;
     ph_directory directory;
     ph_catalog_cache catalog;
-    ph_tally quotas[2][QUOTAS]; /* by TCP, and by UDP */
+    ph_address_counts quotas[2][QUOTAS]; /* by TCP, and by UDP */
     ph_tracker_figures figures;
     ph_buf scratch;
 };
@@ -54,20 +54,20 @@ ph_tracker *ph_tracker_new(const ph_service_settings *settings, const ph_journal
     ph_tracker *tracker = ph_alloc(sizeof *tracker);
     tracker->settings = settings;
     ph_roster_init(&tracker->roster, settings, journal, PH_ROWS_PEERS, &callbacks, tracker);
-    tracker->graves = ph_graves_make(&tracker->roster);
+    tracker->tombstones = ph_tombstones_make(&tracker->roster);
     tracker->directory = ph_directory_make(settings, journal);
     for (size_t i = 0; i < 2 * QUOTAS; i++)
-        tracker->quotas[i % 2][i / 2] = ph_tally_make();
+        tracker->quotas[i % 2][i / 2] = ph_address_counts_make();
     return tracker;
 }
 
 void ph_tracker_free(ph_tracker *tracker) {
     ph_roster_free(&tracker->roster);
-    ph_graves_free(&tracker->graves);
+    ph_tombstones_free(&tracker->tombstones);
     ph_directory_free(&tracker->directory);
     ph_catalog_free(&tracker->catalog);
     for (size_t i = 0; i < 2 * QUOTAS; i++)
-        ph_tally_free(&tracker->quotas[i % 2][i / 2]);
+        ph_address_counts_free(&tracker->quotas[i % 2][i / 2]);
     ph_buf_free(&tracker->scratch);
     free(tracker);
 }
@@ -76,8 +76,8 @@ static bool within(const request *r, quota which) {
     const ph_service_settings *s = r->tracker->settings;
     uint64_t limit =
         which == REPORTS ? s->per_ip_report_quota : s->per_ip_quota * (which == QUERIES ? PH_QUERIES_PER_QUOTA : 1);
-    return ph_tally_charge(&r->tracker->quotas[r->by_udp][which], r->from, limit, 1000 * s->interval_seconds,
-                           r->now_ms);
+    return ph_address_counts_charge(&r->tracker->quotas[r->by_udp][which], r->from, limit, 1000 * s->interval_seconds,
+                                    r->now_ms);
 }
 
 /* The reason for refusing, or NULL. */
@@ -124,7 +124,7 @@ static void acknowledge(const request *r, const char *reason) {
 }
 
 static void take_announce(const request *r, const ph_announce *announce) {
-    ph_bytes notice = ph_graves_notice(&r->tracker->graves, announce->world);
+    ph_bytes notice = ph_tombstones_notice(&r->tracker->tombstones, announce->world);
     if (notice.len)
         ph_put_world_deletion_gossip(r->reply, &(ph_consensus){.payload = notice});
     else if (!within(r, ANNOUNCES))
@@ -147,7 +147,7 @@ static void take_decree(const request *r, const ph_message *message, ph_fate fat
         acknowledge(r, "quota");
     } else if (!ph_decree_open(&decree, fate, gossip.object) ||
                !ph_bytes_equal(gossip.world, (ph_bytes){decree.world, PH_HASH_BYTES}) ||
-               !ph_graves_decree(&r->tracker->graves, fate, &decree, envelope->payload, r->now_ms)) {
+               !ph_tombstones_decree(&r->tracker->tombstones, fate, &decree, envelope->payload, r->now_ms)) {
         acknowledge(r, "bad-signature");
     } else {
         size_t start = r->reply->len;
@@ -277,15 +277,15 @@ void ph_tracker_restore(ph_tracker *tracker, ph_rows rows, ph_bytes key, ph_byte
     else if (rows == PH_ROWS_SERVICES)
         ph_directory_restore(&tracker->directory, value, now_ms);
     else if (rows == PH_ROWS_TOMBSTONES)
-        ph_graves_restore(&tracker->graves, value, now_ms);
+        ph_tombstones_restore(&tracker->tombstones, value, now_ms);
 }
 
 void ph_tracker_sweep(ph_tracker *tracker, uint64_t now_ms) {
     ph_roster_sweep(&tracker->roster, now_ms);
-    ph_graves_sweep(&tracker->graves, now_ms);
+    ph_tombstones_sweep(&tracker->tombstones, now_ms);
     ph_directory_sweep(&tracker->directory, now_ms);
     for (size_t i = 0; i < 2 * QUOTAS; i++)
-        ph_tally_sweep(&tracker->quotas[i % 2][i / 2], now_ms);
+        ph_address_counts_sweep(&tracker->quotas[i % 2][i / 2], now_ms);
 }
 
 ph_tracker_figures ph_tracker_count(const ph_tracker *tracker) {
@@ -293,7 +293,7 @@ ph_tracker_figures ph_tracker_count(const ph_tracker *tracker) {
     figures.expired = tracker->roster.expired;
     figures.worlds = tracker->roster.groups.count;
     figures.peers = tracker->roster.record_count;
-    figures.deleted_worlds = tracker->graves.by_world.count;
+    figures.deleted_worlds = tracker->tombstones.by_world.count;
     figures.services = tracker->directory.services.count;
     figures.draining_rendezvous = ph_directory_draining(&tracker->directory, PH_SERVICE_RENDEZVOUS);
     figures.draining_trackers = ph_directory_draining(&tracker->directory, PH_SERVICE_TRACKER);
