@@ -28,7 +28,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-                  libuv gnutls libsodium libmicrohttpd libcurl jansson inih sqlite3 libzstd miniupnpc libqrencode
+                  libuv gnutls libsodium libmicrohttpd libcurl jansson zlib sqlite3 libzstd miniupnpc libqrencode
                   libargon2)
 include(cmake/ngtcp2.cmake)
 

@@ -47,6 +47,19 @@ TEST(files_as_people_save_them) {
         {"a = [\"x\", 'y',]\nb = []\nc = [::1]:80", "a=<x,y>b=<>c=<[::1]:80>"},
         {"a = 10_000\nb = \"10_000\"\nc = 1_a", "a=<10000>b=<10_000>c=<1_a>"},
         {"[t]\na = 1", "t.a=<1>"},
+        {"a = [\n  \"x\", # one\r\n  'y',\n\n]\nb = [1, 2]", "a=<x,y>b=<1,2>"},
+        {"a = \"\"\"\nx\r\n\"y\"\"\"\"\nb = '''c:\\'d'''", "a=<x\n\"y\">b=<c:\\'d>"},
+        {"a = \"\"\"x \\\n    y\"\"\"\nb = \"\"", "a=<x y>b=<>"},
+        {"a = \"Zo\\u00eb\\t\\u20ac\\U0001F600\"", "a=<Zoë\t€😀>"},
+        {"a\u00a0=\u00a0\"x\"\u00a0\nb =\u00a0y\u00a0# z", "a=<x>b=<y>"},
+        {"a = \"C:\\new\\table\"\nb = \"saves\\new\\world\"", "a=<C:\\new\\table>b=<saves\\new\\world>"},
+        {"a = 0x1F\nb = +5\nc = 0o17\nd = 0b11\ne = 0b2\nf = -1.5", "a=<31>b=<5>c=<15>d=<3>e=<0b2>f=<-1.5>"},
+        {"a = 80# web\nb = true#yes\nc = 12#ab", "a=<80>b=<true>c=<12#ab>"},
+        {"; note\na: 1\nt . \"b\" = 2", "a=<1>t.b=<2>"},
+        {"a = \"\"\"\n\n\"\"\"\r\nb = [\"x\",\nc = 1", "bad_config, line 4: the list o"},
+        {"a = [[1]]", "bad_config, line 1: the list o"},
+        {"a = \"\"\"x\nb = 1", "bad_config, line 1: check the "},
+        {"[[t]]", "bad_config, line 1: write a he"},
         {"a = 1\nA = 2", "bad_config, line 2: a is set a"},
         {"a = \"x", "bad_config, line 1: check the "},
         {"a = \"x\" y", "bad_config, line 1: check the "},
@@ -77,6 +90,8 @@ TEST(setting_keeps_every_other_line) {
          "\xef\xbb\xbf"
          "b = 2\r\na = 7\r\n"},
         {"[t]\na = 1\n", "007", "a = \"007\"\n[t]\na = 1\n"},
+        {"a = [\n 'x',\n]\nb = \"\"\"\na = 1\n[t]\"\"\"\n", "y", "a = \"y\"\nb = \"\"\"\na = 1\n[t]\"\"\"\n"},
+        {"a = \"open\nwords\n", "y", "a = \"y\"\nwords\n"},
         {"a = 1\n# a = 2\na = 3\n", NULL, "# a = 2\n"},
     };
     for (size_t i = 0; i < PH_COUNT(cases); i++) {

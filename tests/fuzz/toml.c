@@ -1,0 +1,33 @@
+#include "config/toml.h"
+#include "base/text.h"
+
+#include <assert.h>
+
+static void check_reads_back(const char *value) {
+    ph_buf text = {0};
+    ph_buf_printf(&text, "a = ");
+    ph_toml_put_value(&text, value);
+    ph_toml again;
+    ph_toml_open(&again, ph_buf_bytes(&text));
+    int status = ph_toml_next(&again, NULL);
+    assert(!status && again.item_count == 1 && strcmp(again.items[0], value) == 0);
+    ph_toml_free(&again);
+    ph_buf_free(&text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    ph_toml toml;
+    ph_toml_open(&toml, (ph_bytes){data, size});
+    for (size_t passed = 0;; passed = toml.end) {
+        int status = ph_toml_next(&toml, NULL);
+        if (toml.kind == PH_TOML_END)
+            break;
+        assert(passed <= toml.start && toml.start < toml.end && toml.end <= size);
+        for (size_t i = 0; !status && i < toml.item_count; i++) {
+            assert(ph_utf8_valid(ph_text_bytes(toml.key)) && ph_utf8_valid(ph_text_bytes(toml.items[i])));
+            check_reads_back(toml.items[i]);
+        }
+    }
+    ph_toml_free(&toml);
+    return 0;
+}
