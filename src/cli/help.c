@@ -37,6 +37,16 @@ static void print_beside(int at, const char *help) {
     print_wrapped(help, at, HELP_COLUMN);
 }
 
+void ph_help_first_steps(void) {
+    puts("Porthole: share a game with a code; the world outlives its host.\n\n"
+         "  porthole games                    the games and saves on this computer\n"
+         "  porthole host SAVE                start one of them, and get an invite\n"
+         "  porthole join INVITE              play in a friend's game\n"
+         "  porthole join INVITE --can-host   the same, and carry on when the host leaves\n"
+         "  porthole ui                       all of this in a browser\n\n"
+         "For every command: porthole --help");
+}
+
 void ph_help_overview(const char *family) {
     static const char *const titles[] = {"Play", "Worlds", "Tools", "Servers", "frp-sh's commands"};
     puts("Porthole: share a game with a code; the world outlives its host.\n\nUsage: porthole COMMAND [OPTION...]");

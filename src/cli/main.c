@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "directory/invite.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -44,7 +45,25 @@ static const ph_command *take_command(int *argc, char **argv, int first) {
     return NULL;
 }
 
+/* `porthole INVITE`, also with a chat message around it. */
+static const ph_command *implied_command(int argc, char **argv, int first) {
+    extern const ph_command ph_command_join;
+    for (const ph_command *const *each = ph_commands; *each && first < argc; each++)
+        if (ph_command_in_family(*each, argv[first]))
+            return NULL;
+    ph_buf words = {0};
+    for (int i = first; i < argc; i++)
+        ph_buf_printf(&words, "%s ", argv[i]);
+    bool invite = words.len && ph_invite_is_meant((const char *)words.data);
+    ph_buf_free(&words);
+    return invite ? &ph_command_join : NULL;
+}
+
 static int explain_commands(int argc, char **argv, int first, bool wants_help, ph_error *error) {
+    if (argc == 1 && !wants_help) {
+        ph_help_first_steps();
+        return 0;
+    }
     if (first == argc) {
         ph_help_overview(NULL);
         return wants_help ? 0 : ph_fail(error, PH_ERR_USAGE, "Name one of these commands.");
@@ -84,6 +103,8 @@ static int dispatch(int argc, char **argv, ph_error *error) {
     ph_output_start(json, false);
     int first = skip_common_options(argc, argv, 1);
     const ph_command *command = take_command(&argc, argv, first);
+    if (!command)
+        command = implied_command(argc, argv, first);
     if (!command && argc > 1 && is_any(argv[1], "-V", "--version")) {
         ph_emit(&ph_output, "about", json_pack("{ss}", "version", PORTHOLE_VERSION), "porthole " PORTHOLE_VERSION);
         return 0;

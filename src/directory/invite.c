@@ -9,7 +9,7 @@
 
 #define PREFIX "game"
 #define EXAMPLE "game-a3f9c2-7k4m-q9xw-2hvb"
-enum { ID_DIGITS = 6, SECRET_DIGITS = 12, MAX_PASTED_BYTES = 1024 };
+enum { ID_DIGITS = 6, SECRET_DIGITS = 12, MAX_PASTED_BYTES = 8192 };
 
 /* Crockford's base32, whose first 16 digits are those of hex. */
 static const char digits[] = "0123456789abcdefghjkmnpqrstvwxyz";
@@ -82,13 +82,67 @@ static void make_plain(char *out, ph_bytes text) {
     *out = 0;
 }
 
-/* Cuts what a sentence puts after the invite, and a whole command line before it. */
-static char *cut_surroundings(char *text) {
-    size_t len = strlen(text);
-    while (len && strchr(" .,;!", text[len - 1]))
-        text[--len] = 0;
-    char *command = strcasestr(text, " join ");
-    return ph_text_trim(command ? command + strlen(" join ") : text);
+/* The digit that was meant, or 0 if none can stand at that place in a code. */
+static char digit_at(size_t place, char typed) {
+    char c = (char)tolower(typed);
+    c = (char)(c == 'o' ? '0' : c == 'i' || c == 'l' ? '1' : c);
+    return (char)(memchr(digits, c, place < ID_DIGITS ? 16 : 32) ? c : 0);
+}
+
+/* The length of the whole code that `text` starts with, or 0. Its groups must all be parted in one way, or the next
+ * word of a sentence could pass for the last of them. */
+static size_t code_length(const char *text) {
+    static const size_t groups[] = {ID_DIGITS, 4, 4, 4};
+    if (strncasecmp(text, PREFIX, strlen(PREFIX)) != 0)
+        return 0;
+    const char *at = text + strlen(PREFIX);
+    size_t place = 0, dashes = 0;
+    for (size_t group = 0; group < PH_COUNT(groups); group++) {
+        size_t gap = strspn(at, "- ");
+        dashes += memchr(at, '-', gap) != NULL;
+        at += gap;
+        for (size_t i = 0; i < groups[group]; i++)
+            if (!digit_at(place++, *at++))
+                return 0;
+    }
+    bool goes_on = isalnum((unsigned char)at[*at == '-']);
+    return goes_on || dashes % PH_COUNT(groups) ? 0 : (size_t)(at - text);
+}
+
+static char *find_code(char *text) {
+    while (*text && !code_length(text))
+        text++;
+    return *text ? text : NULL;
+}
+
+/* Where no whole code is: the part that was most likely meant for one, for parse_code() to take or to explain. */
+static char *find_attempt(char *text) {
+    char *start = NULL;
+    for (char *at = text; *at && !start; at++)
+        if (strncasecmp(at, PREFIX "-", sizeof PREFIX) == 0)
+            start = at;
+    start = ph_text_trim(start ? start : text);
+    for (size_t len = strlen(start); len && strchr(" .,;!", start[len - 1]);)
+        start[--len] = 0;
+    return start;
+}
+
+/* The server that follows a code, cut from the rest of the sentence in place; NULL if none does. */
+static char *cut_server(char *after_code) {
+    char *at = after_code + strspn(after_code, " ");
+    size_t sign = *at == '@' ? 1 : strncmp(at, "%40", 3) == 0 ? 3 : 0; /* as in a mailto: link */
+    if (!sign)
+        return NULL;
+    char *server = at + sign + strspn(at + sign, " ");
+    size_t len = strcspn(server, " ,;!&{}");
+    const char *query = memchr(server, '?', len);
+    if (query && memchr(query, '=', len - (size_t)(query - server)))
+        len = (size_t)(query - server);
+    while (len && (strchr(".:?_~", server[len - 1]) || (server[len - 1] == ']' && !memchr(server, '[', len))))
+        len--;
+    server[len] = 0;
+    bool mentions_person = at != after_code && server == at + sign && !strpbrk(server, ".:");
+    return mentions_person ? NULL : server;
 }
 
 static int parse_code(ph_code *code, const char *text, ph_error *error) {
@@ -98,11 +152,10 @@ static int parse_code(ph_code *code, const char *text, ph_error *error) {
     char found[MAX_PASTED_BYTES];
     size_t count = 0;
     for (const char *at = text + strlen(PREFIX); *at; at++) {
-        char c = (char)tolower(*at);
-        if (c == '-' || c == ' ')
+        if (*at == '-' || *at == ' ')
             continue;
-        c = (char)(c == 'o' ? '0' : c == 'i' || c == 'l' ? '1' : c);
-        if (!memchr(digits, c, count < ID_DIGITS ? 16 : 32))
+        char c = digit_at(count, *at);
+        if (!c)
             return ph_fail(error, PH_ERR_BAD_INVITE,
                            "The code \"%.60s\" has a \"%c\" where none can be. Ask for it again, and paste it.", text,
                            *at);
@@ -122,22 +175,48 @@ static int parse_code(ph_code *code, const char *text, ph_error *error) {
     return 0;
 }
 
+static int parse_code_at(ph_code *code, const char *text, size_t len, ph_error *error) {
+    char *alone = ph_memdup(text, len);
+    int status = parse_code(code, alone, error);
+    free(alone);
+    return status;
+}
+
+static bool holds_another_code(char *text, const ph_code *code) {
+    ph_code other;
+    for (; (text = find_code(text)); text++)
+        if (parse_code_at(&other, text, code_length(text), NULL) == 0 && !ph_code_equal(&other, code))
+            return true;
+    return false;
+}
+
 int ph_invite_parse(ph_invite *invite, ph_bytes text, ph_error *error) {
     *invite = (ph_invite){0};
     if (text.len >= MAX_PASTED_BYTES || !ph_utf8_valid(text))
         return ph_fail(error, PH_ERR_BAD_INVITE, "That is not an invite. One looks like " EXAMPLE "@server.");
     char plain[MAX_PASTED_BYTES];
     make_plain(plain, text);
-    char *code = cut_surroundings(plain), *server = strchr(code, '@');
-    if (server)
-        *server++ = 0;
-    int status = parse_code(&invite->code, code, error);
+    char *whole = find_code(plain), *code = whole ? whole : find_attempt(plain);
+    size_t len = whole ? code_length(code) : strcspn(code, "@");
+    int status = parse_code_at(&invite->code, code, len, error);
+    if (!status && holds_another_code(code + len, &invite->code))
+        return ph_fail(error, PH_ERR_BAD_INVITE, "That text holds two different invites. Paste only one of them.");
+    const char *server = cut_server(code + len);
     if (status || !server)
         return status;
     ph_error cause;
     if (ph_server_name_parse(invite->server, server, &cause))
         return ph_fail(error, PH_ERR_BAD_INVITE, "The part of the invite after \"@\" is wrong. %.900s", cause.message);
     return 0;
+}
+
+bool ph_invite_is_meant(const char *text) {
+    ph_invite invite;
+    for (const char *at = text; *at; at++)
+        if (strncasecmp(at, PREFIX "-", sizeof PREFIX) == 0 &&
+            strspn(at + sizeof PREFIX, "0123456789abcdefABCDEF") >= ID_DIGITS)
+            return true;
+    return ph_invite_parse(&invite, ph_text_bytes(text), NULL) == 0;
 }
 
 void ph_room_keys_derive(ph_room_keys *keys, const ph_code *code) {

@@ -26,8 +26,10 @@ typedef struct {
 ph_code ph_code_found(const uint8_t founder_key[PH_KEY_BYTES], const uint8_t seed[PH_FOUNDER_SEED_BYTES]);
 bool ph_code_equal(const ph_code *a, const ph_code *b);
 
-/* Takes an invite as people paste it. PH_ERR_BAD_INVITE says what is wrong with it. */
+/* Finds the invite in whatever was pasted around it. PH_ERR_BAD_INVITE says what is wrong with it. */
 int ph_invite_parse(ph_invite *invite, ph_bytes text, ph_error *error);
+/* Whether the text holds an invite, or a damaged one, as against the name of a world or a command. */
+bool ph_invite_is_meant(const char *text);
 /* Both return `out`. */
 char *ph_invite_text(char out[PH_INVITE_TEXT_BYTES], const ph_invite *invite);
 char *ph_code_text(char out[PH_INVITE_TEXT_BYTES], const ph_code *code);

@@ -12,6 +12,13 @@ TEST(an_invite_is_read_however_it_was_pasted) {
         "\xef\xbb\xbf`porthole join " CODE "@play.example.org`",
         "\xe2\x80\x9c"
         "game a3f9c2 7k4m q9xw 2hoI@play.example.org\xe2\x80\x9d\xc2\xa0",
+        "here you go: " CODE "@play.example.org",
+        "mailto:" CODE "@play.example.org",
+        "mailto:" CODE "%40play.example.org?subject=game",
+        "[20:15] ana@home: the game is up 🎉 " CODE "@play.example.org, come and join us!\nBring snacks",
+        "[" CODE "@play.example.org](mailto:" CODE "@play.example.org)",
+        "_" CODE " @ play.example.org_ ok?",
+        "game-a3f9c2-7k4m-\n  q9xw-2h01@play.example.org😀",
     };
     for (size_t i = 0; i < PH_COUNT(pasted); i++) {
         ph_invite invite;
@@ -21,10 +28,26 @@ TEST(an_invite_is_read_however_it_was_pasted) {
     }
 }
 
+TEST(a_person_named_after_a_bare_code_is_no_server) {
+    ph_invite invite;
+    assert_int_equal(ph_invite_parse(&invite, ph_text_bytes("use " CODE " @ben"), NULL), 0);
+    assert_string_equal(invite.server, "");
+    assert_int_equal(ph_invite_parse(&invite, ph_text_bytes("(" CODE "@[::1]:80) @ben"), NULL), 0);
+    assert_string_equal(invite.server, "[::1]:80");
+}
+
 TEST(what_is_no_invite_is_refused) {
-    static const char *const wrong[] = {
-        "",    "game-a3f9c2", CODE "x", "game-a3f9cz-7k4m-q9xw-2h01", CODE "@two words", CODE "@https://example.org/./",
-        "\xff"};
+    static const char *const wrong[] = {"",
+                                        "game-a3f9c2",
+                                        CODE "x",
+                                        "game-a3f9cz-7k4m-q9xw-2h01",
+                                        CODE "@",
+                                        CODE "@bücher.example",
+                                        CODE "-2h01",
+                                        "try game-a3f9c2-7k4m-q9xw come here",
+                                        CODE " or game-a3f9c2-7k4m-q9xw-2h02",
+                                        CODE "@https://example.org/./",
+                                        "\xff"};
     for (size_t i = 0; i < PH_COUNT(wrong); i++)
         assert_int_equal(ph_invite_parse(&(ph_invite){0}, ph_text_bytes(wrong[i]), NULL), PH_ERR_BAD_INVITE);
 }
@@ -51,6 +74,7 @@ TEST(ports_as_people_write_them) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_invite_is_read_however_it_was_pasted),
+        cmocka_unit_test(a_person_named_after_a_bare_code_is_no_server),
         cmocka_unit_test(what_is_no_invite_is_refused),
         cmocka_unit_test(only_the_founders_key_gives_the_code),
         cmocka_unit_test(ports_as_people_write_them),
