@@ -59,8 +59,8 @@ static void save(ph_host_run *run) {
         hosting.ports[i] = (ph_head_port){shares->items[i].udp, shares->items[i].port};
     bool even_if_unchanged = run->config.describe(run->config.context, &run->base, &hosting);
     ph_snapshot_runner_take(
-        run->runner,
-        &(ph_snapshot_runner_order){&hosting, even_if_unchanged, run->game || !run->config.options->run, run->game});
+        run->runner, &(ph_snapshot_runner_order){&hosting, &(ph_rank){.played_s = hosting.epoch}, even_if_unchanged,
+                                                 run->game || !run->config.options->run, run->game});
 }
 
 /* Takes the next step of stopping, if nothing is in its way. */
@@ -129,7 +129,7 @@ static void start_game(ph_host_run *run) {
 static int prepare(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
     preparation *p = data;
     int status = ph_marker_read(p->folder, &p->marker, error);
-    bool goes_on = !ph_hash_is_set(&p->version) || (!status && (p->marker.chosen || p->in_use));
+    bool goes_on = !ph_hash_is_set(&p->version) || (!status && (ph_hash_is_set(&p->marker.restored) || p->in_use));
     if (!status && !goes_on && p->marker.has_base)
         status = ph_history_descends(store, &p->marker.base.id, &p->version, &goes_on, error);
     if (goes_on || (status && status != PH_ERR_NOT_FOUND))

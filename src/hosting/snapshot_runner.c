@@ -22,7 +22,8 @@ struct ph_snapshot_runner {
     ph_error failure, last_failure;
 
     ph_job job;
-    ph_head_details hosting;
+    ph_head_room hosting;
+    ph_rank above;
     ph_snapshot_options options;
     int group;
     ph_snapshot snapshot;
@@ -131,17 +132,20 @@ void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runne
     runner->group = order->game ? ph_game_process_group(order->game) : 0;
     free(runner->console);
     runner->console = order->game ? ph_strdup(ph_game_process_console(order->game)) : NULL;
-    if (order->hosting)
+    if (order->hosting) {
         runner->hosting = *order->hosting;
+        runner->above = *order->above;
+    }
     runner->job = (ph_job){.work = take, .done = on_taken, .events = runner->config.events, .task = "Saving"};
-    runner->options = (ph_snapshot_options){.folder = runner->folder,
-                                            .author = &runner->keypair,
-                                            .hosting = order->hosting ? &runner->hosting : NULL,
-                                            .even_if_unchanged = order->even_if_unchanged,
-                                            .pause = pause_game,
-                                            .resume = resume_game,
-                                            .context = runner,
-                                            .progress = &runner->job.progress};
+    runner->options = (ph_snapshot_options){
+        .folder = runner->folder,
+        .author = &runner->keypair,
+        .facts = {.room = order->hosting ? &runner->hosting : NULL, .above = order->hosting ? &runner->above : NULL},
+        .even_if_unchanged = order->even_if_unchanged,
+        .pause = pause_game,
+        .resume = resume_game,
+        .context = runner,
+        .progress = &runner->job.progress};
     if (order->is_live && runner->config.before)
         run_command(runner, runner->config.before, on_before_ended);
     else

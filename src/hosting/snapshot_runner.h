@@ -24,7 +24,8 @@ void ph_snapshot_runner_close(ph_snapshot_runner *runner);
 bool ph_snapshot_runner_is_busy(const ph_snapshot_runner *runner);
 
 typedef struct {
-    const ph_head_details *hosting; /* these two as in ph_snapshot_options */
+    const ph_head_room *hosting; /* these three as in ph_snapshot_options */
+    const ph_rank *above;
     bool even_if_unchanged;
     bool is_live;                /* a game may be using the folder, so the commands are run */
     const ph_game_process *game; /* ours, or NULL */

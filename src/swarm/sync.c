@@ -177,8 +177,8 @@ static int tidy(void *data, ph_store *store, ph_progress *progress, ph_error *er
 }
 
 static void take_findings(ph_sync *sync, ph_sync_plan *plan) {
-    size_t count;
-    const ph_head *forks = ph_heads_in(&plan->new_forks, &count);
+    size_t count = plan->new_forks.len / sizeof(ph_fork);
+    const ph_fork *forks = (const ph_fork *)(const void *)plan->new_forks.data;
     for (size_t i = 0; i < count; i++)
         ph_report_fork(sync->config.events, &forks[i]);
     bool news = !same_heads(&sync->tips, &plan->tips);

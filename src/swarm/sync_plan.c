@@ -73,7 +73,7 @@ int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_error *error) {
             ph_buf_put(&plan->tips, &each->head, sizeof each->head);
         if (each->held == PH_HELD_DAMAGED && !damaged && !is_skipped(plan, &each->head.id))
             damaged = each;
-        forks += each->fork;
+        forks += each->fork && !each->told;
     }
     if (!status)
         status = choose_target(store, plan, error);
@@ -84,8 +84,8 @@ int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_error *error) {
     free(versions);
     if (status || !forks)
         return status;
-    ph_head *fresh;
-    status = ph_history_new_forks(store, &plan->world, &fresh, &count, error);
+    ph_fork *fresh;
+    status = ph_forks_to_tell(store, &plan->world, &fresh, &count, error);
     ph_buf_put(&plan->new_forks, fresh, count * sizeof *fresh);
     free(fresh);
     return status;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "wire/swarm.h"
-#include "world/history.h"
+#include "world/forks.h"
 
 /* Lists of heads and of hashes are in buffers. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 
     /* Found. */
     ph_buf tips;      /* heads to offer: the newest whole version first, then the forks */
-    ph_buf new_forks; /* heads */
+    ph_buf new_forks; /* of ph_fork */
 
     bool has_target, repairs;
     ph_head target;

@@ -24,9 +24,9 @@ static void gather(void *context, json_t *event) {
 }
 
 static int report_forks(running *self, ph_store *store, const ph_hash *world, ph_error *error) {
-    ph_head *forks;
+    ph_fork *forks;
     size_t count;
-    int status = ph_history_new_forks(store, world, &forks, &count, error);
+    int status = ph_forks_to_tell(store, world, &forks, &count, error);
     for (size_t i = 0; i < count; i++)
         ph_report_fork(&self->gatherer, &forks[i]);
     free(forks);

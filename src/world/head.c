@@ -12,8 +12,6 @@
 static const char WORLD_TAG[] = "porthole.world.1", HEAD_TAG[] = "porthole.head.1", HOLDS_TAG[] = "porthole.holds.1";
 
 enum { SEED_BYTES = 32 };
-/* Far above any real count, and low enough that adding to one never overflows a signed number. */
-#define MAX_COUNT (1ULL << 53)
 
 /* Signs and frees `body`. */
 static void seal(ph_statement *statement, ph_buf *body, const ph_keypair *signer) {
@@ -71,15 +69,56 @@ bool ph_world_decode(ph_world *world, ph_bytes identity) {
     ph_read_into(&reader, world->owner, PH_KEY_BYTES);
     world->created_ms = ph_read_be(&reader, 8);
     ph_bytes name = ph_read_sized(&reader, 1);
-    if (reader.failed || world->created_ms >= MAX_COUNT)
+    if (reader.failed || world->created_ms > PH_HEAD_MAX_COUNT)
         return false;
     ph_text_clean(world->name, sizeof world->name, name);
     world->id = id_of(seed, world->owner, world->created_ms);
     return signed_by(&world->identity, world->owner);
 }
 
+static void put_play(ph_buf *body, const ph_head *head) {
+    const ph_play *play = &head->play;
+    ph_buf_put_be(body, 8, head->rank.changed);
+    ph_buf_put_be(body, 1, play->origin);
+    ph_buf_put_be(body, 1, play->lack);
+    ph_buf_put_be(body, 4, play->played_s);
+    ph_buf_put_sized(body, 1, ph_text_bytes(play->author));
+    ph_buf_put_be(body, 8, play->sitting.began_ms);
+    ph_buf_put_be(body, 4, play->sitting.hosted_s);
+    ph_buf_put_be(body, 4, play->sitting.played_s);
+    ph_buf_put_be(body, 1, play->sitting.players.count);
+    for (size_t i = 0; i < play->sitting.players.count; i++)
+        ph_buf_put_sized(body, 1, ph_text_bytes(play->sitting.players.names[i]));
+    ph_buf_put_sized(body, 1, (ph_bytes){head->restores.bytes, ph_hash_is_set(&head->restores) ? PH_HASH_BYTES : 0});
+    ph_buf_put_sized(body, 1, (ph_bytes){head->settled[0], head->settled_count * PH_SETTLED_ID_BYTES});
+}
+
+static void read_play(ph_reader *reader, ph_head *head) {
+    ph_play *play = &head->play;
+    char name[PH_PLAYER_NAME_BYTES];
+    head->rank.changed = ph_read_be(reader, 8);
+    uint64_t origin = ph_read_be(reader, 1);
+    play->origin = origin <= PH_ORIGIN_CHOSEN ? (ph_origin)origin : PH_ORIGIN_UNKNOWN;
+    play->lack = (ph_lack)ph_read_be(reader, 1);
+    play->played_s = ph_read_be(reader, 4);
+    ph_text_clean(play->author, sizeof play->author, ph_read_sized(reader, 1));
+    play->sitting.began_ms = ph_read_be(reader, 8);
+    play->sitting.hosted_s = ph_read_be(reader, 4);
+    play->sitting.played_s = ph_read_be(reader, 4);
+    for (uint64_t left = ph_read_be(reader, 1); left > 0; left--)
+        ph_players_add(&play->sitting.players, ph_text_clean(name, sizeof name, ph_read_sized(reader, 1)));
+    ph_bytes restores = ph_read_sized(reader, 1), settled = ph_read_sized(reader, 1);
+    if (restores.len == PH_HASH_BYTES)
+        head->restores = ph_hash_from(restores);
+    head->settled_count = PH_MIN(settled.len / PH_SETTLED_ID_BYTES, PH_HEAD_MAX_SETTLED);
+    if (head->settled_count)
+        memcpy(head->settled, settled.data, head->settled_count * PH_SETTLED_ID_BYTES);
+    reader->failed |= play->sitting.began_ms > PH_HEAD_MAX_COUNT;
+}
+
 void ph_head_sign(ph_head *head, const ph_keypair *author) {
     memcpy(head->author, author->public_key, PH_KEY_BYTES);
+    head->room.epoch = head->rank.played_s;
     ph_buf body = {0};
     ph_buf_put(&body, HEAD_TAG, sizeof HEAD_TAG);
     ph_buf_put(&body, &head->world, PH_HASH_BYTES);
@@ -91,14 +130,15 @@ void ph_head_sign(ph_head *head, const ph_keypair *author) {
     ph_buf_put_be(&body, 4, head->pieces);
     ph_buf_put_be(&body, 4, head->files);
     ph_buf_put_be(&body, 8, head->created_ms);
-    ph_buf_put_be(&body, 8, head->hosting.epoch);
-    ph_buf_put_be(&body, 4, head->hosting.present);
-    ph_buf_put_be(&body, 1, head->hosting.port_count);
-    for (size_t i = 0; i < head->hosting.port_count; i++) {
-        ph_buf_put_be(&body, 1, head->hosting.ports[i].udp);
-        ph_buf_put_be(&body, 2, head->hosting.ports[i].port);
+    ph_buf_put_be(&body, 8, head->rank.played_s);
+    ph_buf_put_be(&body, 4, head->room.present);
+    ph_buf_put_be(&body, 1, head->room.port_count);
+    for (size_t i = 0; i < head->room.port_count; i++) {
+        ph_buf_put_be(&body, 1, head->room.ports[i].udp);
+        ph_buf_put_be(&body, 2, head->room.ports[i].port);
     }
     ph_buf_put(&body, head->author, PH_KEY_BYTES);
+    put_play(&body, head);
     head->id = ph_hash_of(ph_buf_bytes(&body));
     seal(&head->statement, &body, author);
 }
@@ -115,22 +155,26 @@ bool ph_head_decode_trusted(ph_head *head, ph_bytes statement) {
     head->pieces = ph_read_be(&reader, 4);
     head->files = ph_read_be(&reader, 4);
     head->created_ms = ph_read_be(&reader, 8);
-    head->hosting.epoch = ph_read_be(&reader, 8);
-    head->hosting.present = ph_read_be(&reader, 4);
-    head->hosting.port_count = ph_read_be(&reader, 1);
-    if (head->hosting.port_count > PH_HEAD_MAX_PORTS)
+    head->rank.played_s = ph_read_be(&reader, 8);
+    head->room.epoch = head->rank.played_s;
+    head->room.present = ph_read_be(&reader, 4);
+    head->room.port_count = ph_read_be(&reader, 1);
+    if (head->room.port_count > PH_HEAD_MAX_PORTS)
         return false;
-    for (size_t i = 0; i < head->hosting.port_count; i++) {
-        head->hosting.ports[i].udp = ph_read_be(&reader, 1);
-        head->hosting.ports[i].port = ph_read_be(&reader, 2);
+    for (size_t i = 0; i < head->room.port_count; i++) {
+        head->room.ports[i].udp = ph_read_be(&reader, 1);
+        head->room.ports[i].port = ph_read_be(&reader, 2);
     }
     ph_read_into(&reader, head->author, PH_KEY_BYTES);
+    if (reader.len) /* the first release's heads end here */
+        read_play(&reader, head);
     if (reader.failed)
         return false;
     head->id = ph_hash_of(signed_range(&head->statement));
-    return head->number >= 1 && head->number < MAX_COUNT && (head->number > 1) == ph_hash_is_set(&head->parent) &&
-           head->hosting.epoch < MAX_COUNT && head->created_ms < MAX_COUNT && head->bytes <= PH_WORLD_MAX_BYTES &&
-           head->pieces >= 1 && head->pieces <= PH_WORLD_MAX_PIECES;
+    return head->number >= 1 && head->number <= PH_HEAD_MAX_COUNT &&
+           (head->number > 1) == ph_hash_is_set(&head->parent) && head->rank.played_s <= PH_HEAD_MAX_COUNT &&
+           head->rank.changed <= PH_HEAD_MAX_COUNT && head->created_ms <= PH_HEAD_MAX_COUNT &&
+           head->bytes <= PH_WORLD_MAX_BYTES && head->pieces >= 1 && head->pieces <= PH_WORLD_MAX_PIECES;
 }
 
 bool ph_head_decode(ph_head *head, ph_bytes statement) {
@@ -138,8 +182,9 @@ bool ph_head_decode(ph_head *head, ph_bytes statement) {
 }
 
 int ph_head_compare(const ph_head *a, const ph_head *b) {
-    if (a->hosting.epoch != b->hosting.epoch)
-        return a->hosting.epoch > b->hosting.epoch ? 1 : -1;
+    int by_rank = ph_rank_compare(&a->rank, &b->rank);
+    if (by_rank)
+        return by_rank;
     if (a->number != b->number)
         return a->number > b->number ? 1 : -1;
     return memcmp(&a->id, &b->id, PH_HASH_BYTES);

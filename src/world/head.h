@@ -3,10 +3,15 @@
 #pragma once
 
 #include "world/hash.h"
+#include "world/play.h"
 
 #define PH_WORLD_NAME_BYTES 128
 #define PH_STATEMENT_MAX_BYTES 1024
 #define PH_HEAD_MAX_PORTS 32
+#define PH_HEAD_MAX_SETTLED 16
+#define PH_SETTLED_ID_BYTES 8
+/* Far above any real count, and low enough that adding to one never overflows a signed number. */
+#define PH_HEAD_MAX_COUNT ((1ULL << 53) - 1)
 
 /* A statement as it was signed, signature included: what is stored and sent. */
 typedef struct {
@@ -36,13 +41,13 @@ typedef struct {
     uint16_t port;
 } ph_head_port;
 
-/* What the host knows of a version, and the folder does not. */
+/* The room in which a version was made. */
 typedef struct {
-    uint64_t epoch;   /* of hosting */
+    uint64_t epoch;   /* rank.played_s, for session/hosting.c */
     uint32_t present; /* keys in the room, the author's included; 0 outside a room */
     size_t port_count;
     ph_head_port ports[PH_HEAD_MAX_PORTS];
-} ph_head_details;
+} ph_head_room, ph_head_details;
 
 typedef struct {
     ph_hash id; /* of the signed bytes. In hex, this is the `version` of events */
@@ -54,7 +59,14 @@ typedef struct {
     uint64_t bytes;  /* of the archive */
     uint32_t pieces, files;
     uint64_t created_ms; /* by the author's clock: shown, and never used to order versions */
-    ph_head_details hosting;
+    ph_rank rank;
+    union {
+        ph_head_room room, hosting;
+    };
+    ph_play play;
+    ph_hash restores; /* the earlier version whose content somebody put back on top of the parent; or none */
+    size_t settled_count;
+    uint8_t settled[PH_HEAD_MAX_SETTLED][PH_SETTLED_ID_BYTES]; /* the starts of forks' ids that it decides against */
     uint8_t author[PH_KEY_BYTES];
     ph_statement statement;
 } ph_head;
@@ -65,7 +77,7 @@ void ph_head_sign(ph_head *head, const ph_keypair *author);
 bool ph_head_decode(ph_head *head, ph_bytes statement);
 /* The same without checking the signature, for a head that was checked before it was stored. */
 bool ph_head_decode_trusted(ph_head *head, ph_bytes statement);
-/* Above 0 if `a` is the newer: by epoch, then number, then id. A child is always newer than its parent. */
+/* Above 0 if `a` is the newer: by rank, then number, then id. */
 int ph_head_compare(const ph_head *a, const ph_head *b);
 
 /* "I hold this version whole, and have hashed it." */

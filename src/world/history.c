@@ -2,12 +2,19 @@
 
 #include "world/db.h"
 
+/* The column `epoch` holds a head's rank.played_s. */
 #define VERSION_COLUMNS                                                                                                \
-    "SELECT statement, held, new_bytes, (SELECT count(*) FROM countersignatures WHERE version = id) FROM heads "
+    "SELECT statement, held, new_bytes, (SELECT count(*) FROM countersignatures WHERE version = id), reported FROM "   \
+    "heads "
+
+/* Records that index what heads say of other versions: by a fork's shortened id; and where one puts a version back,
+ * by the id of its parent and of that version. */
+#define SETTLED_KIND "settled"
+#define WENT_BACK_KIND "went-back"
+#define PUT_BACK_KIND "put-back"
 
 static int no_such_version(ph_error *error) {
-    return ph_fail(error, PH_ERR_NO_SUCH_VERSION,
-                   "That version is not kept here. `porthole world log WORLD` shows which are.");
+    return ph_fail(error, PH_ERR_NO_SUCH_VERSION, "That version is not kept here.");
 }
 
 static bool read_version(ph_store *store, sqlite3_stmt *query, ph_version *version) {
@@ -15,10 +22,11 @@ static bool read_version(ph_store *store, sqlite3_stmt *query, ph_version *versi
         return false;
     *version = (ph_version){.held = sqlite3_column_int(query, 1),
                             .new_bytes = sqlite3_column_int64(query, 2),
-                            .copies = 1 + sqlite3_column_int(query, 3)};
+                            .copies = 1 + sqlite3_column_int(query, 3),
+                            .told = sqlite3_column_int(query, 4)};
     if (!ph_head_decode_trusted(&version->head, ph_db_bytes(query, 0)))
         store->failure = SQLITE_CORRUPT;
-    version->certified = version->copies >= 2 && version->copies > version->head.hosting.present / 2;
+    version->certified = version->copies >= 2 && version->copies > version->head.room.present / 2;
     return !store->failure;
 }
 
@@ -33,13 +41,46 @@ int ph_history_get(ph_store *store, const ph_hash *id, ph_version *version, ph_e
 }
 
 int ph_history_newest(ph_store *store, const ph_hash *world, ph_held held, ph_head *head, ph_error *error) {
-#define NEWEST " ORDER BY epoch DESC, number DESC, id DESC LIMIT 1"
-    ph_version version = {0};
-    const char *sql = held == PH_HELD_HEAD ? VERSION_COLUMNS "WHERE world = ? AND held >= ?" NEWEST
-                                           : VERSION_COLUMNS "WHERE world = ? AND held > 0 AND held >= ?" NEWEST;
-    int status = read_one(store, ph_db_query(store, sql, "hi", world, (int64_t)held), &version, error);
-    *head = version.head;
-    return status;
+#define MOST_PLAYED(condition)                                                                                         \
+    VERSION_COLUMNS "WHERE " condition " AND epoch = (SELECT max(epoch) FROM heads WHERE " condition ")"
+    const char *sql = held == PH_HELD_HEAD ? MOST_PLAYED("world = ?1 AND held >= ?2")
+                                           : MOST_PLAYED("world = ?1 AND held > 0 AND held >= ?2");
+    sqlite3_stmt *query = ph_db_query(store, sql, "hi", world, (int64_t)held);
+    *head = (ph_head){0};
+    for (ph_version version; read_version(store, query, &version);)
+        if (ph_head_compare(&version.head, head) > 0)
+            *head = version.head;
+    int status = ph_db_end(store, query, error);
+    return status || head->number ? status : no_such_version(error);
+}
+
+static ph_bytes shortened(const void *id) {
+    return (ph_bytes){id, PH_SETTLED_ID_BYTES};
+}
+
+static int insert(ph_store *store, const ph_head *head, ph_error *error) {
+    ph_bytes id = ph_hash_bytes(&head->id);
+    int status = ph_db_begin(store, error);
+    if (!status)
+        status = ph_db_run(store, error,
+                           "INSERT OR IGNORE INTO heads(id, world, parent, number, epoch, root, statement)"
+                           " VALUES(?, ?, ?, ?, ?, ?, ?)",
+                           "hhhiihb", &head->id, &head->world, &head->parent, head->number, head->rank.played_s,
+                           &head->root, ph_statement_bytes(&head->statement));
+    for (size_t i = 0; !status && i < head->settled_count; i++)
+        status = ph_record_put(store, &head->world, SETTLED_KIND, shortened(head->settled[i]), id, error);
+    if (!status && ph_hash_is_set(&head->restores))
+        status = ph_record_put(store, &head->world, WENT_BACK_KIND, ph_hash_bytes(&head->parent), id, error);
+    if (!status && ph_hash_is_set(&head->restores))
+        status = ph_record_put(store, &head->world, PUT_BACK_KIND, ph_hash_bytes(&head->restores), id, error);
+    return ph_db_finish(store, status, error);
+}
+
+int ph_history_going_back(ph_store *store, const ph_head *head, ph_version *decision, ph_error *error) {
+    sqlite3_stmt *query = ph_db_query(
+        store, VERSION_COLUMNS "WHERE id = (SELECT value FROM records WHERE kind = ? AND world = ? AND key = ?)", "thh",
+        WENT_BACK_KIND, &head->world, &head->id);
+    return read_one(store, query, decision, error);
 }
 
 int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
@@ -47,7 +88,7 @@ int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
         ph_db_query(store,
                     "SELECT EXISTS(SELECT 1 FROM heads WHERE id = ?1), EXISTS(SELECT 1 FROM worlds WHERE id = ?2),"
                     " EXISTS(SELECT 1 FROM heads WHERE id = ?3 AND (world != ?2 OR number != ?4 - 1 OR epoch > ?5))",
-                    "hhhii", &head->id, &head->world, &head->parent, head->number, head->hosting.epoch);
+                    "hhhii", &head->id, &head->world, &head->parent, head->number, head->rank.played_s);
     bool answered = ph_db_row(store, query);
     bool known = answered && sqlite3_column_int(query, 0), has_world = answered && sqlite3_column_int(query, 1);
     bool contradicts_parent = answered && sqlite3_column_int(query, 2);
@@ -58,11 +99,7 @@ int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
         return ph_fail(error, PH_ERR_NO_SUCH_WORLD, "That world is no longer kept here.");
     if (contradicts_parent)
         return ph_fail(error, PH_ERR_MALFORMED, "A version does not follow from the one that it names as its parent.");
-    return ph_db_run(store, error,
-                     "INSERT OR IGNORE INTO heads(id, world, parent, number, epoch, root, statement)"
-                     " VALUES(?, ?, ?, ?, ?, ?, ?)",
-                     "hhhiihb", &head->id, &head->world, &head->parent, head->number, head->hosting.epoch, &head->root,
-                     ph_statement_bytes(&head->statement));
+    return insert(store, head, error);
 }
 
 int ph_history_extend(ph_store *store, const ph_hash *world, const ph_hash *first, ph_bytes statements,
@@ -144,6 +181,54 @@ static int find_tips(ph_store *store, const ph_hash *world, ph_version *versions
     return ph_db_end(store, query, error);
 }
 
+static bool has_record(ph_store *store, const ph_hash *world, const char *kind, ph_bytes key) {
+    ph_buf value = {0};
+    bool found = ph_record_get(store, world, kind, key, &value, NULL) == 0;
+    ph_buf_free(&value);
+    return found;
+}
+
+/* Whether a line has anything but an idle game's writes that the newest lacks, and has not been decided against. */
+static int judge_line(ph_store *store, const ph_head *tip, const ph_head *newest, ph_fork_state *fork,
+                      ph_error *error) {
+    ph_version at = {.head = *tip};
+    bool is_settled = false, is_shared = false;
+    int status = 0;
+    for (ph_hash parent; !status; status = ph_history_get(store, &parent, &at, error)) {
+        is_settled |= has_record(store, &tip->world, SETTLED_KIND, shortened(&at.head.id));
+        is_shared = has_record(store, &tip->world, PUT_BACK_KIND, ph_hash_bytes(&at.head.id));
+        if (is_shared || at.head.play.origin != PH_ORIGIN_IDLE)
+            break;
+        parent = at.head.parent;
+    }
+    if (!status && !is_shared && !ph_hash_equal(&at.head.id, &tip->id))
+        status = ph_history_descends(store, &newest->id, &at.head.id, &is_shared, error);
+    /* A line whose heads run out was idle from the world's start, or cannot be told from one that was not. */
+    if (status == PH_ERR_NO_SUCH_VERSION)
+        is_shared = !tip->rank.played_s && !tip->rank.changed;
+    *fork = is_shared ? PH_FORK_NONE : is_settled ? PH_FORK_SETTLED : PH_FORK_OPEN;
+    return status == PH_ERR_NO_SUCH_VERSION ? 0 : status;
+}
+
+static int mark_forks(ph_store *store, ph_version *versions, size_t count, uint64_t gap, ph_error *error) {
+    const ph_head *newest = NULL;
+    int status = 0;
+    for (ph_version *each = versions; !status && each < versions + count; each++) {
+        if (each->held < PH_HELD_DAMAGED)
+            continue;
+        if (!newest) {
+            each->newest = true;
+            newest = &each->head;
+        } else if (each->tip && each->head.number >= gap) {
+            status = judge_line(store, &each->head, newest, &each->fork, error);
+            each->tip = each->fork != PH_FORK_NONE;
+        } else if (has_record(store, &each->head.world, WENT_BACK_KIND, ph_hash_bytes(&each->head.id))) {
+            each->fork = PH_FORK_SETTLED;
+        }
+    }
+    return status;
+}
+
 int ph_history_list(ph_store *store, const ph_hash *world, ph_version **versions, size_t *count, ph_error *error) {
     ph_buf rows = {0};
     sqlite3_stmt *query = ph_db_query(store, VERSION_COLUMNS "WHERE world = ? AND held > 0", "h", world);
@@ -157,15 +242,7 @@ int ph_history_list(ph_store *store, const ph_hash *world, ph_version **versions
     qsort(all, *count, sizeof *all, newer_first);
     uint64_t gap;
     status = find_tips(store, world, all, *count, &gap, error);
-    bool first = true;
-    for (size_t i = 0; i < *count; i++) {
-        if (all[i].held < PH_HELD_DAMAGED)
-            continue;
-        all[i].newest = first;
-        all[i].fork = !first && all[i].tip && all[i].head.number >= gap;
-        first = false;
-    }
-    return status;
+    return status ? status : mark_forks(store, all, *count, gap, error);
 }
 
 /* Follows parents from *at while the number is above `floor`. Ends with *at on the head at that number, or on the first
@@ -206,25 +283,6 @@ int ph_history_gap(ph_store *store, const ph_hash *id, ph_hash *missing, ph_erro
                            error);
     if (!found)
         *missing = (ph_hash){0};
-    return status;
-}
-
-int ph_history_new_forks(ph_store *store, const ph_hash *world, ph_head **forks, size_t *count, ph_error *error) {
-    ph_version *versions;
-    size_t version_count;
-    ph_buf found = {0};
-    int status = ph_history_list(store, world, &versions, &version_count, error);
-    for (size_t i = 0; !status && i < version_count; i++) {
-        if (!versions[i].fork)
-            continue;
-        status = ph_db_run(store, error, "UPDATE heads SET reported = 1 WHERE id = ? AND NOT reported", "h",
-                           &versions[i].head.id);
-        if (!status && sqlite3_changes(store->db))
-            ph_buf_put(&found, &versions[i].head, sizeof(ph_head));
-    }
-    free(versions);
-    *forks = (ph_head *)found.data;
-    *count = found.len / sizeof **forks;
     return status;
 }
 

@@ -10,14 +10,21 @@ typedef enum {
     PH_HELD_WHOLE,
 } ph_held;
 
+typedef enum {
+    PH_FORK_NONE,
+    PH_FORK_OPEN,    /* the last version of a line that was set aside, with nobody's word on that yet */
+    PH_FORK_SETTLED, /* somebody decided against it, or went back from it */
+} ph_fork_state;
+
 typedef struct {
     ph_head head;
     ph_held held;
     bool newest;        /* of the versions that are whole or damaged */
-    bool fork;          /* the last version of another line than the newest's: set aside, and never dropped */
-    bool tip;           /* nothing kept here is known to follow it: the newest, a fork, or not yet known to be either */
+    ph_fork_state fork; /* a fork is never dropped. A line that nobody entered is none */
+    bool told;          /* the user has heard that it is one */
+    bool tip;           /* it is the end of a line that matters, or may: nothing kept here is known to follow it */
     uint32_t copies;    /* keys that have vouched for holding it: the author's, and one for each countersignature */
-    bool certified;     /* two copies or more, and more than half of head.hosting.present */
+    bool certified;     /* two copies or more, and more than half of head.room.present */
     uint64_t new_bytes; /* what it added to this store */
 } ph_version;
 
@@ -53,8 +60,8 @@ int ph_history_descends(ph_store *store, const ph_hash *id, const ph_hash *ances
 #define PH_HISTORY_DEPTH 200000
 int ph_history_gap(ph_store *store, const ph_hash *id, ph_hash *missing, ph_error *error);
 
-/* The forks that no earlier call has returned, for the `fork` event. The caller frees *forks. */
-int ph_history_new_forks(ph_store *store, const ph_hash *world, ph_head **forks, size_t *count, ph_error *error);
+/* The version that put an earlier one back on top of `head`. PH_ERR_NO_SUCH_VERSION if there is none. */
+int ph_history_going_back(ph_store *store, const ph_head *head, ph_version *decision, ph_error *error);
 
 #define PH_MAX_COUNTERSIGNATURES 64 /* of one version; more are ignored */
 

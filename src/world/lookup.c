@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "world/marker.h"
 #include "world/report.h"
+#include "world/wording.h"
 
 #include <strings.h>
 
@@ -82,9 +83,10 @@ int ph_world_lookup(ph_store *store, const char *text, ph_world *world, ph_error
 
 static fit version_fit(const ph_version *version, const char *text) {
     uint64_t number;
-    if (!text)
+    if (!text || strcasecmp(text, "newest") == 0)
         return version->newest ? FIT_EXACT : FIT_NONE;
-    if (ph_text_number(text, UINT64_MAX, &number) && number == version->head.number)
+    if (strcasecmp(text, PH_HEAD_LABEL(&version->head)) == 0 ||
+        (ph_text_number(text, UINT64_MAX, &number) && number == version->head.number))
         return FIT_EXACT;
     return strlen(text) >= MIN_VERSION_DIGITS && id_starts_with(&version->head.id, text) ? FIT_START : FIT_NONE;
 }

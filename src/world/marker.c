@@ -12,20 +12,26 @@
 
 static const char MAGIC[] = "porthole marker\n";
 
-enum { FORMAT = 1, FLAG_CHOSEN = 1, MAX_BYTES = 65536 };
+enum { FORMAT = 2, FORMAT_1_CHOSEN = 1, MAX_BYTES = 65536 };
 
 static int decode(ph_marker *marker, ph_bytes content, const char *path, ph_error *error) {
     *marker = (ph_marker){0};
     ph_reader reader = ph_reader_of(content.data, content.len);
     bool sound = ph_bytes_equal(ph_read_bytes(&reader, strlen(MAGIC)), ph_text_bytes(MAGIC));
-    if (sound && ph_read_be(&reader, 1) > FORMAT)
+    uint64_t format = ph_read_be(&reader, 1);
+    if (sound && format > FORMAT)
         return ph_fail(error, PH_ERR_TOO_NEW, "%s was written by a newer Porthole. Update this one.", path);
-    marker->chosen = ph_read_be(&reader, 1) & FLAG_CHOSEN;
+    bool chosen = format == 1 && ph_read_be(&reader, 1) & FORMAT_1_CHOSEN;
     ph_bytes identity = ph_read_sized(&reader, 2), base = ph_read_sized(&reader, 2);
     marker->has_base = base.len;
+    if (format > 1)
+        ph_read_into(&reader, &marker->restored, PH_HASH_BYTES);
     if (sound && !reader.failed && ph_world_decode(&marker->world, identity) &&
-        (!base.len || (ph_head_decode(&marker->base, base) && ph_hash_equal(&marker->base.world, &marker->world.id))))
+        (!base.len || (ph_head_decode(&marker->base, base) && ph_hash_equal(&marker->base.world, &marker->world.id)))) {
+        if (chosen)
+            marker->restored = marker->base.id;
         return 0;
+    }
     return ph_fail(
         error, PH_ERR_DAMAGED,
         "%s is damaged. It says which world the folder is; the save itself is not affected. Delete that file "
@@ -59,9 +65,9 @@ int ph_marker_write(const char *folder, const ph_marker *marker, ph_error *error
     ph_buf content = {0};
     ph_buf_put(&content, MAGIC, strlen(MAGIC));
     ph_buf_put_be(&content, 1, FORMAT);
-    ph_buf_put_be(&content, 1, marker->chosen ? FLAG_CHOSEN : 0);
     ph_buf_put_sized(&content, 2, ph_statement_bytes(&marker->world.identity));
     ph_buf_put_sized(&content, 2, marker->has_base ? ph_statement_bytes(&marker->base.statement) : ph_text_bytes(""));
+    ph_buf_put(&content, &marker->restored, PH_HASH_BYTES);
     remove_drafts(folder);
     int status = ph_file_replace(path, ph_buf_bytes(&content), error);
     ph_buf_free(&content);
@@ -82,6 +88,9 @@ static int read_or_found(ph_store *store, const char *real_path, const ph_keypai
         status = ph_store_add_world(store, &marker->world, error);
     if (!status && marker->has_base)
         status = ph_history_add(store, &marker->base, error);
+    /* Format 1 did not say which version was the newest when an older one was chosen. */
+    if (!status && marker->has_base && ph_hash_equal(&marker->restored, &marker->base.id))
+        status = ph_history_newest(store, &marker->world.id, PH_HELD_HEAD, &marker->base, error);
     return ph_db_finish(store, status, error);
 }
 

@@ -9,8 +9,10 @@
 typedef struct {
     ph_world world;
     bool has_base;
-    ph_head base; /* last stored from this folder, or restored into it: the parent of its next version */
-    bool chosen;  /* the user restored `base` although a newer version was here, so means to go on from it */
+    ph_head base; /* the parent of its next version: as a rule, the last that was stored from it or restored into it */
+    /* Set where somebody put another version's content into the folder, meaning to go on from that. `base` is then the
+     * version that was the newest at that moment, so the choice counts against play that it knew of, and no other. */
+    ph_hash restored;
 } ph_marker;
 
 /* PH_ERR_NOT_FOUND if the folder or its marker is missing; PH_ERR_DAMAGED and PH_ERR_TOO_NEW name the remedy. */

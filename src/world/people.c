@@ -49,6 +49,10 @@ int ph_people_note(ph_store *store, const ph_hash *world, const uint8_t key[PH_K
                : ph_record_put(store, world, RECORD_KIND, (ph_bytes){key, PH_KEY_BYTES}, ph_text_bytes(name), error);
 }
 
+int ph_people_name(ph_store *store, const ph_hash *world, const uint8_t key[PH_KEY_BYTES], ph_buf *name) {
+    return ph_record_get(store, world, RECORD_KIND, (ph_bytes){key, PH_KEY_BYTES}, name, NULL);
+}
+
 static json_t *person_json(const ph_grants *grants, const person *p) {
     return json_pack("{so so ss ss}", "world", ph_json_hex(&grants->world, PH_HASH_BYTES), "key",
                      ph_json_hex(p->key, PH_KEY_BYTES), "name", p->name, "role",

@@ -10,6 +10,8 @@
 
 int ph_people_note(ph_store *store, const ph_hash *world, const uint8_t key[PH_KEY_BYTES], const char *name,
                    ph_error *error);
+/* Appends the name that was last noted for the key. PH_ERR_NOT_FOUND if there is none. */
+int ph_people_name(ph_store *store, const ph_hash *world, const uint8_t key[PH_KEY_BYTES], ph_buf *name);
 /* A `person` event for each. */
 int ph_people_list(ph_store *store, const ph_world *world, const ph_events *events, ph_error *error);
 /* Signs and stores a grant. `who` is a name, a key or node id or a unique start of one, or "everyone". */

@@ -7,6 +7,7 @@
 #include "world/scan.h"
 #include "world/unpack.h"
 #include "world/verify.h"
+#include "world/wording.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -20,11 +21,10 @@ typedef struct {
 
 static int damaged(const restoring *self, const ph_piece_list *bad, ph_error *error) {
     ph_store_condemn(self->store, bad, NULL);
-    return ph_fail(
-        error, PH_ERR_DAMAGED,
-        "Version %llu of %s is damaged in the store, so nothing was written. Join a friend who has the world "
-        "and it is repaired, or take another version from `porthole world log` with --version.",
-        (unsigned long long)self->restored->head.number, self->restored->world.name);
+    return ph_fail(error, PH_ERR_DAMAGED,
+                   "Version %s of %s is damaged in the store, so nothing was written. Join a friend who has the world "
+                   "and it is repaired, or take another version from `porthole world log` with --version.",
+                   PH_HEAD_LABEL(&self->restored->head), self->restored->world.name);
 }
 
 static int write_files(const restoring *self, ph_unpacker *unpacker, ph_error *error) {
@@ -60,14 +60,9 @@ static int secure_target(const restoring *self, ph_error *error) {
         return ph_fail(error, PH_ERR_NOT_EMPTY,
                        "%s is not empty%s, so nothing was written. Give a new or empty folder.", self->options->folder,
                        self->options->replace_as ? " and is not this world" : "");
-    /* With the base's own epoch, so that what is set aside never outranks the version that replaces it. */
-    ph_head_details hosting = marker.base.hosting;
-    hosting.present = 0;
     ph_snapshot found;
-    ph_snapshot_options options = {.folder = self->target,
-                                   .author = self->options->replace_as,
-                                   .hosting = &hosting,
-                                   .progress = self->options->progress};
+    ph_snapshot_options options = {
+        .folder = self->target, .author = self->options->replace_as, .progress = self->options->progress};
     if (!status && !(status = ph_snapshot_take_locked(self->store, &options, &found, error)) &&
         (found.created || !self->restored->before.created))
         self->restored->before = found;
@@ -90,23 +85,38 @@ static bool has_file(const char *folder, const char *name) {
     return found;
 }
 
+static bool folder_is_newer(const restoring *self) {
+    const ph_restored *restored = self->restored;
+    return !self->options->chosen && ph_head_compare(&restored->before.head, &restored->head) > 0;
+}
+
+static int write_marker(const restoring *self, const char *folder, ph_error *error) {
+    ph_marker marker = {.world = self->restored->world, .has_base = true, .base = self->restored->head};
+    int status = self->options->chosen
+                     ? ph_history_newest(self->store, &marker.world.id, PH_HELD_DAMAGED, &marker.base, error)
+                     : 0;
+    if (!ph_hash_equal(&marker.base.id, &self->options->version))
+        marker.restored = self->options->version;
+    return status ? status : ph_marker_write(folder, &marker, error);
+}
+
 static int replace_target(const restoring *self, ph_error *error) {
     ph_restored *restored = self->restored;
-    ph_marker marker = {restored->world, true, restored->head, self->options->chosen};
     int status = secure_target(self, error);
-    if (status)
+    if (status || folder_is_newer(self))
         return status;
     if (ph_hash_equal(&restored->before.head.list, &restored->head.list))
-        return ph_marker_write(self->target, &marker, error);
+        return write_marker(self, self->target, error);
     ph_unpacker *unpacker;
     /* Writing can take minutes, so the target is looked at again just before it goes. */
     if (!(status = ph_unpacker_new(&unpacker, self->target, error)) && !(status = write_files(self, unpacker, error)) &&
-        !(status = ph_marker_write(ph_unpacker_folder(unpacker), &marker, error)) &&
-        !(status = ph_unpacker_finish(unpacker, error)) && !(status = secure_target(self, error)))
-        status = ph_unpacker_install(unpacker, error);
-    restored->written = !status;
+        !(status = secure_target(self, error)) && !folder_is_newer(self) &&
+        !(status = write_marker(self, ph_unpacker_folder(unpacker), error)) &&
+        !(status = ph_unpacker_finish(unpacker, error)) && !(status = secure_target(self, error)) &&
+        !folder_is_newer(self))
+        restored->written = !(status = ph_unpacker_install(unpacker, error));
     restored->was_current = ph_unpack_is_current(self->target);
-    if (!status && restored->before.skipped)
+    if (restored->written && restored->before.skipped)
         status = keep_old_folder(self, ph_unpacker_folder(unpacker), error);
     ph_unpacker_free(unpacker);
     /* Only the client takes a picture of the world. */
@@ -121,8 +131,8 @@ static int restore_pinned(const restoring *self, ph_error *error) {
         return status;
     self->restored->head = version.head;
     if (version.held < PH_HELD_DAMAGED)
-        return ph_fail(error, PH_ERR_NO_SUCH_VERSION, "Version %llu of %s is %s. `porthole world log` shows which are.",
-                       (unsigned long long)version.head.number, self->restored->world.name,
+        return ph_fail(error, PH_ERR_NO_SUCH_VERSION, "Version %s of %s is %s. `porthole world log` shows which are.",
+                       PH_HEAD_LABEL(&version.head), self->restored->world.name,
                        version.held == PH_HELD_PARTLY ? "not yet whole here" : "not kept here");
     return replace_target(self, error);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     ph_hash version;
     const char *folder;
-    bool chosen; /* see ph_marker */
+    bool chosen; /* the user means to go on from it, whatever is newer: see ph_marker.restored */
     /* With a key, the folder may also hold this same world: what is there is first stored as a version signed with the
      * key, and then replaced. Without, the folder must be new or empty. */
     const ph_keypair *replace_as;
@@ -23,7 +23,9 @@ typedef struct {
     bool single_player; /* it looks like a save of Minecraft's client, whose level.dat holds one player's inventory */
 } ph_restored;
 
-/* PH_ERR_NOT_EMPTY: the folder holds something else. PH_ERR_REFUSED: a game holds its lock, or the archive has an
+/* Unless the version is `chosen`, a folder whose own content comes before it is stored and left as it is: `before` is
+ * then the newer, and `written` false.
+ * PH_ERR_NOT_EMPTY: the folder holds something else. PH_ERR_REFUSED: a game holds its lock, or the archive has an
  * unsafe name. PH_ERR_DAMAGED: a piece is bad; the version is then marked as damaged, and the swarm fetches what it
  * lacks. After any failure the folder is as it was. */
 int ph_restore(ph_store *store, const ph_restore_options *options, ph_restored *restored, ph_error *error);

@@ -69,40 +69,34 @@ static int assemble(ph_pack_writer *writer, const ph_tree *tree, ph_head *head, 
     return status;
 }
 
-static int sign_head(ph_store *store, const ph_marker *marker, const ph_snapshot_options *options, ph_head *head,
-                     ph_error *error) {
-    head->world = marker->world.id;
-    head->parent = marker->base.id;
-    head->number = marker->base.number + 1;
-    head->created_ms = ph_unix_ms();
-    head->hosting = options->hosting ? *options->hosting : marker->base.hosting;
-    head->hosting.epoch = PH_MAX(head->hosting.epoch, marker->base.hosting.epoch);
-    if (!options->hosting)
-        head->hosting.present = 0;
-    if (!options->hosting && marker->chosen) {
-        ph_head newest;
-        int status = ph_history_newest(store, &head->world, PH_HELD_HEAD, &newest, error);
-        if (status)
-            return status;
-        head->hosting.epoch = newest.hosting.epoch + 1;
-    }
-    ph_head_sign(head, options->author);
-    return 0;
+static uint64_t latest_change_ms(const ph_tree *tree) {
+    uint64_t latest_ns = 0;
+    for (size_t i = 0; i < tree->count; i++)
+        if (!tree->at[i].folder)
+            latest_ns = PH_MAX(latest_ns, tree->at[i].stamp.changed_ns);
+    return latest_ns / 1000000;
 }
 
 /* The marker is written first. If we die before the store has the head, the next snapshot takes it from there; the
  * other way round, the next would start a second line from the same parent. */
-static int record(ph_store *store, const ph_snapshot_options *options, ph_marker *marker, ph_snapshot *snapshot,
-                  ph_error *error) {
+static int record(ph_store *store, const ph_snapshot_options *options, const ph_tree *tree, ph_marker *marker,
+                  ph_snapshot *snapshot, ph_error *error) {
     ph_head *head = &snapshot->head;
-    int status = 0;
     if (marker->has_base && !options->even_if_unchanged && ph_hash_equal(&head->list, &marker->base.list)) {
         *head = marker->base;
-    } else if (!(status = sign_head(store, marker, options, head, error))) {
-        *marker = (ph_marker){.world = snapshot->world, .has_base = true, .base = *head};
-        status = ph_marker_write(options->folder, marker, error);
+        return 0;
     }
-    return status;
+    head->world = marker->world.id;
+    head->created_ms = ph_unix_ms();
+    head->restores = marker->restored;
+    ph_folder_change change = {snapshot->new_bytes, latest_change_ms(tree)};
+    int status = ph_lineage_sign(store, &marker->base, &options->facts, &change, options->author, head, error);
+    if (status)
+        return status;
+    marker->has_base = true;
+    marker->base = *head;
+    marker->restored = (ph_hash){0};
+    return ph_marker_write(options->folder, marker, error);
 }
 
 static int hold(ph_store *store, ph_snapshot *snapshot, ph_error *error) {
@@ -133,7 +127,7 @@ static int take_pinned(ph_store *store, const ph_snapshot_options *options, ph_s
     snapshot->new_bytes = ph_pack_written(writer);
     snapshot->skipped = tree.skipped;
     memcpy(snapshot->first_skipped, tree.first_skipped, sizeof snapshot->first_skipped);
-    if ((status = record(store, options, &marker, snapshot, error)))
+    if ((status = record(store, options, &tree, &marker, snapshot, error)))
         goto done;
     if (!(status = ph_db_begin(store, error)) && !(status = hold(store, snapshot, error)))
         status = ph_tree_cache_save(store, &snapshot->head, &tree, &cached, error);

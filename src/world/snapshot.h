@@ -1,16 +1,14 @@
 /* Storing a save folder as a version: a state that it was really in at one instant. Blocks; see world/store.h. */
 #pragma once
 
+#include "world/lineage.h"
 #include "world/progress.h"
-#include "world/store.h"
 
 typedef struct {
     const char *folder;
     const ph_keypair *author; /* also the owner, if the folder is no world yet */
-    /* NULL keeps the parent's epoch and ports; a `chosen` folder then gets an epoch above all that are known. An epoch
-     * below the parent's is raised to it. */
-    const ph_head_details *hosting;
-    bool even_if_unchanged; /* make a new head anyway, as for a new epoch */
+    ph_version_facts facts;
+    bool even_if_unchanged; /* make a new head anyway, for what the facts say */
     /* For a folder that never rests. Both are called on the snapshot's thread. `pause` returns once nothing writes to
      * the folder, or false if it cannot; after true, `resume` always follows. Both may be NULL. */
     bool (*pause)(void *context);
