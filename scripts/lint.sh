@@ -12,6 +12,7 @@ each() {
 }
 
 /usr/bin/python3 scripts/include_order.py
+/usr/bin/python3 scripts/front_end_words.py
 each '\.[ch]$' clang-format --dry-run -Werror
 each '\.sh$|^\.ci/run$' shellcheck
 each '^web/.*\.js$' env NODE_PATH=/usr/share/nodejs eslint --format unix

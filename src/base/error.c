@@ -13,6 +13,11 @@ void ph_error_set(ph_error *error, int code, const char *format, ...) {
     *error = filled;
 }
 
+void ph_error_set_cause(ph_error *error, const char *cause) {
+    if (error)
+        snprintf(error->cause, sizeof error->cause, "%s", cause);
+}
+
 const char *ph_error_reason(int code) {
 #define REASON(name, reason) reason,
     static const char *const reasons[] = {PH_ERRORS(REASON)};

@@ -1,4 +1,4 @@
-/* Failures: a code for programs, and a message that says what happened and what to do next. */
+/* Failures: a code for programs, and a message that says what happened. A front end adds what to do next. */
 #pragma once
 
 #include "base/util.h"
@@ -42,6 +42,7 @@ enum {
 typedef struct {
     int code;
     char message[1024];
+    char cause[32]; /* narrower than the code, for a front end to word the remedy by; may be empty */
 } ph_error;
 
 /* Fills *error, unless that is NULL. */
@@ -50,6 +51,12 @@ void ph_error_set(ph_error *error, int code, const char *format, ...) PH_PRINTF(
 /* The same, with the code as its value: `return ph_fail(error, PH_ERR_IO, ...)`. A macro, so that the compiler and the
  * analyser see that the value is not 0; `code` is evaluated twice. */
 #define ph_fail(error, code, ...) (ph_error_set(error, code, __VA_ARGS__), (code))
+
+/* Names the cause of *error, unless that is NULL. */
+void ph_error_set_cause(ph_error *error, const char *cause);
+#define ph_fail_because(error, code, cause, ...)                                                                       \
+    (ph_error_set(error, code, __VA_ARGS__), ph_error_set_cause(error, cause), (code))
+#define ph_error_set_because(error, code, cause, ...) ((void)ph_fail_because(error, code, cause, __VA_ARGS__))
 
 const char *ph_error_reason(int code);
 /* The reverse; PH_ERR_FAILED for a reason that is not known. */

@@ -20,13 +20,17 @@ void ph_emit(const ph_events *events, const char *name, json_t *fields, const ch
 }
 
 void ph_emit_error(const ph_events *events, const ph_error *error) {
-    ph_emit(events, "error", json_pack("{ss}", "reason", ph_error_reason(error->code)), "%s", error->message);
+    ph_emit(events, "error", ph_json_reason(ph_error_reason(error->code), error->cause), "%s", error->message);
 }
 
 void ph_emit_progress(const ph_events *events, const char *task, uint64_t done, uint64_t total) {
     json_t *fields =
         json_pack("{so sI sI}", "task", ph_json_text(task), "done", (json_int_t)done, "total", (json_int_t)total);
     ph_emit(events, "progress", fields, NULL);
+}
+
+json_t *ph_json_reason(const char *reason, const char *cause) {
+    return json_pack("{ss ss*}", "reason", reason, "cause", *cause ? cause : NULL);
 }
 
 json_t *ph_json_text(const char *text) {

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/progress.h"
+#include "cli/remedy.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -35,15 +36,20 @@ static void print_message(const char *name, const char *message) {
 
 static void print_event(void *context PH_UNUSED, json_t *event) {
     const char *name = json_string_value(json_object_get(event, "event"));
-    const char *message = json_string_value(json_object_get(event, "message"));
     if (strcmp(name, "progress") == 0 && !ph_progress_update(event, !as_json))
         return;
+    char *message = ph_remedy_message(event);
     if (as_json) {
-        json_dumpf(event, stdout, JSON_COMPACT | JSON_REAL_PRECISION(6));
+        json_t *worded = json_copy(event);
+        if (message)
+            json_object_set_new(worded, "message", ph_json_text(message));
+        json_dumpf(worded, stdout, JSON_COMPACT | JSON_REAL_PRECISION(6));
         putchar('\n');
+        json_decref(worded);
     } else if (message) {
         print_message(name, message);
     }
+    free(message);
     fflush(stdout);
 }
 

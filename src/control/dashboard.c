@@ -135,7 +135,7 @@ static bool has_token(const ph_dashboard *d, const ph_httpd_request *request) {
 
 static void serve_api(ph_dashboard *d, ph_httpd_request *request, const char *name) {
     if (!has_token(d, request)) {
-        refuse(request, 401, "Open this page with: porthole ui\n");
+        refuse(request, 401, "Open this page from Porthole itself, which gives it the key.\n");
         return;
     }
     json_t *args =

@@ -29,18 +29,15 @@ static long long number_of(const json_t *object, const char *key) {
 static int need_trackers(const ph_call *call, ph_error *error) {
     if (ph_service_monitor_services(nodera_of(call)->monitor)->trackers.count)
         return 0;
-    return ph_fail(
-        error, PH_ERR_BAD_CONFIG,
-        "Public worlds are listed by trackers, and none is set. Set NODERA_TRACKER_ENDPOINTS to one, such as "
-        "play.example.org:25600; every `porthole serve` is a tracker.");
+    return ph_fail_because(error, PH_ERR_BAD_CONFIG, "no_trackers",
+                           "Public worlds are listed by trackers, and none is set.");
 }
 
 static void on_published(void *context, json_t *result, const ph_error *error) {
     ph_call *call = context;
     if (result)
-        ph_emit(&call->events, "published", json_incref(result),
-                "Published version %lld of %s. Others fetch it with:\n    porthole world fetch %s DIR",
-                number_of(result, "version"), text_of(result, "name"), text_of(result, "world"));
+        ph_emit(&call->events, "published", json_incref(result), "Published version %lld of %s.",
+                number_of(result, "version"), text_of(result, "name"));
     call->done(call, error);
 }
 
@@ -53,8 +50,9 @@ static int publish(ph_call *call, ph_error *error) {
     return status;
 }
 
-static const ph_error unanswered = {PH_ERR_SERVER_UNREACHABLE,
-                                    "No tracker answered. Check your network, and NODERA_TRACKER_ENDPOINTS."};
+static const ph_error unanswered = {.code = PH_ERR_SERVER_UNREACHABLE,
+                                    .message =
+                                        "No tracker answered. Check your network, and NODERA_TRACKER_ENDPOINTS."};
 
 static void on_searched(void *context, json_t *result, const ph_error *error PH_UNUSED) {
     ph_call *call = context;
@@ -91,13 +89,12 @@ static int pick(ph_call *call, const json_t *worlds, ph_error *error) {
             (strlen(wanted) >= MIN_ID_DIGITS && strncasecmp(text_of(row, "world"), wanted, strlen(wanted)) == 0))
             matches += ph_unhex(&call->world, sizeof call->world, text_of(row, "world"));
     if (matches > 1)
-        return ph_fail(error, PH_ERR_AMBIGUOUS,
-                       "%zu public worlds match \"%s\". Give the id that `porthole world search` shows.", matches,
-                       wanted);
+        return ph_fail_because(error, PH_ERR_AMBIGUOUS, "which_public_world",
+                               "%zu public worlds match \"%s\". Give the id of one.", matches, wanted);
     return matches || ph_unhex(&call->world, sizeof call->world, wanted)
                ? 0
-               : ph_fail(error, PH_ERR_NO_SUCH_WORLD, "No public world is called \"%s\". See: porthole world search",
-                         wanted);
+               : ph_fail_because(error, PH_ERR_NO_SUCH_WORLD, "which_public_world", "No public world is called \"%s\".",
+                                 wanted);
 }
 
 static void on_unpacked(void *context, json_t *result, const ph_error *error) {
@@ -115,8 +112,8 @@ static void on_unpacked(void *context, json_t *result, const ph_error *error) {
 
 static void on_acquired(void *context, json_t *result PH_UNUSED, const ph_error *error) {
     ph_call *call = context;
-    ph_error unseeded = {PH_ERR_NO_SUCH_WORLD,
-                         "Nobody who has that world can be reached. Try again when its owner is online."};
+    ph_error unseeded = {.code = PH_ERR_NO_SUCH_WORLD,
+                         .message = "Nobody who has that world can be reached. Try again when its owner is online."};
     if (error)
         call->done(call, error->code == PH_ERR_NOT_FOUND ? &unseeded : error);
     else
@@ -128,7 +125,7 @@ static void on_acquired(void *context, json_t *result PH_UNUSED, const ph_error 
 
 static void on_listed(void *context, json_t *result, const ph_error *failure PH_UNUSED) {
     ph_call *call = context;
-    ph_error error = {PH_ERR_CLOSED, "The daemon has stopped."};
+    ph_error error = {.code = PH_ERR_CLOSED, .message = "The daemon has stopped."};
     if (!nodera_of(call) || pick(call, json_object_get(result, "worlds"), &error))
         call->done(call, number_of(result, "answers") ? &error : &unanswered);
     else

@@ -52,10 +52,9 @@ static void on_answer(void *context, int status, json_t *body, const char *failu
                      "Cannot reach the server %s: %s. Check its URL, and that you are online.", locate->name.host,
                      failure);
     else
-        ph_error_set(&error, PH_ERR_SERVER_UNREACHABLE,
-                     "%s is not a Porthole server, or is down (HTTP status %d). Check its URL. For a server of "
-                     "frp-sh's, use: porthole game",
-                     locate->name.host, status);
+        ph_error_set_because(&error, PH_ERR_SERVER_UNREACHABLE, "frp_server",
+                             "%s is not a Porthole server, or is down (HTTP status %d). Check its URL.",
+                             locate->name.host, status);
     conclude(locate, NULL, 0, &error);
 }
 

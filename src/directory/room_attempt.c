@@ -48,8 +48,9 @@ static int explain_refusal(const ph_room_credentials *me, ph_refusal reason, ph_
             "The room %s is there, but the rest of the code is wrong. Ask for the invite again, and paste it.",
             me->room_id);
     case PH_REFUSAL_WRONG_PASSWORD:
-        return ph_fail(error, PH_ERR_WRONG_PASSWORD, "%s %s. Ask its owner for it, and give it with --server-password.",
-                       me->server, me->password ? "has another password" : "wants a password for creating rooms");
+        return ph_fail_because(error, PH_ERR_WRONG_PASSWORD, "server_password", "%s %s. Ask its owner for it.",
+                               me->server,
+                               me->password ? "has another password" : "wants a password for creating rooms");
     case PH_REFUSAL_ROOM_FULL:
         return ph_fail(error, PH_ERR_REFUSED, "The room %s is full. Try again when someone has left.", me->room_id);
     case PH_REFUSAL_SERVER_FULL:
@@ -62,10 +63,8 @@ static int explain_refusal(const ph_room_credentials *me, ph_refusal reason, ph_
             "again in a minute.",
             me->server);
     case PH_REFUSAL_PRIVATE:
-        return ph_fail(
-            error, PH_ERR_REFUSED,
-            "%s is a player's own machine, and holds only their room. Use a server that runs: porthole serve",
-            me->server);
+        return ph_fail_because(error, PH_ERR_REFUSED, "private_server",
+                               "%s is a player's own machine, and holds only their room.", me->server);
     case PH_REFUSAL_VERSION:
         return ph_fail(error, PH_ERR_TOO_NEW, "%s no longer serves this version of Porthole. Please upgrade.",
                        me->server);
@@ -148,10 +147,9 @@ static size_t on_input(void *context, ph_bytes bytes) {
         }
     }
     if (taken < 0) {
-        ph_error_set(&error, PH_ERR_SERVER_UNREACHABLE,
-                     "%s answers, but not as a Porthole server. Check its address and port. For a server of frp-sh's, "
-                     "use: porthole game",
-                     attempt->credentials->server);
+        ph_error_set_because(&error, PH_ERR_SERVER_UNREACHABLE, "frp_server",
+                             "%s answers, but not as a Porthole server. Check its address and port.",
+                             attempt->credentials->server);
         fail(attempt, &error);
     }
     return bytes.len - rest.len;

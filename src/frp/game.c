@@ -63,8 +63,7 @@ static void begin_session(ph_frp_game *game, phase how) {
     const ph_events *events = game->config.events;
     game->phase = how;
     if (how == RELAYED && game->config.key)
-        ph_emit_notice(events, "plaintext_relay",
-                       "frp-sh's relay carries everything unencrypted, even with --key. `porthole host` does not.");
+        ph_emit_notice(events, "plaintext_relay", "frp-sh's relay carries everything unencrypted, even with a key.");
     ph_emit(events, "path",
             json_pack("{ss ss sI}", "node", game->config.room_id ? "host" : "guest", "kind",
                       how == DIRECT ? "punched" : "relayed", "rtt_ms",
@@ -96,8 +95,9 @@ static size_t take_relay_line(ph_frp_game *game, ph_bytes bytes) {
     ph_text_clean(line, sizeof line, (ph_bytes){bytes.data, len - (len && bytes.data[len - 1] == '\r')});
     ph_conn_pause(game->relay);
     if (strcmp(line, "OK") != 0 && strcmp(line, "WAIT") != 0) {
-        ph_error_set(&game->error, strcmp(line, "ERROR ROOM_EXPIRED") == 0 ? PH_ERR_NO_SUCH_ROOM : PH_ERR_REFUSED,
-                     "The relay answered \"%s\". Check --relay-addr, and start both sides again.", line);
+        ph_error_set_because(&game->error,
+                             strcmp(line, "ERROR ROOM_EXPIRED") == 0 ? PH_ERR_NO_SUCH_ROOM : PH_ERR_REFUSED,
+                             "frp_relay", "The relay answered \"%s\". Start both sides again.", line);
         ph_frp_game_stop(game);
         return bytes.len;
     }
@@ -127,8 +127,8 @@ static void on_relay_failed(void *context, int status) {
         tell_left(game);
         return;
     }
-    ph_error_set(&game->error, PH_ERR_SERVER_UNREACHABLE,
-                 "No direct path, and the relay cannot be reached: %s. Check --relay-addr.", uv_strerror(status));
+    ph_error_set_because(&game->error, PH_ERR_SERVER_UNREACHABLE, "frp_relay",
+                         "No direct path, and the relay cannot be reached: %s.", uv_strerror(status));
     ph_frp_game_stop(game);
 }
 
@@ -176,7 +176,7 @@ static void tend_stream(ph_frp_game *game) {
     if (ph_frs1_room(stream) >= PH_FRS1_SEND_BYTES / 2)
         ph_frp_tunnel_writable(game->tunnel);
     if (stream->state == PH_FRS1_KEY_MISMATCH)
-        ph_error_set(&game->error, PH_ERR_WRONG_PASSWORD, "The other side has another --key. Give both the same.");
+        ph_error_set_because(&game->error, PH_ERR_WRONG_PASSWORD, "frp_key", "The other side has another key.");
     else if (stream->state == PH_FRS1_SILENT)
         ph_error_set(&game->error, PH_ERR_TIMED_OUT, "The other side has been silent for a minute. Start both again.");
     if (stream->state == PH_FRS1_OPEN || (stream->state == PH_FRS1_CLOSED && stream->input.len && !game->stopping))
@@ -280,17 +280,16 @@ static void on_tunnel_hungry(void *context) {
 static void on_tunnel_ended(void *context, bool well) {
     ph_frp_game *game = context;
     if (!well)
-        ph_error_set(&game->error, PH_ERR_MALFORMED,
-                     "The other side never came, or sent what makes no sense. If one side has --key, both need it.");
+        ph_error_set_because(&game->error, PH_ERR_MALFORMED, "frp_key",
+                             "The other side never came, or sent what makes no sense.");
     ph_frp_game_stop(game);
 }
 
 static void on_tunnel_refused(void *context) {
     const ph_frp_game *game = context;
     char text[PH_ADDR_TEXT_BYTES];
-    ph_emit_notice(game->config.events, "nothing_listening",
-                   "Nothing listens at %s. Start the game, or check --service.",
-                   ph_addr_text(text, &game->config.address));
+    ph_emit_notice_because(game->config.events, "nothing_listening", "frp_service",
+                           "Nothing listens at %s. Start the game.", ph_addr_text(text, &game->config.address));
 }
 
 int ph_frp_game_start(uv_loop_t *loop, const ph_frp_config *config, ph_frp_game **made, ph_error *error) {
@@ -307,8 +306,8 @@ int ph_frp_game_start(uv_loop_t *loop, const ph_frp_config *config, ph_frp_game 
         free(game);
         return status;
     }
-    ph_emit_notice(config->events, config->key ? "weak_key" : "unencrypted", "%s `porthole host` is safer and faster.",
-                   config->key ? "frp-sh's --key reuses its nonces, so an eavesdropper can recover what you send."
+    ph_emit_notice(config->events, config->key ? "weak_key" : "unencrypted", "%s",
+                   config->key ? "frp-sh's encryption reuses its nonces, so an eavesdropper can recover what you send."
                                : "frp-sh's mode is not encrypted.");
     snprintf(game->token, sizeof game->token, "%08x", randombytes_random());
     game->timer = ph_timer_new(loop, on_timer, game);

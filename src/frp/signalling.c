@@ -48,10 +48,14 @@ static void fail(ph_frp_signalling *signalling, int status, const char *failure)
         ph_error_set(&error, PH_ERR_NO_SUCH_ROOM, "There is no room %s on %s, or it has expired. Ask for a new one.",
                      signalling->room_id, server);
     else
-        ph_error_set(&error, PH_ERR_REFUSED, "%s refused (HTTP status %d). %s", server, status,
-                     status == 403   ? "It wants a password, which only `porthole host` can give."
-                     : status == 429 ? "It has too many rooms; try later."
-                                     : "Check its address, and use only letters and digits in --prefix.");
+        ph_error_set_because(&error, PH_ERR_REFUSED,
+                             status == 403   ? "frp_password"
+                             : status == 429 ? ""
+                                             : "frp_prefix",
+                             "%s refused (HTTP status %d). %s", server, status,
+                             status == 403   ? "It wants a password."
+                             : status == 429 ? "It has too many rooms; try later."
+                                             : "Check its address.");
     signalling->met(signalling->context, NULL, NULL, &error);
 }
 
@@ -78,9 +82,10 @@ static void on_created(void *context, int status, json_t *body, const char *fail
         return;
     }
     ph_text_clean(signalling->room_id, sizeof signalling->room_id, ph_text_bytes(id));
-    ph_emit(signalling->config->events, "hosting", json_pack("{ss}", "code", signalling->room_id),
-            "The room is open. Your friend runs:\n    porthole game join %s --server %s", signalling->room_id,
-            signalling->config->server);
+    ph_emit(signalling->config->events, "hosting",
+            json_pack("{ss ss ss}", "code", signalling->room_id, "server", signalling->config->server, "cause",
+                      "frp_hosting"),
+            "The room is open.");
     ph_timer_after(signalling->timer, POLL_MS);
 }
 

@@ -111,21 +111,21 @@ void ph_embedded_server_name(const ph_embedded_server *own, char out[PH_SERVER_B
         ph_addr_text(out, &own->best);
 }
 
-#define USE_A_SERVER "use a server: porthole host --server NAME"
-
 void ph_embedded_server_tell_reach(const ph_embedded_server *own, const ph_events *events) {
     static const char *const words[][2] = {
         [MACHINE] = {"machine", "This machine is on no network, so only its own users can join."},
         [LAN] = {"lan",
                  "Only people on your own network can join: this machine has no public address, and the router "
-                 "opened no port to the internet. For friends elsewhere, turn on UPnP in the router, or " USE_A_SERVER},
+                 "opened no port to the internet. For friends elsewhere, turn on UPnP in the router, or use a server."},
         [IPV6] = {"ipv6", "People on your own network can join. Friends elsewhere need IPv6, and your router must let "
-                          "them in. If they cannot join, " USE_A_SERVER},
+                          "them in. If they cannot join, use a server."},
         [MAPPED] = {"mapped", "Your router opened a port, so friends anywhere can join."},
         [PUBLIC] = {"public",
                     "This machine has a public address, so friends anywhere can join unless a firewall blocks "
                     "the invite's port."},
     };
-    ph_emit(events, "notice", json_pack("{ss ss}", "reason", "reach", "reach", words[own->reach][0]), "%s",
-            words[own->reach][1]);
+    ph_emit(events, "notice",
+            json_pack("{ss ss ss*}", "reason", "reach", "reach", words[own->reach][0], "cause",
+                      own->reach == LAN || own->reach == IPV6 ? "short_reach" : NULL),
+            "%s", words[own->reach][1]);
 }

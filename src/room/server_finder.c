@@ -200,9 +200,8 @@ void ph_server_finder_tell_invite(const ph_server_finder *finder) {
     char invite[PH_INVITE_TEXT_BYTES], code[PH_INVITE_TEXT_BYTES];
     ph_invite_text(invite, &finder->config.invite);
     ph_code_text(code, &finder->config.invite.code);
-    const char *quote = strchr(invite, '[') ? "\"" : ""; /* some shells take brackets for a pattern */
     ph_emit(finder->config.play.events, "hosting", json_pack("{ss ss}", "invite", invite, "code", code),
-            "You are hosting. Send your friends this line:\n    porthole join %s%s%s", quote, invite, quote);
+            "You are hosting.");
     if (finder->own_server)
         ph_embedded_server_tell_reach(finder->own_server, finder->config.play.events);
 }

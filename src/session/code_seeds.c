@@ -19,8 +19,7 @@ static int load(const char *path, uint8_t seed[PH_FOUNDER_SEED_BYTES], ph_error 
         status = ph_fail(error, PH_ERR_TOO_NEW, "%s was written by a newer Porthole. Please upgrade.", path);
     else if (!status && !(format && ph_unhex(seed, PH_FOUNDER_SEED_BYTES, ph_text_trim(rest))))
         status =
-            ph_fail(error, PH_ERR_DAMAGED,
-                    "%s, which holds your code, is damaged. Add --new-code, and send friends the new invite.", path);
+            ph_fail_because(error, PH_ERR_DAMAGED, "unreadable_code", "%s, which holds your code, is damaged.", path);
     ph_buf_free(&file);
     return status;
 }

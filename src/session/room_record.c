@@ -29,8 +29,8 @@ static int load_binding(ph_store *store, const ph_hash *world, ph_world_binding 
     ph_buf bytes = {0};
     int status = ph_record_get(store, world, WORLD_BINDING, no_key, &bytes, error);
     if (!status && (status = ph_world_binding_open(binding, ph_buf_bytes(&bytes))))
-        ph_error_set(error, status,
-                     "The code that is kept for this world cannot be read. Upgrade Porthole, or add --new-code.");
+        ph_error_set_because(error, status, "unreadable_code",
+                             "The code that is kept for this world cannot be read. A newer Porthole may read it.");
     ph_buf_free(&bytes);
     return status;
 }

@@ -28,8 +28,8 @@ static int open_one(ph_local_port *local, size_t index, uv_loop_t *loop, const p
 static int open_at(ph_local_port *local, uv_loop_t *loop, const ph_addr *asked, uint16_t port,
                    const ph_local_port_callbacks *callbacks, ph_error *error) {
     if (ph_share_is_reserved(local->share.udp, port))
-        return ph_fail(error, PH_ERR_PORT_IN_USE,
-                       "Port %u is that of a game shared from this machine. Choose another with --listen.", port);
+        return ph_fail_because(error, PH_ERR_PORT_IN_USE, "own_game_port",
+                               "Port %u is that of a game shared from this machine.", port);
     ph_addr first = ph_addr_is_set(asked) ? ph_addr_with_port(asked, port) : ph_addr_loopback(AF_INET, port);
     ph_addr second = ph_addr_loopback(AF_INET6, port);
     int status = open_one(local, 0, loop, &first, callbacks, error);

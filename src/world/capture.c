@@ -220,10 +220,9 @@ int ph_capture(ph_tree *tree, ph_pack_writer *writer, const ph_snapshot_options 
     uint64_t deadline_ms = now_ms() + PATIENCE_MS, most_written = ph_pack_written(writer) + MAX_WASTED_BYTES;
     for (int passes = 1; !status && !rested; passes++) {
         if (passes >= MIN_PASSES && (now_ms() > deadline_ms || ph_pack_written(writer) > most_written))
-            status = ph_fail(error, PH_ERR_BUSY,
-                             "No version was made, because %s/%s never stopped changing. Let Porthole start the game "
-                             "with --run, or make the game hold its saving with --before-snapshot.",
-                             options->folder, self.restless);
+            status = ph_fail_because(error, PH_ERR_BUSY, "restless_folder",
+                                     "No version was made, because %s/%s never stopped changing.", options->folder,
+                                     self.restless);
         else if (passes == PASSES_BEFORE_PAUSE)
             status = run_paused(&self, &rested, paused_ms, error);
         else

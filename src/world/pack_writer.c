@@ -83,10 +83,11 @@ static int write_out(ph_pack_writer *writer, ph_bytes bytes, ph_error *error) {
     if (bytes.len > writer->granted_bytes) {
         writer->granted_bytes = PH_MIN(ph_disk_spare_bytes(pack->fd), bytes.len + GRANT_BYTES);
         if (bytes.len > writer->granted_bytes)
-            return ph_fail(error, PH_ERR_DISK_FULL,
-                           "The disk that holds %s is nearly full, so nothing more is stored there and games keep the "
-                           "room that is left. Free some space, or drop a world with `porthole world forget`.",
-                           writer->store->folder);
+            return ph_fail_because(
+                error, PH_ERR_DISK_FULL, "store_full",
+                "The disk that holds %s is nearly full, so nothing more is stored there and games keep the "
+                "room that is left. Free some space.",
+                writer->store->folder);
     }
     writer->granted_bytes -= bytes.len;
     pack->bytes += bytes.len;

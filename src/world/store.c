@@ -119,7 +119,7 @@ int ph_store_world(ph_store *store, const ph_hash *id, ph_world *world, ph_error
     int status = ph_db_end(store, query, error);
     if (status || found)
         return status;
-    return ph_fail(error, PH_ERR_NO_SUCH_WORLD, "That world is not kept here. `porthole world list` shows which are.");
+    return ph_fail_because(error, PH_ERR_NO_SUCH_WORLD, "which_world", "That world is not kept here.");
 }
 
 int ph_store_worlds(ph_store *store, ph_world **worlds, size_t *count, ph_error *error) {

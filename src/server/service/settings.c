@@ -149,7 +149,7 @@ static int set_as(ph_service_settings *settings, const char *key, const char *na
     while ((row = next_setting(settings->kind, row)) && strcasecmp(row->key, key) != 0)
         ;
     if (!row)
-        return ph_fail(error, PH_ERR_BAD_CONFIG, "%s is not a setting. --print-env lists them all.", name);
+        return ph_fail_because(error, PH_ERR_BAD_CONFIG, "unknown_service_setting", "%s is not a setting.", name);
     char *copy = ph_strdup(value);
     int status = set_value(settings, row, name, ph_text_trim(copy), error);
     free(copy);
