@@ -75,7 +75,7 @@ static void on_services_changed(void *context) {
 }
 
 static void on_deleted(void *context, ph_bytes tombstone) {
-    ph_world_owner_take_decree(context, PH_TOMBSTONE, tombstone, NULL);
+    ph_world_owner_take_deletion_record(context, PH_TOMBSTONE, tombstone, NULL);
 }
 
 static void on_circuit(void *context, ph_conn *conn, const ph_node_id *source) {

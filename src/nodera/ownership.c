@@ -71,46 +71,47 @@ int ph_world_owner_claim(ph_nodera_node *s, const ph_hash *id, int64_t created_a
 }
 
 static int64_t last_issued_at(const ph_public_world *v) {
-    ph_decree decree;
-    for (ph_fate fate = PH_TOMBSTONE; fate <= PH_REVIVAL; fate++)
-        if (ph_decree_open(&decree, fate, ph_buf_bytes(&v->decrees[fate])))
+    ph_deletion_record decree;
+    for (ph_deletion_kind which = PH_TOMBSTONE; which <= PH_REVIVAL; which++)
+        if (ph_deletion_record_open(&decree, which, ph_buf_bytes(&v->decrees[which])))
             return decree.issued_at;
     return INT64_MIN;
 }
 
-bool ph_world_owner_take_decree(ph_nodera_node *s, ph_fate fate, ph_bytes bytes, const ph_peer *from) {
-    ph_decree decree;
+bool ph_world_owner_take_deletion_record(ph_nodera_node *s, ph_deletion_kind which, ph_bytes bytes,
+                                         const ph_peer *from) {
+    ph_deletion_record decree;
     ph_ownership owner;
-    if (!ph_decree_open(&decree, fate, bytes))
+    if (!ph_deletion_record_open(&decree, which, bytes))
         return false;
     ph_hash id = ph_hash_from((ph_bytes){decree.world, PH_HASH_BYTES});
     ph_public_world *v = ph_public_world_find(s, &id);
     if (!ph_public_world_owner(v, &owner) || memcmp(owner.world_key, decree.ownership.world_key, PH_KEY_BYTES) != 0 ||
         memcmp(owner.owner_key, decree.ownership.owner_key, PH_KEY_BYTES) != 0 ||
         decree.issued_at > (int64_t)ph_unix_ms() + MAX_AHEAD_MS || decree.issued_at <= last_issued_at(v) ||
-        (fate == PH_TOMBSTONE && ph_public_world_is_deleted(v)))
+        (which == PH_TOMBSTONE && ph_public_world_is_deleted(v)))
         return false;
     v->decrees[PH_TOMBSTONE].len = v->decrees[PH_REVIVAL].len = 0;
-    ph_buf_put(&v->decrees[fate], bytes.data, bytes.len);
-    spread(s, decree_kinds[fate], v, bytes, from);
-    if (fate == PH_TOMBSTONE) {
+    ph_buf_put(&v->decrees[which], bytes.data, bytes.len);
+    spread(s, decree_kinds[which], v, bytes, from);
+    if (which == PH_TOMBSTONE) {
         ph_nodera_tunnel_disconnect(s->tunnel, &id);
         ph_public_world_leave(s, v, v->archive_count != 0);
     } else {
         ph_public_world_changed(s, v);
     }
     char reason[256];
-    ph_emit(s->config.events, fate == PH_TOMBSTONE ? "world.deleted" : "world.restored",
+    ph_emit(s->config.events, which == PH_TOMBSTONE ? "world.deleted" : "world.restored",
             json_pack("{so ss}", "world", ph_json_hex(&id, sizeof id), "reason",
                       ph_text_clean(reason, sizeof reason, decree.reason)),
-            "The public world %s was %s by its owner.", v->name, fate == PH_TOMBSTONE ? "deleted" : "shared again");
+            "The public world %s was %s by its owner.", v->name, which == PH_TOMBSTONE ? "deleted" : "shared again");
     return true;
 }
 
-int ph_world_owner_decree(ph_nodera_node *s, const ph_hash *id, ph_fate fate, ph_bytes reason, size_t *told,
+int ph_world_owner_decree(ph_nodera_node *s, const ph_hash *id, ph_deletion_kind which, ph_bytes reason, size_t *told,
                           ph_error *error) {
     *told = 0;
-    if (ph_public_world_is_deleted(ph_public_world_find(s, id)) == (fate == PH_TOMBSTONE))
+    if (ph_public_world_is_deleted(ph_public_world_find(s, id)) == (which == PH_TOMBSTONE))
         return 0;
     ph_keypair key;
     int status = ph_world_key_load(id, false, &key, error);
@@ -122,10 +123,11 @@ int ph_world_owner_decree(ph_nodera_node *s, const ph_hash *id, ph_fate fate, ph
     int64_t now = (int64_t)ph_unix_ms();
     pin_ourselves(s, v, &key, now);
     v->added_at = v->added_at ? v->added_at : (uint64_t)now;
-    ph_decree decree = {.world = id->bytes, .issued_at = PH_MAX(now, last_issued_at(v) + 1), .reason = reason};
+    ph_deletion_record decree = {.world = id->bytes, .issued_at = PH_MAX(now, last_issued_at(v) + 1), .reason = reason};
     ph_public_world_owner(v, &decree.ownership);
     ph_buf out = {0};
-    if (!ph_world_owner_take_decree(s, fate, ph_decree_sign(&out, fate, decree, &key, &s->keypair), NULL))
+    if (!ph_world_owner_take_deletion_record(s, which, ph_deletion_record_sign(&out, which, decree, &key, &s->keypair),
+                                             NULL))
         status = ph_fail(error, PH_ERR_REFUSED, "this world's last record lies in the future: check the clock");
     ph_buf_free(&out);
     for (const ph_peer *peer = NULL; (peer = ph_mesh_next(s->mesh, peer));)
@@ -151,8 +153,8 @@ static void show(ph_peer *peer, const ph_kind *kind, const ph_public_world *v, c
 
 void ph_world_owner_show(const ph_public_world *v, ph_peer *peer) {
     show(peer, &ph_kind_world_ownership_gossip, v, &v->claim);
-    for (ph_fate fate = PH_TOMBSTONE; fate <= PH_REVIVAL; fate++)
-        show(peer, decree_kinds[fate], v, &v->decrees[fate]);
+    for (ph_deletion_kind which = PH_TOMBSTONE; which <= PH_REVIVAL; which++)
+        show(peer, decree_kinds[which], v, &v->decrees[which]);
     if (v->seal.len == PH_SEAL_BYTES)
         ph_peer_send(peer, &ph_kind_seal,
                      &(ph_seal){.world = v->id.bytes,
@@ -201,8 +203,8 @@ static void on_gossip(void *context, ph_peer *peer, const ph_message *message) {
     if (message->kind == &ph_kind_world_grant_gossip) {
         ph_world_owner_take_grant(s, &id, gossip.object, peer);
     } else if (message->kind != &ph_kind_world_ownership_gossip) {
-        ph_world_owner_take_decree(s, message->kind == decree_kinds[PH_REVIVAL] ? PH_REVIVAL : PH_TOMBSTONE,
-                                   gossip.object, peer);
+        ph_world_owner_take_deletion_record(s, message->kind == decree_kinds[PH_REVIVAL] ? PH_REVIVAL : PH_TOMBSTONE,
+                                            gossip.object, peer);
     } else {
         ph_public_world *v = ph_public_world_get(s, &id);
         if (!v || !may_name_owner(v, peer) || !ph_public_world_pin(v, gossip.object))

@@ -16,10 +16,11 @@ bool ph_public_world_is_ours(const ph_nodera_node *nodera, const ph_public_world
 /* Makes the world's key if need be, and with it our claim, which replaces any stranger's. Gives the world a row. */
 int ph_world_owner_claim(ph_nodera_node *nodera, const ph_hash *id, int64_t created_at, ph_error *error);
 /* Signs a tombstone or a revival and acts on it. *told is how many peers got it. */
-int ph_world_owner_decree(ph_nodera_node *nodera, const ph_hash *id, ph_fate fate, ph_bytes reason, size_t *told,
-                          ph_error *error);
+int ph_world_owner_decree(ph_nodera_node *nodera, const ph_hash *id, ph_deletion_kind which, ph_bytes reason,
+                          size_t *told, ph_error *error);
 /* Both act on it and pass it on, if it counts. `from` may be NULL. */
-bool ph_world_owner_take_decree(ph_nodera_node *nodera, ph_fate fate, ph_bytes bytes, const ph_peer *from);
+bool ph_world_owner_take_deletion_record(ph_nodera_node *nodera, ph_deletion_kind which, ph_bytes bytes,
+                                         const ph_peer *from);
 void ph_world_owner_take_grant(ph_nodera_node *nodera, const ph_hash *id, ph_bytes grant, const ph_peer *from);
 /* Sends a peer all that is held about the world. */
 void ph_world_owner_show(const ph_public_world *public_world, ph_peer *peer);

@@ -20,7 +20,7 @@ typedef struct {
     bool adopted; /* by replication, and not at the user's request */
     uint64_t added_at, updated_at, retention_deadline;
     ph_buf claim;      /* its pinned owner's */
-    ph_buf decrees[2]; /* by ph_fate; the later one alone is kept */
+    ph_buf decrees[2]; /* by ph_deletion_kind; the later one alone is kept */
     ph_buf seal;       /* the hash of the newest manifest that the owner has sealed, and the signature */
     ph_grants grants;
 

@@ -40,8 +40,8 @@ int ph_registry_store_write(ph_store *store, const ph_hash *id, ph_bytes record,
 }
 
 static bool has_expired(ph_bytes tombstone) {
-    ph_decree decree;
-    return !ph_decree_open(&decree, PH_TOMBSTONE, tombstone) ||
+    ph_deletion_record decree;
+    return !ph_deletion_record_open(&decree, PH_TOMBSTONE, tombstone) ||
            decree.issued_at < (int64_t)ph_unix_ms() - PH_TOMBSTONE_LIFE_MS;
 }
 
@@ -78,12 +78,12 @@ static void import_rows(ph_nodera_node *s) {
     char *path = ph_nodera_path("WORLDS_FILE", true, "worlds.dat");
     ph_buf file = {0};
     ph_arena arena = {0};
-    ph_registry registry;
+    ph_worlds_file registry;
     if (ph_file_read(path, MAX_REGISTRY_BYTES, &file, NULL) ||
-        !ph_canonical_decode(ph_registry_schema(), &registry, ph_buf_bytes(&file), &arena))
+        !ph_canonical_decode(ph_worlds_file_schema(), &registry, ph_buf_bytes(&file), &arena))
         registry.rows.count = 0;
     for (size_t i = 0; i < registry.rows.count; i++) {
-        const ph_registry_row *row = &registry.rows.items[i];
+        const ph_worlds_file_row *row = &registry.rows.items[i];
         ph_hash id = ph_hash_from(row->world);
         char hex[PH_HASH_TEXT_BYTES];
         bool is_named = !ph_bytes_equal(row->name, ph_text_bytes(ph_hex(hex, &id, sizeof id)));
@@ -108,9 +108,9 @@ static void import_tombstones(ph_nodera_node *s) {
     glob(pattern, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         ph_buf file = {0};
-        ph_decree decree;
+        ph_deletion_record decree;
         if (!ph_file_read(found.gl_pathv[i], MAX_OBJECT_BYTES, &file, NULL) && !has_expired(ph_buf_bytes(&file)) &&
-            ph_decree_open(&decree, PH_TOMBSTONE, ph_buf_bytes(&file))) {
+            ph_deletion_record_open(&decree, PH_TOMBSTONE, ph_buf_bytes(&file))) {
             ph_hash id = ph_hash_from((ph_bytes){decree.world, PH_HASH_BYTES});
             ph_public_world *v = ph_public_world_find(s, &id) ? NULL : ph_public_world_get(s, &id);
             if (v && ph_public_world_pin(v, decree.ownership.raw))

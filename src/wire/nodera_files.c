@@ -26,8 +26,8 @@ typedef struct {
 
 PH_STATIC_SCHEMA(node_key_schema, key_file, NODE_KEY_FIELDS, 74, 1)
 PH_STATIC_SCHEMA(world_key_schema, key_file, WORLD_KEY_FIELDS, 110, 1)
-PH_SCHEMA(ph_registry_row, PH_REGISTRY_ROW_FIELDS)
-PH_TAGGED_SCHEMA(ph_registry, PH_REGISTRY_FIELDS, 112)
+PH_SCHEMA(ph_worlds_file_row, PH_WORLDS_FILE_ROW_FIELDS)
+PH_TAGGED_SCHEMA(ph_worlds_file, PH_WORLDS_FILE_FIELDS, 112)
 
 static void encode_key(ph_buf *out, const ph_schema *schema, key_file file, const ph_keypair *pair) {
     uint8_t secret[PKCS8_BYTES];

@@ -17,15 +17,15 @@ bool ph_service_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes);
 void ph_grant_set_encode(ph_buf *out, ph_grant_list grants);
 bool ph_grant_set_decode(ph_grant_list *grants, ph_bytes bytes, ph_arena *arena);
 
-#define PH_REGISTRY_ROW_FIELDS(F)                                                                                      \
+#define PH_WORLDS_FILE_ROW_FIELDS(F)                                                                                   \
     F(1, BYTES, world)                                                                                                 \
     F(2, TEXT, name)                                                                                                   \
     F(3, BOOL, supporting)                                                                                             \
     F(4, I64, added_at)                                                                                                \
     F(5, I64, updated_at)                                                                                              \
     F(6, BYTES, claim) /* a ph_ownership, or empty */
-PH_STRUCT(ph_registry_row, PH_REGISTRY_ROW_FIELDS);
+PH_STRUCT(ph_worlds_file_row, PH_WORLDS_FILE_ROW_FIELDS);
 
 /* worlds.dat, for ph_canonical_encode and ph_canonical_decode. */
-#define PH_REGISTRY_FIELDS(F) F(1, LIST(ph_registry_row), rows)
-PH_STRUCT(ph_registry, PH_REGISTRY_FIELDS);
+#define PH_WORLDS_FILE_FIELDS(F) F(1, LIST(ph_worlds_file_row), rows)
+PH_STRUCT(ph_worlds_file, PH_WORLDS_FILE_FIELDS);

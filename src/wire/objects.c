@@ -22,8 +22,8 @@ PH_TAGGED_SCHEMA(ph_admin_proof, PH_ADMIN_PROOF_FIELDS, 111)
 PH_SCHEMA_AS(ph_grant_schema, ph_grant, PH_GRANT_FIELDS, 93, 2)
 PH_STATIC_SCHEMA(keyless_grant_schema, ph_grant, KEYLESS_GRANT_FIELDS, 93, 1)
 PH_TAGGED_SCHEMA(ph_delegation, PH_DELEGATION_FIELDS, 121)
-PH_TAGGED_SCHEMA(ph_decree, PH_DECREE_FIELDS, 114)
-PH_STATIC_SCHEMA(revival_schema, ph_decree, PH_DECREE_FIELDS, 120, 1)
+PH_TAGGED_SCHEMA(ph_deletion_record, PH_DELETION_RECORD_FIELDS, 114)
+PH_STATIC_SCHEMA(revival_schema, ph_deletion_record, PH_DELETION_RECORD_FIELDS, 120, 1)
 PH_SCHEMA(ph_gossip, PH_GOSSIP_FIELDS)
 
 static bool signed_once(ph_bytes raw, ph_bytes signature, const uint8_t *key) {
@@ -116,8 +116,8 @@ bool ph_delegation_open(ph_delegation *delegation, ph_bytes bytes) {
                        delegation->worker_key);
 }
 
-static const ph_schema *schema_of(ph_fate fate) {
-    return fate == PH_TOMBSTONE ? ph_decree_schema() : revival_schema();
+static const ph_schema *schema_of(ph_deletion_kind which) {
+    return which == PH_TOMBSTONE ? ph_deletion_record_schema() : revival_schema();
 }
 
 static ph_bytes cut_to_utf16_units(ph_bytes text, size_t units) {
@@ -130,17 +130,18 @@ static ph_bytes cut_to_utf16_units(ph_bytes text, size_t units) {
     return text;
 }
 
-ph_bytes ph_decree_sign(ph_buf *out, ph_fate fate, ph_decree decree, const ph_keypair *world, const ph_keypair *owner) {
-    decree.reason = cut_to_utf16_units(decree.reason, PH_DECREE_REASON_UNITS);
-    return ph_canonical_sign(out, schema_of(fate), &decree, world, owner);
+ph_bytes ph_deletion_record_sign(ph_buf *out, ph_deletion_kind which, ph_deletion_record record,
+                                 const ph_keypair *world, const ph_keypair *owner) {
+    record.reason = cut_to_utf16_units(record.reason, PH_DELETION_RECORD_REASON_UNITS);
+    return ph_canonical_sign(out, schema_of(which), &record, world, owner);
 }
 
-bool ph_decree_open(ph_decree *decree, ph_fate fate, ph_bytes bytes) {
-    const ph_ownership *claim = &decree->ownership;
-    return ph_canonical_decode(schema_of(fate), decree, bytes, NULL) &&
-           memcmp(decree->world, claim->world, PH_HASH_BYTES) == 0 &&
+bool ph_deletion_record_open(ph_deletion_record *record, ph_deletion_kind which, ph_bytes bytes) {
+    const ph_ownership *claim = &record->ownership;
+    return ph_canonical_decode(schema_of(which), record, bytes, NULL) &&
+           memcmp(record->world, claim->world, PH_HASH_BYTES) == 0 &&
            signed_by_both(claim->raw, claim->world_signature, claim->owner_signature, claim) &&
-           signed_by_both(bytes, decree->world_signature, decree->owner_signature, claim);
+           signed_by_both(bytes, record->world_signature, record->owner_signature, claim);
 }
 
 /* The envelope's tag is the kind that carries it. */

@@ -83,29 +83,30 @@ char *ph_uuid_text(char out[PH_UUID_TEXT_BYTES], const ph_node_id *id);
 ph_bytes ph_delegation_sign(ph_buf *out, ph_delegation delegation, const ph_keypair *worker);
 bool ph_delegation_open(ph_delegation *delegation, ph_bytes bytes);
 
-typedef enum { PH_TOMBSTONE, PH_REVIVAL } ph_fate;
+typedef enum { PH_TOMBSTONE, PH_REVIVAL } ph_deletion_kind;
 
 /* A tombstone is forgotten this long after it was issued. */
 #define PH_TOMBSTONE_LIFE_MS (120 * 86400000ll)
 /* In UTF-16 code units. */
-#define PH_DECREE_REASON_UNITS 200
+#define PH_DELETION_RECORD_REASON_UNITS 200
 
-/* An owner's word on a world's fate: a tombstone or a revival, which differ only in their tag. */
-#define PH_DECREE_FIELDS(F)                                                                                            \
+/* An owner deletes a world, or takes that back: a tombstone or a revival, which differ only in their tag. */
+#define PH_DELETION_RECORD_FIELDS(F)                                                                                   \
     F(1, HASH, world)                                                                                                  \
     F(2, SEALED(ph_ownership), ownership)                                                                              \
     F(3, I64, issued_at)                                                                                               \
     F(4, TEXT, reason, .max = 1024)                                                                                    \
     F(5, SIGNATURE, world_signature)                                                                                   \
     F(6, SIGNATURE, owner_signature)
-PH_STRUCT(ph_decree, PH_DECREE_FIELDS);
+PH_STRUCT(ph_deletion_record, PH_DELETION_RECORD_FIELDS);
 
-/* `decree.ownership` is an opened claim. A longer reason is cut to PH_DECREE_REASON_UNITS. */
-ph_bytes ph_decree_sign(ph_buf *out, ph_fate fate, ph_decree decree, const ph_keypair *world, const ph_keypair *owner);
+/* `record.ownership` is an opened claim. A longer reason is cut to PH_DELETION_RECORD_REASON_UNITS. */
+ph_bytes ph_deletion_record_sign(ph_buf *out, ph_deletion_kind which, ph_deletion_record record,
+                                 const ph_keypair *world, const ph_keypair *owner);
 /* Also checks the claim inside, and that it is for the same world. */
-bool ph_decree_open(ph_decree *decree, ph_fate fate, ph_bytes bytes);
+bool ph_deletion_record_open(ph_deletion_record *record, ph_deletion_kind which, ph_bytes bytes);
 
-/* How a grant, a claim or a decree travels. */
+/* How a grant, a claim or a deletion record travels. */
 #define PH_GOSSIP_FIELDS(F)                                                                                            \
     F(1, BYTES, world)                                                                                                 \
     F(2, BYTES, object)

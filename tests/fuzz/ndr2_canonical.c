@@ -4,10 +4,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const ph_schema *(*const schemas[])(void) = {
-        ph_announce_schema, ph_peer_record_schema,    ph_service_record_schema, ph_score_report_schema,
-        ph_hello_schema,    ph_world_identity_schema, ph_ownership_schema,      ph_admin_proof_schema,
-        ph_grant_schema,    ph_delegation_schema,     ph_decree_schema,         ph_gossip_schema,
-        ph_registry_schema,
+        ph_announce_schema,    ph_peer_record_schema,    ph_service_record_schema,  ph_score_report_schema,
+        ph_hello_schema,       ph_world_identity_schema, ph_ownership_schema,       ph_admin_proof_schema,
+        ph_grant_schema,       ph_delegation_schema,     ph_deletion_record_schema, ph_gossip_schema,
+        ph_worlds_file_schema,
     };
     ph_bytes bytes = {data, size};
     ph_arena arena = {0};
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ph_ownership_open(&(ph_ownership){0}, bytes);
     ph_grant_open(&(ph_grant){0}, bytes);
     ph_delegation_open(&(ph_delegation){0}, bytes);
-    ph_decree_open(&(ph_decree){0}, PH_REVIVAL, bytes);
+    ph_deletion_record_open(&(ph_deletion_record){0}, PH_REVIVAL, bytes);
     ph_grant_set_decode(&(ph_grant_list){0}, bytes, &arena);
     ph_node_key_decode(&(ph_node_id){0}, &(ph_keypair){0}, bytes);
     ph_world_key_decode((uint8_t[PH_HASH_BYTES]){0}, &(ph_keypair){0}, bytes);

@@ -20,7 +20,7 @@ static void parse(ph_bytes bytes) {
     ph_head_decode_trusted(&(ph_head){0}, bytes);
     ph_world_decode(&(ph_world){0}, bytes);
     ph_world_binding_open(&binding, bytes);
-    ph_decree_open(&(ph_decree){0}, PH_TOMBSTONE, bytes);
+    ph_deletion_record_open(&(ph_deletion_record){0}, PH_TOMBSTONE, bytes);
     ph_grant_open(&(ph_grant){0}, bytes);
     ph_answer_parse(bytes, challenge, &(ph_answer){0});
     ph_circuit circuit = {0};

@@ -59,17 +59,17 @@ static void expect_fields(const ph_schema *schema, const void *value, json_t *fi
         expect_field(field, (const char *)value + field->offset, fields, json_object_iter_key(at), canonical);
 }
 
-static void expect_decree(const ph_message *message, json_t *payload) {
+static void expect_deletion_record(const ph_message *message, json_t *payload) {
     ph_gossip gossip;
-    ph_decree decree;
+    ph_deletion_record deletion;
     assert_true(ph_gossip_open(&gossip, message));
     assert_bytes_equal(gossip.world, vector_hex(payload, "world"));
     json_t *record = json_object_get(payload, "record");
-    bool opens =
-        ph_decree_open(&decree, ph_as_world_deletion_gossip(message) ? PH_TOMBSTONE : PH_REVIVAL, gossip.object);
+    bool opens = ph_deletion_record_open(&deletion, ph_as_world_deletion_gossip(message) ? PH_TOMBSTONE : PH_REVIVAL,
+                                         gossip.object);
     assert_int_equal(opens, json_is_object(record));
     if (opens)
-        expect_fields(ph_decree_schema(), &decree, record, true);
+        expect_fields(ph_deletion_record_schema(), &deletion, record, true);
     else
         assert_bytes_equal(gossip.object, vector_hex(payload, "record"));
 }
@@ -139,7 +139,7 @@ TEST(every_kind_decodes_to_its_values_and_back) {
         assert_int_equal(consensus, json_object_get(expected, "canonicalVersion") != NULL);
         json_t *fields = json_object_get(expected, "fields");
         if (fields && consensus)
-            expect_decree(&message, json_object_get(fields, "payload"));
+            expect_deletion_record(&message, json_object_get(fields, "payload"));
         else if (fields)
             expect_fields(message.kind->schema(), message.body, fields, false);
         assert_false(is_signed_truly(&message));

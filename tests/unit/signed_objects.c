@@ -36,7 +36,8 @@ static bool opens(const json_t *object) {
         return ph_grant_open(&(ph_grant){0}, bytes);
     if (is_type(object, "delegation"))
         return ph_delegation_open(&(ph_delegation){0}, bytes);
-    return ph_decree_open(&(ph_decree){0}, is_type(object, "tombstone") ? PH_TOMBSTONE : PH_REVIVAL, bytes);
+    return ph_deletion_record_open(&(ph_deletion_record){0}, is_type(object, "tombstone") ? PH_TOMBSTONE : PH_REVIVAL,
+                                   bytes);
 }
 
 static ph_bytes make(ph_buf *out, const json_t *object) {
@@ -84,10 +85,11 @@ static ph_bytes make(ph_buf *out, const json_t *object) {
                                     .not_after = vector_number(f, "notAfter")};
         return ph_delegation_sign(out, delegation, &first);
     }
-    ph_decree decree = {
+    ph_deletion_record record = {
         .world = world, .issued_at = vector_number(f, "issuedAt"), .reason = ph_text_bytes(vector_text(f, "reason"))};
-    assert_true(ph_ownership_open(&decree.ownership, vector_hex(f, "claim")));
-    return ph_decree_sign(out, is_type(object, "tombstone") ? PH_TOMBSTONE : PH_REVIVAL, decree, &first, &last);
+    assert_true(ph_ownership_open(&record.ownership, vector_hex(f, "claim")));
+    return ph_deletion_record_sign(out, is_type(object, "tombstone") ? PH_TOMBSTONE : PH_REVIVAL, record, &first,
+                                   &last);
 }
 
 TEST(every_object_opens_and_is_made_the_same) {
@@ -117,14 +119,15 @@ TEST(a_long_reason_is_cut_between_characters) {
     ph_keypair pair;
     ph_keypair_generate(&pair);
     ph_buf claim = {0}, reason = {0}, out = {0};
-    ph_decree decree = {0};
-    assert_true(ph_ownership_open(&decree.ownership, ph_ownership_sign(&claim, (ph_ownership){0}, &pair, &pair)));
+    ph_deletion_record record = {0};
+    assert_true(ph_ownership_open(&record.ownership, ph_ownership_sign(&claim, (ph_ownership){0}, &pair, &pair)));
     ph_buf_printf(&reason, "é");
     for (int i = 0; i < 150; i++)
         ph_buf_printf(&reason, "\U0001F600");
-    decree.reason = ph_buf_bytes(&reason);
-    assert_true(ph_decree_open(&decree, PH_TOMBSTONE, ph_decree_sign(&out, PH_TOMBSTONE, decree, &pair, &pair)));
-    assert_int_equal(decree.reason.len, 2 + 99 * 4);
+    record.reason = ph_buf_bytes(&reason);
+    assert_true(ph_deletion_record_open(&record, PH_TOMBSTONE,
+                                        ph_deletion_record_sign(&out, PH_TOMBSTONE, record, &pair, &pair)));
+    assert_int_equal(record.reason.len, 2 + 99 * 4);
     ph_buf_free(&claim);
     ph_buf_free(&reason);
     ph_buf_free(&out);
@@ -192,9 +195,9 @@ TEST(registries_and_grant_sets_read_and_write) {
         ph_arena arena = {0};
         ph_buf out = {0};
         if (is_type(each, "registry")) {
-            ph_registry registry;
+            ph_worlds_file registry;
             json_t *rows = json_object_get(json_object_get(each, "fields"), "rows");
-            assert_true(ph_canonical_decode(ph_registry_schema(), &registry, bytes, &arena));
+            assert_true(ph_canonical_decode(ph_worlds_file_schema(), &registry, bytes, &arena));
             assert_int_equal(registry.rows.count, json_array_size(rows));
             for (size_t r = 0; r < registry.rows.count; r++) {
                 assert_bytes_equal(registry.rows.items[r].name,
@@ -202,7 +205,7 @@ TEST(registries_and_grant_sets_read_and_write) {
                 assert_int_equal(registry.rows.items[r].updated_at,
                                  vector_number(json_array_get(rows, r), "updatedAt"));
             }
-            ph_canonical_encode(&out, ph_registry_schema(), &registry);
+            ph_canonical_encode(&out, ph_worlds_file_schema(), &registry);
         } else {
             ph_grant_list grants;
             assert_true(ph_grant_set_decode(&grants, bytes, &arena));

@@ -59,15 +59,15 @@ static const ph_tracker_response *query(uint32_t world) {
     return ph_as_tracker_response(ask());
 }
 
-static bool decree(ph_fate fate, uint32_t owner, uint32_t world, uint64_t issued_ms) {
+static bool send_record(ph_deletion_kind which, uint32_t owner, uint32_t world, uint64_t issued_ms) {
     ph_keypair owner_pair = numbered_key(owner), world_pair = numbered_key(owner + 9000);
     ph_buf claim = {0}, object = {0};
-    ph_decree made = {.world = numbered_world(world).data, .issued_at = (int64_t)issued_ms};
+    ph_deletion_record made = {.world = numbered_world(world).data, .issued_at = (int64_t)issued_ms};
     assert_true(ph_ownership_open(
         &made.ownership, ph_ownership_sign(&claim, (ph_ownership){.world = made.world, .owner = numbered_id(owner)},
                                            &world_pair, &owner_pair)));
-    const ph_kind *kind = fate == PH_TOMBSTONE ? &ph_kind_world_deletion_gossip : &ph_kind_world_revival_gossip;
-    ph_put_gossip(&request, kind, made.world, ph_decree_sign(&object, fate, made, &world_pair, &owner_pair));
+    const ph_kind *kind = which == PH_TOMBSTONE ? &ph_kind_world_deletion_gossip : &ph_kind_world_revival_gossip;
+    ph_put_gossip(&request, kind, made.world, ph_deletion_record_sign(&object, which, made, &world_pair, &owner_pair));
     ph_buf_free(&claim);
     ph_buf_free(&object);
     return ask()->kind == kind;
@@ -170,19 +170,19 @@ TEST(records_expire_and_a_named_world_counts_down) {
 
 TEST(a_stranger_can_neither_rename_nor_delete_nor_revive) {
     start();
-    assert_true(decree(PH_TOMBSTONE, 2, 1, now_ms)); /* ahead of the owner */
+    assert_true(send_record(PH_TOMBSTONE, 2, 1, now_ms)); /* ahead of the owner */
     join(1, 1, "ours");
     join(2, 1, "theirs");
-    assert_false(decree(PH_TOMBSTONE, 2, 1, now_ms));
-    assert_false(decree(PH_TOMBSTONE, 1, 1, now_ms + 400000));
+    assert_false(send_record(PH_TOMBSTONE, 2, 1, now_ms));
+    assert_false(send_record(PH_TOMBSTONE, 1, 1, now_ms + 400000));
     assert_text_equal(query(1)->name, "ours");
-    assert_true(decree(PH_TOMBSTONE, 1, 1, now_ms));
+    assert_true(send_record(PH_TOMBSTONE, 1, 1, now_ms));
     assert_text_equal(send_as(2, announce_of(2, 1, NULL)), "deleted");
-    assert_false(decree(PH_REVIVAL, 2, 1, now_ms + 1));
-    assert_true(decree(PH_REVIVAL, 1, 1, now_ms));
+    assert_false(send_record(PH_REVIVAL, 2, 1, now_ms + 1));
+    assert_true(send_record(PH_REVIVAL, 1, 1, now_ms));
     assert_int_equal(ph_tracker_count(tracker).deleted_worlds, 1);
-    assert_true(decree(PH_REVIVAL, 1, 1, now_ms + 1));
-    assert_true(decree(PH_TOMBSTONE, 1, 1, now_ms)); /* played again */
+    assert_true(send_record(PH_REVIVAL, 1, 1, now_ms + 1));
+    assert_true(send_record(PH_TOMBSTONE, 1, 1, now_ms)); /* played again */
     join(2, 1, "theirs");
     assert_text_equal(query(1)->name, "");
     join(1, 1, "back");

@@ -53,7 +53,7 @@ static void set_host(ph_listing *listing, const uint8_t *key, uint64_t now_ms) {
     memcpy(listing->host_key, key, PH_KEY_BYTES);
 }
 
-void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_decree *revival, uint64_t now_ms) {
+void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms) {
     ph_listing *listing = ph_listing_of(world, now_ms);
     set_host(listing, revival->ownership.owner_key, now_ms);
     listing->revived_ms = revival->issued_at;

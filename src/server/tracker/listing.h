@@ -33,7 +33,7 @@ void ph_listing_free(ph_listing *listing);
 /* Takes the name and the deadline from an accepted announce, if that is the host's. True if they changed. */
 bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *announce, uint64_t now_ms);
 /* Pins the host of a world that is being revived. */
-void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_decree *revival, uint64_t now_ms);
+void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms);
 void ph_listing_restore(ph_roster *roster, ph_bytes id, ph_bytes value);
 
 /* With the summary up to date; that of a large world may be a second old for every hundred peers. */

@@ -17,9 +17,10 @@ void ph_tombstones_free(ph_tombstones *tombstones) {
     ph_map_free_all(&tombstones->by_world);
 }
 
-static void forget(ph_tombstones *tombstones, deletion *g) {
-    ph_journal_put(tombstones->roster->journal, PH_ROWS_TOMBSTONES, (ph_bytes){g->world, PH_HASH_BYTES}, (ph_bytes){0});
-    free(ph_map_remove(&tombstones->by_world, g->world));
+static void forget(ph_tombstones *tombstones, deletion *held) {
+    ph_journal_put(tombstones->roster->journal, PH_ROWS_TOMBSTONES, (ph_bytes){held->world, PH_HASH_BYTES},
+                   (ph_bytes){0});
+    free(ph_map_remove(&tombstones->by_world, held->world));
 }
 
 static void forget_oldest(ph_tombstones *tombstones) {
@@ -32,35 +33,36 @@ static void forget_oldest(ph_tombstones *tombstones) {
         forget(tombstones, oldest);
 }
 
-static void dig(ph_tombstones *tombstones, const ph_decree *decree, ph_bytes notice, uint64_t now_ms) {
-    free(ph_map_remove(&tombstones->by_world, decree->world));
+static void keep_tombstone(ph_tombstones *tombstones, const ph_deletion_record *record, ph_bytes notice,
+                           uint64_t now_ms) {
+    free(ph_map_remove(&tombstones->by_world, record->world));
     if (tombstones->by_world.count >= tombstones->roster->settings->max_groups)
         forget_oldest(tombstones);
-    deletion *g = ph_alloc(sizeof *g + notice.len);
-    memcpy(g->world, decree->world, PH_HASH_BYTES);
-    memcpy(g->owner_key, decree->ownership.owner_key, PH_KEY_BYTES);
-    memcpy(g->world_key, decree->ownership.world_key, PH_KEY_BYTES);
-    memcpy(g->notice, notice.data, g->len = notice.len);
-    g->issued_ms = PH_MAX(decree->issued_at, 0);
-    ph_map_add(&tombstones->by_world, g);
+    deletion *held = ph_alloc(sizeof *held + notice.len);
+    memcpy(held->world, record->world, PH_HASH_BYTES);
+    memcpy(held->owner_key, record->ownership.owner_key, PH_KEY_BYTES);
+    memcpy(held->world_key, record->ownership.world_key, PH_KEY_BYTES);
+    memcpy(held->notice, notice.data, held->len = notice.len);
+    held->issued_ms = PH_MAX(record->issued_at, 0);
+    ph_map_add(&tombstones->by_world, held);
     ph_scope scope;
-    ph_scope_make(&scope, NULL, (ph_bytes){decree->world, PH_HASH_BYTES});
+    ph_scope_make(&scope, NULL, (ph_bytes){record->world, PH_HASH_BYTES});
     ph_group *world = ph_roster_find(tombstones->roster, &scope);
     if (world)
         ph_roster_drop(tombstones->roster, world, now_ms);
 }
 
-static bool is_from_future(const ph_tombstones *tombstones, const ph_decree *decree, uint64_t now_ms) {
-    return decree->issued_at > (int64_t)now_ms &&
-           !ph_service_is_fresh(tombstones->roster->settings, (uint64_t)decree->issued_at, now_ms);
+static bool is_from_future(const ph_tombstones *tombstones, const ph_deletion_record *record, uint64_t now_ms) {
+    return record->issued_at > (int64_t)now_ms &&
+           !ph_service_is_fresh(tombstones->roster->settings, (uint64_t)record->issued_at, now_ms);
 }
 
 void ph_tombstones_restore(ph_tombstones *tombstones, ph_bytes notice, uint64_t now_ms) {
     ph_gossip gossip;
-    ph_decree decree;
+    ph_deletion_record record;
     if (ph_gossip_decode(&gossip, PH_KIND_WORLD_DELETION_GOSSIP, notice) &&
-        ph_decree_open(&decree, PH_TOMBSTONE, gossip.object) && !is_from_future(tombstones, &decree, now_ms))
-        dig(tombstones, &decree, notice, now_ms);
+        ph_deletion_record_open(&record, PH_TOMBSTONE, gossip.object) && !is_from_future(tombstones, &record, now_ms))
+        keep_tombstone(tombstones, &record, notice, now_ms);
 }
 
 void ph_tombstones_sweep(ph_tombstones *tombstones, uint64_t now_ms) {
@@ -74,34 +76,34 @@ void ph_tombstones_sweep(ph_tombstones *tombstones, uint64_t now_ms) {
 }
 
 ph_bytes ph_tombstones_notice(const ph_tombstones *tombstones, ph_bytes world) {
-    const deletion *g =
+    const deletion *held =
         world.len == PH_HASH_BYTES && tombstones->by_world.count ? ph_map_get(&tombstones->by_world, world.data) : NULL;
-    return g ? (ph_bytes){g->notice, g->len} : (ph_bytes){0};
+    return held ? (ph_bytes){held->notice, held->len} : (ph_bytes){0};
 }
 
-bool ph_tombstones_decree(ph_tombstones *tombstones, ph_fate fate, const ph_decree *decree, ph_bytes notice,
-                          uint64_t now_ms) {
+bool ph_tombstones_apply(ph_tombstones *tombstones, ph_deletion_kind which, const ph_deletion_record *record,
+                         ph_bytes notice, uint64_t now_ms) {
     ph_scope scope;
-    ph_scope_make(&scope, NULL, (ph_bytes){decree->world, PH_HASH_BYTES});
+    ph_scope_make(&scope, NULL, (ph_bytes){record->world, PH_HASH_BYTES});
     ph_group *world = ph_roster_find(tombstones->roster, &scope);
     const ph_listing *listing = world ? world->listing : NULL;
-    deletion *g = ph_map_get(&tombstones->by_world, decree->world);
-    const uint8_t *owner = g ? g->owner_key : listing && listing->has_host ? listing->host_key : NULL;
-    if (is_from_future(tombstones, decree, now_ms) || (world && !owner) ||
-        (owner && memcmp(owner, decree->ownership.owner_key, PH_KEY_BYTES) != 0) ||
-        (g && memcmp(g->world_key, decree->ownership.world_key, PH_KEY_BYTES) != 0))
+    deletion *held = ph_map_get(&tombstones->by_world, record->world);
+    const uint8_t *owner = held ? held->owner_key : listing && listing->has_host ? listing->host_key : NULL;
+    if (is_from_future(tombstones, record, now_ms) || (world && !owner) ||
+        (owner && memcmp(owner, record->ownership.owner_key, PH_KEY_BYTES) != 0) ||
+        (held && memcmp(held->world_key, record->ownership.world_key, PH_KEY_BYTES) != 0))
         return false;
-    /* Anyone can play an old decree again, so only the latest counts. */
-    int64_t latest_ms = g ? g->issued_ms : listing ? listing->revived_ms : INT64_MAX;
-    if (decree->issued_at <= latest_ms)
+    /* Anyone can play an old record again, so only the latest counts. */
+    int64_t latest_ms = held ? held->issued_ms : listing ? listing->revived_ms : INT64_MAX;
+    if (record->issued_at <= latest_ms)
         return true;
-    if (fate == PH_TOMBSTONE) {
-        dig(tombstones, decree, notice, now_ms);
+    if (which == PH_TOMBSTONE) {
+        keep_tombstone(tombstones, record, notice, now_ms);
         ph_journal_put(tombstones->roster->journal, PH_ROWS_TOMBSTONES, ph_scope_bytes(&scope), notice);
-    } else if (g) {
-        forget(tombstones, g);
+    } else if (held) {
+        forget(tombstones, held);
         if ((world = ph_roster_found(tombstones->roster, &scope, &(ph_addr){0}, now_ms)))
-            ph_listing_revive(tombstones->roster, world, decree, now_ms);
+            ph_listing_revive(tombstones->roster, world, record, now_ms);
     }
     return true;
 }

@@ -16,7 +16,7 @@ void ph_tombstones_sweep(ph_tombstones *tombstones, uint64_t now_ms);
 
 /* The canonical Deletion of a deleted world, or nothing. */
 ph_bytes ph_tombstones_notice(const ph_tombstones *tombstones, ph_bytes world);
-/* Carries out a decree whose signatures hold. False if it is not from the key that hosts the world here, or that
+/* Carries out a record whose signatures hold. False if it is not from the key that hosts the world here, or that
  * deleted it. One for a world that is unknown here is taken, and changes nothing. */
-bool ph_tombstones_decree(ph_tombstones *tombstones, ph_fate fate, const ph_decree *decree, ph_bytes notice,
-                          uint64_t now_ms);
+bool ph_tombstones_apply(ph_tombstones *tombstones, ph_deletion_kind which, const ph_deletion_record *record,
+                         ph_bytes notice, uint64_t now_ms);

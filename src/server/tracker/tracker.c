@@ -137,17 +137,17 @@ static void take_announce(const request *r, const ph_announce *announce) {
         acknowledge(r, store(r->tracker, announce, r->from, r->by_udp, r->now_ms));
 }
 
-static void take_decree(const request *r, const ph_message *message, ph_fate fate) {
+static void take_deletion_record(const request *r, const ph_message *message, ph_deletion_kind which) {
     const ph_consensus *envelope = message->body;
     ph_gossip gossip;
-    ph_decree decree;
+    ph_deletion_record record;
     if (!ph_gossip_open(&gossip, message))
         return;
     if (!within(r, ANNOUNCES)) {
         acknowledge(r, "quota");
-    } else if (!ph_decree_open(&decree, fate, gossip.object) ||
-               !ph_bytes_equal(gossip.world, (ph_bytes){decree.world, PH_HASH_BYTES}) ||
-               !ph_tombstones_decree(&r->tracker->tombstones, fate, &decree, envelope->payload, r->now_ms)) {
+    } else if (!ph_deletion_record_open(&record, which, gossip.object) ||
+               !ph_bytes_equal(gossip.world, (ph_bytes){record.world, PH_HASH_BYTES}) ||
+               !ph_tombstones_apply(&r->tracker->tombstones, which, &record, envelope->payload, r->now_ms)) {
         acknowledge(r, "bad-signature");
     } else {
         size_t start = r->reply->len;
@@ -217,10 +217,10 @@ static void serve(const request *r, const ph_message *message) {
             NULL);
         break;
     case PH_KIND_WORLD_DELETION_GOSSIP:
-        take_decree(r, message, PH_TOMBSTONE);
+        take_deletion_record(r, message, PH_TOMBSTONE);
         break;
     case PH_KIND_WORLD_REVIVAL_GOSSIP:
-        take_decree(r, message, PH_REVIVAL);
+        take_deletion_record(r, message, PH_REVIVAL);
         break;
     case PH_KIND_TRACKER_QUERY:
     case PH_KIND_TRACKER_ROUTES_QUERY:
