@@ -144,7 +144,7 @@ static int work(ph_job *job, ph_store *store, ph_error *error) {
 
 static void take_scan(ph_download *d) {
     for (size_t i = 0; i < 8 * d->batch.len; i++)
-        if (d->batch.data[i / 8] >> i % 8 & 1)
+        if (d->batch.data[i / 8] >> i % 8 & 1 && !(d->picker.held[i / 64] >> i % 64 & 1))
             ph_picker_hold(&d->picker, i);
     d->scanned = true;
     for (ph_peer *peer = NULL;
@@ -258,6 +258,10 @@ ph_download *ph_download_start(ph_swarm *swarm, const ph_download_config *config
     LIST_INSERT_HEAD(&swarm->downloads, d, entry);
     submit(d);
     return d;
+}
+
+void ph_download_skip(ph_download *d, size_t index) {
+    ph_picker_hold(&d->picker, index);
 }
 
 static ph_source *source_of(ph_download *d, ph_peer *peer) {

@@ -43,6 +43,8 @@ typedef struct {
 ph_download *ph_download_start(ph_swarm *swarm, const ph_download_config *config);
 /* Gives up before `done`. What has been stored stays. NULL is fine. */
 void ph_download_close(ph_download *download);
+/* That piece is not wanted, and counts as held. Only in the turn of the loop that started the download. */
+void ph_download_skip(ph_download *download, size_t index);
 /* The peer is thought to hold all of it. A `busy` one runs the game, and is spared where others can serve. */
 void ph_download_offer(ph_download *download, ph_peer *peer, bool busy);
 
