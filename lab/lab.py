@@ -114,7 +114,7 @@ class Lab:
         wire.cable("inner", router, "wan", "gso_max_segs 1")  # a line carries packets, not batches of them
         wire.cable("outer", above, uplink, "gso_max_segs 1")
         self.start(name, ROOT / "build/tests/tools_wire", "inner", "outer", link.one_way_ms, link.loss_percent,
-                   link.mbit, link.up_mbit or link.mbit, link.queue_ms).wait("ready")
+                   link.mbit, link.up_mbit or link.mbit, link.queue_ms, link.jitter_ms).wait("ready")
 
     def plug(self, name: str, router: Router, device: str = "eth0") -> str:
         """Gives a machine an interface on a router's LAN, and returns its address. The oldest has the default route."""

@@ -28,18 +28,18 @@ def local_port(listening: Event, remote: int | None = None, protocol: str | None
 class Porthole:
     """Each machine is one account. For a second one there, pass env={"PORTHOLE_HOME": ...}."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.lab = lab
+    def __init__(self, lab: Lab, binary: Path = BINARY) -> None:
+        self.lab, self.binary = lab, binary
         self.started: list[Process] = []
 
     def start(self, machine: str, *args: object, env: Mapping[str, object] = {}, json: bool = True) -> Process:
-        self.started.append(self.lab.start(machine, BINARY, *["--json"] * json, *args, env=env))
+        self.started.append(self.lab.start(machine, self.binary, *["--json"] * json, *args, env=env))
         return self.started[-1]
 
     def run(self, machine: str, *args: object, env: Mapping[str, object] = {}, json: bool = True,
             status: int | None = 0, seconds: float = PATIENCE_S) -> Process:
         """Runs a command to its end, and insists on its exit status unless that is None."""
-        return self.lab.run(machine, BINARY, *["--json"] * json, *args, env=env, status=status, seconds=seconds)
+        return self.lab.run(machine, self.binary, *["--json"] * json, *args, env=env, status=status, seconds=seconds)
 
     def serve(self, *args: object) -> Process:
         """The server, at SERVER, once it is ready."""

@@ -26,6 +26,7 @@ class Link:
     mbit: float = 100
     queue_ms: float = 100
     up_mbit: float | None = None  # where it is slower than `mbit`
+    jitter_ms: float = 0  # each packet is up to this early or late, and so may overtake others
 
 
 class Router:

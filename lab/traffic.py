@@ -6,7 +6,9 @@ import hashlib
 import json
 import os
 import resource
+import select
 import socket
+import struct
 import sys
 import threading
 import time
@@ -114,6 +116,25 @@ def loaded(port: float, seconds: float, warmup: float = 2) -> Result:
         bulk = pool.submit(download, port, seconds, warmup)
         time.sleep(warmup)
         return ping(port, seconds) | bulk.result()
+
+
+def play(port: float, seconds: float, size: float = 100, address: str = "127.0.0.1") -> Result:
+    """A game that sends 60 datagrams a second. Round trips in milliseconds, and how many never came back."""
+    hertz, linger_s = 60, 2.5
+    total, sent, times = int(seconds * hertz), 0, dict[int, float]()
+    with socket.socket(type=socket.SOCK_DGRAM) as s:
+        s.connect((address, int(port)))
+        began = time.monotonic()
+        while len(times) < total and (now := time.monotonic()) < began + seconds + linger_s:
+            if sent < total and now >= began + sent / hertz:
+                s.send(struct.pack("Id", sent, now).ljust(int(size), b"x"))
+                sent += 1
+            elif select.select([s], [], [], began + sent / hertz - now if sent < total else 0.1)[0]:
+                number, sent_at = struct.unpack_from("Id", s.recv(65535))
+                times.setdefault(number, (time.monotonic() - sent_at) * 1e3)
+    ms = sorted(times.values()) or [float("inf")]
+    percentiles = {f"p{percent}": ms[len(ms) * percent // 100] for percent in (50, 95, 99)}
+    return {"lost_percent": 100 * (total - len(times)) / total, **percentiles}
 
 
 def halfclose(port: float, megabytes: float) -> Result:

@@ -1,6 +1,7 @@
 /* A wide-area link between two network devices: a bottleneck rate each way, a drop-tail queue, random loss and delay.
  * Packet sockets stand in for netem and tap devices, which many kernels lack or keep from ordinary users.
- * usage: wire INNER OUTER ONE_WAY_MS LOSS_PERCENT DOWN_MBIT UP_MBIT QUEUE_MS */
+ * usage: wire INNER OUTER ONE_WAY_MS LOSS_PERCENT DOWN_MBIT UP_MBIT QUEUE_MS JITTER_MS
+ * Each frame comes up to JITTER_MS early or late, and so may overtake others. */
 #include "support/test.h"
 
 #include <arpa/inet.h>
@@ -17,7 +18,7 @@
 #include <time.h>
 
 /* Frames wait out their delay in the kernel's receive ring, so a link holds at most SLOTS of them each way. */
-enum { SLOTS = 8192, SLOT_BYTES = 2048, BLOCK_BYTES = 1 << 16, DROPPED = 0 };
+enum { SLOTS = 8192, SLOT_BYTES = 2048, BLOCK_BYTES = 1 << 16, GONE = 0 };
 
 typedef struct {
     int in, out;
@@ -27,7 +28,7 @@ typedef struct {
     double due[SLOTS];
 } lane;
 
-static double delay_s, loss, queue_s;
+static double delay_s, loss, queue_s, jitter_s;
 static uint64_t seed = 1;
 
 /* The clock that the kernel stamps frames with. */
@@ -75,36 +76,46 @@ static void admit_arrivals(lane *l) {
         if (finds_neighbour((uint8_t *)frame + frame->tp_mac)) {
             *due = arrived;
         } else if ((double)test_random_below(&seed, 1000000) < loss * 1e6 || start - arrived > queue_s) {
-            *due = DROPPED;
+            *due = GONE;
         } else {
             l->busy_until = start + frame->tp_len / l->bytes_per_s;
-            *due = l->busy_until + delay_s;
+            *due = l->busy_until + delay_s + jitter_s * ((double)test_random_below(&seed, 2001) / 1000 - 1);
         }
     }
 }
 
-/* Returns the time until the next frame is due; negative if none waits. */
+/* Returns the time until a frame may next be due; negative if none waits. */
 static double deliver_due(lane *l) {
-    for (; l->oldest != l->newest; l->oldest++) {
-        struct tpacket2_hdr *frame = slot(l, l->oldest);
-        double due = l->due[l->oldest % SLOTS], left = due - now_s();
-        if (left > 0)
-            return left;
+    double wait = jitter_s > 0 ? delay_s - jitter_s : 1; /* for one that has yet to arrive */
+    for (unsigned index = l->oldest; index != l->newest; index++) {
+        struct tpacket2_hdr *frame = slot(l, index);
+        double *due = &l->due[index % SLOTS], left = *due - now_s();
+        if (left > 0) {
+            wait = left < wait ? left : wait;
+            if (left - 2 * jitter_s >= wait)
+                break;
+            continue;
+        }
         size_t header = sizeof(struct virtio_net_hdr);
-        if (due != DROPPED) /* a device that is down drops the frame */
+        if (*due != GONE) /* a device that is down drops the frame */
             send(l->out, (uint8_t *)frame + frame->tp_mac - header, header + frame->tp_snaplen, MSG_DONTWAIT);
-        __atomic_store_n(&frame->tp_status, TP_STATUS_KERNEL, __ATOMIC_RELEASE);
+        *due = GONE;
+        if (index == l->oldest) {
+            __atomic_store_n(&frame->tp_status, TP_STATUS_KERNEL, __ATOMIC_RELEASE);
+            l->oldest++;
+        }
     }
-    return -1;
+    return l->oldest == l->newest ? -1 : wait;
 }
 
 int main(int argc, char **argv) {
     static lane lanes[2];
-    if (argc != 8)
-        errx(2, "usage: wire INNER OUTER ONE_WAY_MS LOSS_PERCENT DOWN_MBIT UP_MBIT QUEUE_MS");
+    if (argc != 9)
+        errx(2, "usage: wire INNER OUTER ONE_WAY_MS LOSS_PERCENT DOWN_MBIT UP_MBIT QUEUE_MS JITTER_MS");
     delay_s = atof(argv[3]) / 1e3;
     loss = atof(argv[4]) / 100;
     queue_s = atof(argv[7]) / 1e3;
+    jitter_s = atof(argv[8]) / 1e3;
     open_lane(&lanes[0], argv[1], atof(argv[6]));
     open_lane(&lanes[1], argv[2], atof(argv[5]));
     lanes[0].out = lanes[1].in;
@@ -112,7 +123,7 @@ int main(int argc, char **argv) {
     puts("{\"event\":\"ready\"}");
     fflush(stdout);
     for (;;) {
-        /* A ring that holds frames always polls as readable, and whatever follows them is due later than they are. */
+        /* A ring that holds frames always polls as readable, so deliver_due says when to look at it again. */
         struct pollfd empty[2];
         double wait = 1;
         for (int i = 0; i < 2; i++) {
