@@ -32,7 +32,7 @@ struct ph_forwarding {
     ph_lan_show *show;
 
     ph_guest_ports *guest_ports;
-    bool has_trusted, vacated, ports_open, away_told;
+    bool has_trusted, vacated, ports_open, away_told, had_host;
     ph_node_id trusted;
     player *host;
 };
@@ -116,8 +116,10 @@ static void show_in_minecraft(ph_forwarding *play, const player *host) {
 static void lead(ph_forwarding *play, player *host) {
     show_in_minecraft(play, host);
     ph_guest_ports_lead(play->guest_ports, host && !play->config.no_local_ports ? ph_member_link(host->member) : NULL);
-    if (host && play->away_told)
-        ph_emit_notice(play->config.events, "host_back", "%s is hosting now.", ph_member_describe(host->member).name);
+    if (host && host != play->host && (play->away_told || play->had_host))
+        ph_emit_notice(play->config.events, "host_back", "%s is hosting now.%s", ph_member_describe(host->member).name,
+                       play->had_host && play->ports_open ? " Reconnect in your game." : "");
+    play->had_host |= host || is_hosting(play);
     if (host || is_hosting(play) || play->vacated)
         ph_timer_at(play->away, PH_NEVER);
     else if (play->host)
@@ -302,6 +304,13 @@ void ph_forwarding_stop_hosting(ph_forwarding *play) {
     ph_lan_watch_close(play->watch);
     play->monitor = NULL;
     play->watch = NULL;
+}
+
+void ph_forwarding_players(ph_forwarding *forwarding, void (*visit)(void *context, const char *name), void *context) {
+    player *each;
+    LIST_FOREACH (each, &forwarding->players, entry)
+        if (each->exit && ph_host_ports_take_used(each->exit))
+            visit(context, ph_member_describe(each->member).name);
 }
 
 void ph_forwarding_trust(ph_forwarding *play, const ph_node_id *host) {

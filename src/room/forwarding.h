@@ -33,6 +33,9 @@ void ph_forwarding_host(ph_forwarding *play, const ph_shares *shares,
                         const uint8_t founder_seed[PH_FOUNDER_SEED_BYTES]);
 void ph_forwarding_stop_hosting(ph_forwarding *play);
 
+/* Visits each member who has had a connection to the game here, or sent it a datagram, since the last call. */
+void ph_forwarding_players(ph_forwarding *forwarding, void (*visit)(void *context, const char *name), void *context);
+
 /* The local ports lead to this member as soon as, and as long as, it says that it hosts; NULL for nobody. Connections
  * to a former host are reset. New ones wait some seconds for a host. Open ports keep their numbers. */
 void ph_forwarding_trust(ph_forwarding *play, const ph_node_id *host);

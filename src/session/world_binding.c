@@ -24,7 +24,8 @@ void ph_world_binding_sign(ph_world_binding *binding, const ph_keypair *founder)
                                             .seed = {binding->seed, sizeof binding->seed},
                                             .world_identity = ph_statement_bytes(&binding->world.identity),
                                             .serial = binding->serial,
-                                            .ports = {ports, binding->ports.count}});
+                                            .ports = {ports, binding->ports.count},
+                                            .game = ph_text_bytes(binding->game)});
     ph_buf range = signed_range(ph_buf_bytes(&terms));
     memcpy(binding->bytes, terms.data, terms.len);
     ph_sign(binding->bytes + terms.len, ph_buf_bytes(&range), founder);
@@ -45,6 +46,7 @@ static int take_terms(ph_world_binding *binding, const ph_world_binding_terms *t
     memcpy(binding->founder, terms->founder, PH_KEY_BYTES);
     memcpy(binding->seed, terms->seed.data, sizeof binding->seed);
     binding->serial = terms->serial;
+    ph_game_name_copy(binding->game, terms->game);
     binding->code = ph_code_found(binding->founder, binding->seed);
     binding->ports.count = terms->ports.count;
     for (size_t i = 0; i < terms->ports.count; i++) {

@@ -14,8 +14,9 @@ typedef struct {
     uint8_t founder[PH_KEY_BYTES];
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
     ph_world world;
-    uint64_t serial; /* of two for one code and world, the higher holds */
-    ph_shares ports; /* the numbers only */
+    uint64_t serial;               /* of two for one code and world, the higher holds */
+    ph_shares ports;               /* the numbers only */
+    char game[PH_GAME_NAME_BYTES]; /* the name of a recipe, or empty */
     ph_code code;
     size_t len;
     uint8_t bytes[PH_WORLD_BINDING_MAX_BYTES];

@@ -13,6 +13,7 @@ struct ph_host_ports {
     const ph_shares *shares;
     ph_addr source;
     ph_rate new_flows;
+    bool used;
     void (*refused)(void *context, const ph_share *share);
     void *context;
 };
@@ -56,6 +57,7 @@ static void on_refused(void *context, uint16_t port) {
 static void on_stream(void *context, ph_stream *stream) {
     static const ph_pipe_router router = {route_pipe, on_refused};
     ph_host_ports *exit = context;
+    exit->used = true;
     ph_pipe_from_stream(&exit->pipes, exit->flows.loop, stream, &router, exit);
 }
 
@@ -108,6 +110,7 @@ static void on_datagram(void *context, ph_bytes message) {
         flow = ph_flows_add(&exit->flows, header.port, header.flow);
     if (!flow)
         return;
+    exit->used = true;
     if ((flow->socket && now_ms - flow->checked_ms < RECHECK_MS) || aim(exit, flow, share))
         ph_flow_deliver(flow, datagram);
     else
@@ -124,6 +127,12 @@ ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares
     ph_flows_init(&exit->flows, loop, link, true);
     ph_link_set_traffic(link, &traffic, exit);
     return exit;
+}
+
+bool ph_host_ports_take_used(ph_host_ports *ports) {
+    bool used = ports->used || !LIST_EMPTY(&ports->pipes);
+    ports->used = false;
+    return used;
 }
 
 void ph_host_ports_close(ph_host_ports *exit) {

@@ -15,7 +15,7 @@ typedef LIST_HEAD(, ph_pipe) ph_pipes;
 typedef struct {
     struct {
         ph_addr to, from; /* `from` may be none */
-    } tries[2];
+    } tries[3];
     size_t count;
 } ph_pipe_route;
 

@@ -4,6 +4,15 @@
 
 enum { HOSTING = 1 };
 
+bool ph_game_name_copy(char out[PH_GAME_NAME_BYTES], ph_bytes name) {
+    memset(out, 0, PH_GAME_NAME_BYTES);
+    if (name.len && name.len < PH_GAME_NAME_BYTES)
+        memcpy(out, name.data, name.len);
+    if (strspn(out, "abcdefghijklmnopqrstuvwxyz0123456789-") != name.len)
+        *out = 0;
+    return *out;
+}
+
 void ph_host_notice_put(ph_buf *out, const ph_host_notice *hosting) {
     ph_buf_put_be(out, 1, HOSTING);
     ph_buf_put(out, hosting->founder_seed, sizeof hosting->founder_seed);
@@ -13,6 +22,7 @@ void ph_host_notice_put(ph_buf *out, const ph_host_notice *hosting) {
         ph_buf_put_be(out, 2, hosting->ports[i].port);
     }
     ph_buf_put_sized(out, 1, ph_text_bytes(hosting->lan_title));
+    ph_buf_put_sized(out, 1, ph_text_bytes(hosting->game));
 }
 
 bool ph_host_notice_parse(ph_bytes message, ph_host_notice *hosting) {
@@ -33,5 +43,7 @@ bool ph_host_notice_parse(ph_bytes message, ph_host_notice *hosting) {
         reader.failed |= hosting->ports[i].port == 0;
     }
     ph_text_clean(hosting->lan_title, sizeof hosting->lan_title, ph_read_sized(&reader, 1));
+    if (reader.len)
+        ph_game_name_copy(hosting->game, ph_read_sized(&reader, 1));
     return !reader.failed;
 }

@@ -6,6 +6,7 @@
 #define PH_MAX_SHARES 64
 #define PH_FOUNDER_SEED_BYTES 16
 #define PH_LAN_TITLE_BYTES 256
+#define PH_GAME_NAME_BYTES 33
 
 /* With no ports it does not host. */
 typedef struct {
@@ -16,7 +17,11 @@ typedef struct {
     } ports[PH_MAX_SHARES];
     size_t port_count;
     char lan_title[PH_LAN_TITLE_BYTES]; /* of a Minecraft world at the first port, or empty; cleaned */
+    char game[PH_GAME_NAME_BYTES];      /* the name of a recipe, or empty */
 } ph_host_notice;
+
+/* A game's name is lower-case letters, digits and dashes. Anything else gives an empty one, and false. */
+bool ph_game_name_copy(char out[PH_GAME_NAME_BYTES], ph_bytes name);
 
 void ph_host_notice_put(ph_buf *out, const ph_host_notice *hosting);
 /* False for any other message, and for a list that has port 0 or a port twice. */

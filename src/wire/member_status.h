@@ -14,7 +14,8 @@ PH_STRUCT(ph_world_binding_port, PH_WORLD_BINDING_PORT_FIELDS);
     F(3, BYTES, seed)                                                                                                  \
     F(4, BYTES, world_identity)                                                                                        \
     F(5, U64, serial, .max = INT64_MAX)                                                                                \
-    F(6, LIST(ph_world_binding_port), ports)
+    F(6, LIST(ph_world_binding_port), ports)                                                                           \
+    F(7, TEXT, game)
 PH_STRUCT(ph_world_binding_terms, PH_WORLD_BINDING_TERMS_FIELDS);
 
 /* The terms' TLV form, then the founder's signature. */
