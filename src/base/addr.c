@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <strings.h>
 

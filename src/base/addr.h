@@ -3,8 +3,7 @@
 
 #include "base/bytes.h"
 
-#include <netinet/in.h>
-#include <sys/socket.h>
+#include <uv.h> /* for the system's socket types */
 
 /* All zero is "no address". Unused bytes are always zero, so it can be a map key. */
 typedef union {

@@ -12,7 +12,11 @@
 #define PH_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PH_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PH_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#ifdef __clang__
 #define PH_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else /* to GCC, plain `printf` is whichever dialect the system's own library speaks */
+#define PH_PRINTF(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#endif
 #define PH_UNUSED __attribute__((unused))
 
 /* These end the process when memory runs out. The caller frees the result with free(). */
