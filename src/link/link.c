@@ -140,10 +140,21 @@ static void speak(ph_link *link) {
         ph_hires_timer_by(link->hires_timer, due_ns);
 }
 
+/* Not before there is a way, since QUIC would have backed off for seconds by the time that there was one. */
+static void dial(ph_link *link) {
+    link->started_ns = uv_hrtime();
+    link->migrate_ns = 0;
+    if (!ph_quic_start(link, NULL, 0))
+        ph_link_fail(link, PH_LINK_BROKEN);
+}
+
 static void take_turn(void *context) {
     ph_link *link = context;
     link->in_turn = true;
-    if (link->dials && !link->proof_sent && !link->ending && ngtcp2_conn_get_handshake_completed(link->conn))
+    if (link->dials && !link->conn && !link->ending && ph_path_is_open(link->path))
+        dial(link);
+    if (link->dials && link->conn && !link->proof_sent && !link->ending &&
+        ngtcp2_conn_get_handshake_completed(link->conn))
         send_proof(link);
     attend_streams(link); /* also at the end: what came before a goodbye is still delivered */
     if (link->ready && link->path_changed && !link->closed) {
@@ -174,7 +185,7 @@ static bool accept_first(ph_link *link, uint8_t generation, ph_bytes packet) {
 
 static void on_packet(void *context, uint8_t generation, ph_bytes packet) {
     ph_link *link = context;
-    if (link->ending || (!link->conn && !accept_first(link, generation, packet)))
+    if (link->ending || (!link->conn && (link->dials || !accept_first(link, generation, packet))))
         return;
     /* The dialler takes what was sent to an address that it has left as if it came to the new one, and loses nothing.
      */
@@ -228,8 +239,7 @@ ph_link *ph_link_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_link_confi
     for (size_t i = 0; i < PH_URGENCIES; i++)
         TAILQ_INIT(&link->sending[i]);
     link->path = ph_path_new(loop, endpoint, &config->peer, &path_callbacks, link);
-    if (!link->path || (link->dials && !ph_quic_start(link, NULL, 0))) {
-        ph_path_close(link->path);
+    if (!link->path) {
         destroy(link);
         return NULL;
     }
@@ -252,6 +262,11 @@ void ph_link_close(ph_link *link, ph_link_end why) {
 
 void ph_link_set_seat(ph_link *link, int seat) {
     ph_path_set_seat(link->path, seat);
+    ph_hires_timer_soon(link->hires_timer);
+}
+
+ph_path *ph_link_path(const ph_link *link) {
+    return link->path;
 }
 
 void ph_link_set_traffic(ph_link *link, const ph_link_traffic *traffic, void *context) {

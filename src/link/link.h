@@ -3,7 +3,7 @@
 #pragma once
 
 #include "link/stream.h"
-#include "path/endpoint.h"
+#include "path/path.h"
 
 typedef struct ph_link ph_link;
 
@@ -67,6 +67,8 @@ ph_link *ph_link_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_link_confi
 void ph_link_close(ph_link *link, ph_link_end why);
 /* The peer's seat on the relay, or -1 while it has none. */
 void ph_link_set_seat(ph_link *link, int seat);
+/* For showing it routes to try. The handshake waits for a seat, or for one of those to work. */
+ph_path *ph_link_path(const ph_link *link);
 ph_link_info ph_link_describe(const ph_link *link);
 
 /* The rest is for a link that is ready. */

@@ -9,17 +9,26 @@ typedef struct ph_attachment ph_attachment;
 
 typedef enum { PH_NEWS_RELAY, PH_NEWS_CANDIDATES, PH_NEWS_MOVED } ph_endpoint_news;
 
-/* Neither callback may detach anything. */
+/* No callback may detach anything. */
 struct ph_attachment {
     uint8_t tag[PH_PACKET_TAG_BYTES]; /* of the packets that it wants */
+    ph_node_id peer;
+    uint32_t short_id; /* the peer's */
+    double queue_ms;   /* by how much the round trip exceeds its best on this route */
     /* `socket` and `batch`, which holds the addresses, are NULL for the relay. */
     void (*packet)(ph_attachment *attachment, ph_udp *socket, const ph_udp_batch *batch, ph_bytes packet);
     void (*news)(ph_attachment *attachment, ph_endpoint_news news);
+    /* Sends the peer a packet that another member made. */
+    void (*carry)(ph_attachment *attachment, ph_bytes packet);
 };
 
 /* False if the tag is taken. */
 bool ph_endpoint_attach(ph_endpoint *endpoint, ph_attachment *attachment);
 void ph_endpoint_detach(ph_endpoint *endpoint, ph_attachment *attachment);
+/* From now until it is detached, packets are passed on between this member and the others for whom it was called. */
+void ph_endpoint_relay_for(ph_endpoint *endpoint, ph_attachment *attachment);
+/* One of those, or NULL. */
+ph_attachment *ph_endpoint_member(const ph_endpoint *endpoint, uint32_t short_id);
 
 const ph_endpoint_config *ph_endpoint_settings(const ph_endpoint *endpoint);
 ph_udp *ph_endpoint_socket(const ph_endpoint *endpoint);

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "io/timer.h"
 #include "path/attachment.h"
+#include "path/member_relay.h"
 #include "path/punch_budget.h"
 #include "path/relay_leg.h"
 
@@ -15,8 +16,9 @@ struct ph_endpoint {
     uint8_t probe_key[32];
     ph_udp *socket;
     ph_candidates *candidates;
-    ph_punch_budget allowance;
+    ph_punch_budget punch_budget;
     ph_map attachments;
+    ph_member_relay member_relay;
     ph_timer *timer;
 
     ph_room_entry server; /* with no address while there is none */
@@ -45,7 +47,7 @@ static void send_bind(ph_endpoint *endpoint, size_t bytes) {
 static void tend(void *context) {
     ph_endpoint *endpoint = context;
     uint64_t now_ms = uv_now(endpoint->loop);
-    ph_punch_budget_expire(&endpoint->allowance, now_ms);
+    ph_punch_budget_expire(&endpoint->punch_budget, now_ms);
     if (!has_server(endpoint)) {
         ph_timer_after(endpoint->timer, SWEEP_MS);
         return;
@@ -82,6 +84,8 @@ static void deliver(ph_endpoint *endpoint, ph_udp *socket, const ph_udp_batch *b
     ph_attachment *attachment = tag ? ph_map_get(&endpoint->attachments, tag) : NULL;
     if (attachment)
         attachment->packet(attachment, socket, batch, packet);
+    else if (tag)
+        ph_member_relay_pass(&endpoint->member_relay, packet, uv_now(endpoint->loop));
 }
 
 void ph_endpoint_receive(ph_endpoint *endpoint, ph_bytes packet) {
@@ -132,6 +136,7 @@ int ph_endpoint_new(uv_loop_t *loop, const ph_endpoint_config *config, ph_endpoi
     endpoint->config.probe_key = memcpy(endpoint->probe_key, config->probe_key, sizeof endpoint->probe_key);
     endpoint->config.options.stun = NULL;
     endpoint->attachments = PH_MAP(ph_attachment, tag);
+    endpoint->member_relay = ph_member_relay_make();
     endpoint->timer = ph_timer_new(loop, tend, endpoint);
     if (!config->options.relay_only)
         endpoint->candidates =
@@ -145,10 +150,11 @@ void ph_endpoint_close(ph_endpoint *endpoint) {
     if (!endpoint)
         return;
     ph_candidates_close(endpoint->candidates);
-    ph_punch_budget_expire(&endpoint->allowance, UINT64_MAX);
+    ph_punch_budget_expire(&endpoint->punch_budget, UINT64_MAX);
     ph_udp_close(endpoint->socket);
     ph_timer_close(endpoint->timer);
     ph_map_free(&endpoint->attachments);
+    ph_member_relay_free(&endpoint->member_relay);
     free(endpoint);
 }
 
@@ -176,6 +182,19 @@ bool ph_endpoint_attach(ph_endpoint *endpoint, ph_attachment *attachment) {
 
 void ph_endpoint_detach(ph_endpoint *endpoint, ph_attachment *attachment) {
     ph_map_remove(&endpoint->attachments, attachment->tag);
+    ph_member_relay_remove(&endpoint->member_relay, attachment, endpoint->probe_key);
+}
+
+void ph_endpoint_relay_for(ph_endpoint *endpoint, ph_attachment *attachment) {
+    ph_member_relay_add(&endpoint->member_relay, attachment, endpoint->probe_key);
+}
+
+ph_attachment *ph_endpoint_member(const ph_endpoint *endpoint, uint32_t short_id) {
+    return ph_map_get(&endpoint->member_relay.members, &short_id);
+}
+
+uint16_t ph_endpoint_port(const ph_endpoint *endpoint) {
+    return ph_udp_port(endpoint->socket);
 }
 
 const ph_endpoint_config *ph_endpoint_settings(const ph_endpoint *endpoint) {
@@ -191,7 +210,7 @@ ph_candidates *ph_endpoint_candidates(const ph_endpoint *endpoint) {
 }
 
 bool ph_endpoint_take_lot(ph_endpoint *endpoint) {
-    return ph_punch_budget_take(&endpoint->allowance, uv_now(endpoint->loop));
+    return ph_punch_budget_take(&endpoint->punch_budget, uv_now(endpoint->loop));
 }
 
 size_t ph_endpoint_relay_headroom(const ph_endpoint *endpoint) {

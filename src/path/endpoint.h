@@ -38,5 +38,6 @@ void ph_endpoint_close(ph_endpoint *endpoint);
 void ph_endpoint_set_server(ph_endpoint *endpoint, const ph_room_entry *entry);
 /* For an endpoint with no server: who answers the probe, at one port or two. */
 void ph_endpoint_set_probe(ph_endpoint *endpoint, const ph_addr *probe, uint16_t second_port);
+uint16_t ph_endpoint_port(const ph_endpoint *endpoint);
 /* A packet that came by the carrier. */
 void ph_endpoint_receive(ph_endpoint *endpoint, ph_bytes packet);

@@ -14,6 +14,7 @@ enum {
     STALE_LINK_MS = 5000,
     CANDIDATE_LISTS_PER_SECOND = 1,
     CANDIDATE_LIST_BURST = 10,
+    SIGNAL_ASIDE_MS = 3000, /* a write to the DHT and the other side's read, with one of them repeated */
 };
 
 struct ph_path {
@@ -26,6 +27,11 @@ struct ph_path {
     uint16_t next_number;
     uint8_t switches, their_switches; /* as last acted on */
     ph_path_kind kind;
+    uint32_t relay;
+    ph_addr remote, opened_toward;
+    double best_rtt_ms; /* on the active route */
+    void (*signal_aside)(void *context, const ph_signal *signal);
+    void *aside_context;
     bool exploring, they_explore;
     uint64_t heard_ms, sent_bytes, received_bytes;
     ph_selector selector;
@@ -44,28 +50,44 @@ static uint32_t now_us(void) {
     return (uint32_t)(uv_hrtime() / 1000);
 }
 
-static size_t headroom_of(const ph_path *path, const ph_udp *socket) {
-    return socket ? 0 : ph_endpoint_relay_headroom(path->endpoint);
+/* A route through another member goes the way that that member is reached. Returns NULL if there is none, and
+ * otherwise the path whose route *route then is. */
+static ph_path *first_hop(const ph_path *path, const ph_route **route) {
+    ph_attachment *through = ph_endpoint_member(path->endpoint, (*route)->relay);
+    if (!through)
+        return NULL;
+    ph_path *hop = PH_OWNER(through, ph_path, attachment);
+    *route = ph_selector_active(&hop->selector);
+    return (*route)->relay ? NULL : hop;
 }
 
-/* A NULL socket is the relay. */
-static void transmit(ph_path *path, ph_udp *socket, const ph_udp_batch *batch) {
-    path->sent_bytes += batch->len;
-    if (socket)
-        ph_udp_send(socket, batch);
-    else if (path->seat >= 0)
-        ph_endpoint_relay(path->endpoint, (uint16_t)path->seat, batch->data, batch->len, batch->segment_bytes);
+static size_t headroom_of(const ph_path *path, const ph_route *route) {
+    if (route->relay && !first_hop(path, &route))
+        return 0;
+    return route->socket ? 0 : ph_endpoint_relay_headroom(path->endpoint);
 }
 
-/* `to` holds the addresses and the TTL. */
-static void send_ping(ph_path *path, ph_udp *socket, ph_udp_batch to, ph_ping ping) {
+/* The route gives the batch its remote address. */
+static void transmit(ph_path *path, const ph_route *route, ph_udp_batch batch) {
+    path->sent_bytes += batch.len;
+    const ph_path *hop = route->relay ? first_hop(path, &route) : path;
+    batch.remote = route->remote;
+    if (hop && route->socket)
+        ph_udp_send(route->socket, &batch);
+    else if (hop && hop->seat >= 0)
+        ph_endpoint_relay(path->endpoint, (uint16_t)hop->seat, batch.data, batch.len, batch.segment_bytes);
+}
+
+/* `how` holds the local address and the TTL. */
+static void send_ping(ph_path *path, const ph_route *route, ph_udp_batch how, ph_ping ping) {
     uint8_t packet[PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES];
-    size_t headroom = headroom_of(path, socket);
+    size_t headroom = headroom_of(path, route);
     ping.link = path->link;
     ping.switches = path->selector.switches;
-    to.data = packet;
-    to.len = to.segment_bytes = headroom + ph_ping_put(packet + headroom, &path->out, &ping);
-    transmit(path, socket, &to);
+    ping.relay = route->relay;
+    how.data = packet;
+    how.len = how.segment_bytes = headroom + ph_ping_put(packet + headroom, &path->out, &ping);
+    transmit(path, route, how);
 }
 
 static void report_switch(ph_path *path, uint64_t now_ms) {
@@ -74,17 +96,34 @@ static void report_switch(ph_path *path, uint64_t now_ms) {
         return;
     path->switches = path->selector.switches;
     char text[PH_ADDR_TEXT_BYTES];
-    ph_log("sending %s %s", ph_path_kind_name(route->kind), route->socket ? ph_addr_text(text, &route->remote) : "");
+    ph_log("sending %s %s", ph_path_kind_name(route->kind),
+           route->socket  ? ph_addr_text(text, &route->remote)
+           : route->relay ? "by a member"
+                          : "by the server");
+    path->best_rtt_ms = route->rtt_ms;
+    if (route->socket)
+        path->remote = route->remote;
     if (route->kind == PH_PATH_RELAYED)
         ph_punch_retry(ph_puncher_core(path->puncher), now_ms);
     else
         ph_punch_on_success(ph_puncher_core(path->puncher), now_ms);
     ph_loss_on_switch(&path->loss);
     path->callbacks->renewed(path->context);
-    if (path->kind != route->kind) {
+    if (path->kind != route->kind || path->relay != route->relay) {
         path->kind = route->kind;
+        path->relay = route->relay;
         path->callbacks->changed(path->context);
     }
+}
+
+static bool signals_aside(const ph_path *path) {
+    return path->signal_aside && !path->selector.working;
+}
+
+static void measure_queue(ph_path *path) {
+    const ph_route *route = ph_selector_active(&path->selector);
+    path->best_rtt_ms = PH_MIN(path->best_rtt_ms, route->rtt_ms);
+    path->attachment.queue_ms = route->socket ? route->rtt_ms - path->best_rtt_ms : 0;
 }
 
 static void tend(void *context) {
@@ -96,13 +135,15 @@ static void tend(void *context) {
     }
     size_t bytes;
     for (const ph_route *route; (route = ph_selector_poll(&path->selector, now_ms, &bytes));)
-        send_ping(path, route->socket, (ph_udp_batch){.remote = route->remote},
-                  (ph_ping){.sent_us = now_us(), .bytes = (uint16_t)bytes});
+        send_ping(path, route, (ph_udp_batch){0}, (ph_ping){.sent_us = now_us(), .bytes = (uint16_t)bytes});
     report_switch(path, now_ms);
+    measure_queue(path);
     if (ph_selector_in_doubt(&path->selector))
         ph_endpoint_doubt(path->endpoint);
     ph_puncher_sweep(path->puncher);
-    bool wants_punch = path->they_explore && path->selector.working && path->kind == PH_PATH_RELAYED;
+    bool wants_punch =
+        signals_aside(path) || (path->they_explore && path->selector.working && path->kind == PH_PATH_RELAYED);
+    ph_puncher_core(path->puncher)->signal_delay_ms = signals_aside(path) ? SIGNAL_ASIDE_MS : 0;
     uint64_t punch_ms = ph_punch_poll(ph_puncher_core(path->puncher), wants_punch, now_ms);
     ph_timer_at(path->timer, PH_MIN(punch_ms, ph_selector_deadline(&path->selector)));
 }
@@ -121,25 +162,34 @@ static bool is_same_link(ph_path *path, const ph_ping *ping, uint64_t now_ms) {
     return false;
 }
 
+static ph_path_kind kind_of(const ph_path *path, const ph_udp *socket, const ph_addr *remote) {
+    if (!socket)
+        return PH_PATH_RELAYED;
+    bool is_main = socket == ph_endpoint_socket(path->endpoint);
+    return is_main && !ph_addr_equal(remote, &path->opened_toward) ? PH_PATH_DIRECT : PH_PATH_PUNCHED;
+}
+
 static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, ph_ping ping) {
     uint64_t now_ms = uv_now(path->loop);
     uint32_t rtt_us = now_us() - ping.sent_us;
     if ((ping.is_answer && rtt_us > MAX_RTT_US) || !is_same_link(path, &ping, now_ms))
         return;
     path->heard_ms = now_ms;
-    ph_udp_batch back = {0};
-    if (batch)
-        back = (ph_udp_batch){.remote = batch->remote, .local = batch->local};
-    ph_path_kind kind = !socket                                        ? PH_PATH_RELAYED
-                        : socket == ph_endpoint_socket(path->endpoint) ? PH_PATH_DIRECT
-                                                                       : PH_PATH_PUNCHED;
-    ph_route *route = ph_selector_route(&path->selector, socket, &back.remote, kind, now_ms);
+    ph_route back = {.relay = ping.relay};
+    ph_udp_batch how = {0};
+    if (socket && !ping.relay) {
+        back = (ph_route){.socket = socket, .remote = batch->remote};
+        how.local = batch->local;
+    }
+    ph_route *route = ping.relay ? ph_selector_member_route(&path->selector, ping.relay, now_ms)
+                                 : ph_selector_route(&path->selector, socket, &back.remote,
+                                                     kind_of(path, socket, &back.remote), now_ms);
     if (ping.is_answer) {
         path->their_link = ping.link;
         if (route)
             ph_selector_on_answer(&path->selector, route, ping.bytes, rtt_us / 1e3, now_ms);
     } else {
-        send_ping(path, socket, back, (ph_ping){.is_answer = true, .sent_us = ping.sent_us, .bytes = ping.bytes});
+        send_ping(path, &back, how, (ph_ping){.is_answer = true, .sent_us = ping.sent_us, .bytes = ping.bytes});
         if (route)
             ph_selector_on_ping(&path->selector, route, now_ms);
     }
@@ -176,6 +226,12 @@ static void on_packet(ph_attachment *attachment, ph_udp *socket, const ph_udp_ba
 
 static void send_signal(void *context, const ph_signal *signal) {
     ph_path *path = context;
+    if (signals_aside(path) && signal->type != PH_SIGNAL_CANDIDATES) {
+        path->signal_aside(path->aside_context, signal);
+        return;
+    }
+    if (!path->exploring)
+        return;
     ph_buf message = {0};
     ph_signal_put(&message, signal);
     path->callbacks->signal(path->context, ph_buf_bytes(&message));
@@ -201,8 +257,21 @@ static void on_news(ph_attachment *attachment, ph_endpoint_news news) {
 }
 
 static void knock(void *context, ph_udp *socket, const ph_addr *to, int ttl) {
-    send_ping(context, socket, (ph_udp_batch){.remote = *to, .ttl = ttl},
+    send_ping(context, &(ph_route){.socket = socket, .remote = *to}, (ph_udp_batch){.ttl = ttl},
               (ph_ping){.sent_us = now_us(), .bytes = PH_PING_BYTES});
+}
+
+static void carry(ph_attachment *attachment, ph_bytes packet) {
+    ph_path *path = PH_OWNER(attachment, ph_path, attachment);
+    const ph_route *route = ph_selector_active(&path->selector);
+    if (route->relay) /* one hop only, so that nothing goes round in a circle */
+        return;
+    uint8_t out[PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES];
+    size_t headroom = headroom_of(path, route), len = headroom + packet.len;
+    memcpy(out + headroom, packet.data, packet.len);
+    transmit(path, route, (ph_udp_batch){.data = out, .len = len, .segment_bytes = len});
+    if (ph_selector_on_sent(&path->selector, 0, uv_now(path->loop))) /* quicker pings show a queue sooner */
+        tend_soon(path);
 }
 
 static bool is_used(void *context, const ph_udp *socket) {
@@ -221,7 +290,11 @@ ph_path *ph_path_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_node_id *p
     static const ph_puncher_callbacks puncher_callbacks = {send_signal, knock, is_used, tend_soon};
     const ph_endpoint_config *settings = ph_endpoint_settings(endpoint);
     ph_path *path = ph_alloc(sizeof *path);
-    *path = (ph_path){.attachment = {.packet = on_packet, .news = on_news},
+    *path = (ph_path){.attachment = {.peer = *peer,
+                                     .short_id = ph_short_node(peer),
+                                     .packet = on_packet,
+                                     .news = on_news,
+                                     .carry = carry},
                       .loop = loop,
                       .endpoint = endpoint,
                       .in = ph_direction_of(settings->probe_key, peer, &settings->self),
@@ -273,7 +346,7 @@ static void take_candidates(ph_path *path, const ph_signal *signal, uint64_t now
     if (!ph_rate_take(&path->candidate_lists, 1, CANDIDATE_LISTS_PER_SECOND, CANDIDATE_LIST_BURST, now_ms))
         return;
     for (size_t i = 1; i < path->selector.count; i++)
-        path->selector.routes[i].listed = false;
+        path->selector.routes[i].listed &= path->selector.routes[i].relay != 0;
     for (const ph_addr *to = signal->candidates; to < signal->candidates + signal->candidate_count; to++) {
         ph_route *route =
             ph_addr_is_unicast(to) && ph_addr_port(to)
@@ -297,14 +370,67 @@ void ph_path_on_signal(ph_path *path, ph_bytes message) {
     tend_soon(path);
 }
 
+bool ph_path_is_open(const ph_path *path) {
+    return path->seat >= 0 || (path->selector.working && path->their_switches);
+}
+
+void ph_path_allow_relaying(ph_path *path) {
+    ph_endpoint_relay_for(path->endpoint, &path->attachment);
+}
+
+void ph_path_set_relays(ph_path *path, const uint32_t *relays, size_t count) {
+    for (size_t i = 1; i < path->selector.count; i++)
+        path->selector.routes[i].listed &= !path->selector.routes[i].relay;
+    for (size_t i = 0; i < count; i++) {
+        ph_route *route = ph_selector_member_route(&path->selector, relays[i], uv_now(path->loop));
+        if (route)
+            route->listed = true;
+    }
+    tend_soon(path);
+}
+
+void ph_path_try(ph_path *path, const ph_addr *address) {
+    if (!ph_endpoint_candidates(path->endpoint) || !ph_addr_is_unicast(address) || !ph_addr_port(address))
+        return;
+    ph_udp *socket = ph_endpoint_socket(path->endpoint);
+    ph_selector_route(&path->selector, socket, address, kind_of(path, socket, address), uv_now(path->loop));
+    tend_soon(path);
+}
+
+void ph_path_open_toward(ph_path *path, const ph_addr *outside) {
+    const ph_candidates *candidates = ph_endpoint_candidates(path->endpoint);
+    if (!candidates)
+        return;
+    path->opened_toward = *outside;
+    knock(path, ph_endpoint_socket(path->endpoint), outside, ph_candidates_opener_ttl(candidates));
+}
+
+void ph_path_punch_aside(ph_path *path, void (*send)(void *context, const ph_signal *signal), void *context) {
+    if (!ph_endpoint_candidates(path->endpoint))
+        return;
+    if (send && !path->signal_aside)
+        ph_punch_retry(ph_puncher_core(path->puncher), uv_now(path->loop));
+    path->signal_aside = send;
+    path->aside_context = context;
+    tend_soon(path);
+}
+
+void ph_path_on_signal_aside(ph_path *path, const ph_signal *signal) {
+    if (!signals_aside(path))
+        return;
+    ph_puncher_core(path->puncher)->signal_delay_ms = SIGNAL_ASIDE_MS;
+    ph_punch_on_signal(ph_puncher_core(path->puncher), signal, uv_now(path->loop));
+    tend_soon(path);
+}
+
 size_t ph_path_headroom(const ph_path *path) {
-    return headroom_of(path, ph_selector_active(&path->selector)->socket) + PH_PACKET_HEADER_BYTES;
+    return headroom_of(path, ph_selector_active(&path->selector)) + PH_PACKET_HEADER_BYTES;
 }
 
 /* For a batch that has just been sent. */
 static void send_parity(ph_path *path, const ph_route *route, const ph_path_batch *batch, size_t group_size) {
     uint8_t out[PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES];
-    size_t headroom = headroom_of(path, route->socket);
+    size_t headroom = headroom_of(path, route);
     for (size_t at = 0; at < batch->len; at += batch->segment_bytes) {
         ph_bytes packet = {batch->data + at + headroom, PH_MIN(batch->segment_bytes, batch->len - at) - headroom};
         ph_packet_header header;
@@ -315,22 +441,19 @@ static void send_parity(ph_path *path, const ph_route *route, const ph_path_batc
         ph_parity_put_header(out + headroom, &path->out, &path->parity.group);
         memcpy(out + headroom + PH_PACKET_HEADER_BYTES, parity.data, parity.len);
         size_t len = headroom + PH_PACKET_HEADER_BYTES + parity.len;
-        transmit(path, route->socket,
-                 &(ph_udp_batch){.remote = route->remote, .data = out, .len = len, .segment_bytes = len});
+        transmit(path, route, (ph_udp_batch){.data = out, .len = len, .segment_bytes = len});
     }
 }
 
 static void send_numbered(ph_path *path, const ph_path_batch *batch, uint64_t now_ms) {
     const ph_route *route = ph_selector_active(&path->selector);
     ph_packet_header header = {.loss = ph_loss_seen(&path->loss, now_ms), .generation = batch->generation};
-    for (size_t at = headroom_of(path, route->socket); at < batch->len; at += batch->segment_bytes) {
+    for (size_t at = headroom_of(path, route); at < batch->len; at += batch->segment_bytes) {
         header.number = batch->may_not_fit ? (uint16_t)(path->next_number - 1) : path->next_number++;
         ph_packet_put_header(batch->data + at, &path->out, &header);
     }
-    transmit(
-        path, route->socket,
-        &(ph_udp_batch){
-            .remote = route->remote, .data = batch->data, .len = batch->len, .segment_bytes = batch->segment_bytes});
+    transmit(path, route,
+             (ph_udp_batch){.data = batch->data, .len = batch->len, .segment_bytes = batch->segment_bytes});
     size_t group_size = ph_loss_parity_group(&path->loss, path->window_packets);
     if (group_size && !batch->may_not_fit)
         send_parity(path, route, batch, group_size);
@@ -357,6 +480,12 @@ uint64_t ph_path_mending_until_ms(const ph_path *path) {
 }
 
 ph_path_info ph_path_describe(const ph_path *path) {
-    return (ph_path_info){path->kind, ph_selector_active(&path->selector)->rtt_ms, uv_now(path->loop) - path->heard_ms,
-                          path->sent_bytes, path->received_bytes};
+    return (ph_path_info){path->kind,
+                          ph_selector_active(&path->selector)->rtt_ms,
+                          uv_now(path->loop) - path->heard_ms,
+                          path->sent_bytes,
+                          path->received_bytes,
+                          path->selector.working,
+                          path->relay,
+                          path->remote};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "path/endpoint.h"
+#include "wire/punch.h"
 
 typedef struct ph_path ph_path;
 
@@ -10,7 +11,7 @@ typedef struct {
     void (*packet)(void *context, uint8_t generation, ph_bytes packet);
     /* Deliver this to the member's ph_path_on_signal, reliably and in private. */
     void (*signal)(void *context, ph_bytes message);
-    /* The route's kind has changed. */
+    /* The route's kind has changed, or the member who relays it. */
     void (*changed)(void *context);
     /* Either side now sends another way, or an outage is over: the window, round trip and packet size are void. */
     void (*renewed)(void *context);
@@ -23,6 +24,9 @@ typedef struct {
     double rtt_ms;
     uint64_t silent_ms;
     uint64_t sent_bytes, received_bytes;
+    bool works;
+    uint32_t relay; /* the member who relays, as ph_short_node; or 0 */
+    ph_addr remote; /* of the last route that was not relayed, if any */
 } ph_path_info;
 
 /* QUIC packets in one buffer, each after ph_path_headroom free bytes. All but the last fill `segment_bytes`. */
@@ -45,6 +49,24 @@ void ph_path_set_seat(ph_path *path, int seat);
 /* Signals can be delivered: start looking for better routes. */
 void ph_path_explore(ph_path *path);
 void ph_path_on_signal(ph_path *path, ph_bytes message);
+
+/* Whether packets have a way there and back, or the server's relay to try. */
+bool ph_path_is_open(const ph_path *path);
+
+/* The member is admitted and can relay: its packets for others are passed on, and others' for it. */
+void ph_path_allow_relaying(ph_path *path);
+/* Members who reach this one, as ph_short_node: each is tried as a relay. Replaces the earlier ones. */
+void ph_path_set_relays(ph_path *path, const uint32_t *relays, size_t count);
+
+/* The rest of this group is for meeting with no link to signal through. An endpoint that only relays ignores it. */
+
+/* Tries an address at which the member may be reached as it is. */
+void ph_path_try(ph_path *path, const ph_addr *address);
+/* Opens our NAT for the outside address of the member's main socket, with a packet that dies on the way. */
+void ph_path_open_toward(ph_path *path, const ph_addr *outside);
+/* While no route works, punches in rounds whose signals go to `send`, and may take seconds. NULL ends that. */
+void ph_path_punch_aside(ph_path *path, void (*send)(void *context, const ph_signal *signal), void *context);
+void ph_path_on_signal_aside(ph_path *path, const ph_signal *signal);
 
 /* Holds until the loop next runs another callback. */
 size_t ph_path_headroom(const ph_path *path);

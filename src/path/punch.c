@@ -24,7 +24,7 @@ enum {
 };
 
 static bool is_costly(const ph_punch *punch) {
-    return punch->surveyed && punch->offered && punch->mine.kind != PH_NAT_BLOCKED &&
+    return punch->probed && punch->offered && punch->mine.kind != PH_NAT_BLOCKED &&
            punch->theirs.nat.kind != PH_NAT_BLOCKED &&
            (punch->mine.kind != PH_NAT_CONE || punch->theirs.nat.kind != PH_NAT_CONE);
 }
@@ -42,8 +42,8 @@ static void begin(ph_punch *punch, uint32_t round, uint64_t now_ms) {
         punch->actions->release(punch->context);
     punch->phase = PH_PUNCH_AGREEING;
     punch->round = round;
-    punch->surveyed = punch->offered = punch->they_opened = false;
-    punch->next_ms = punch->give_up_ms = now_ms + AGREE_MS;
+    punch->probed = punch->offered = punch->they_opened = false;
+    punch->next_ms = punch->give_up_ms = now_ms + AGREE_MS + punch->signal_delay_ms;
     punch->actions->nat_probe(punch->context);
 }
 
@@ -95,7 +95,8 @@ static void start_knocking(ph_punch *punch, uint64_t now_ms) {
     punch->phase = PH_PUNCH_KNOCKING;
     punch->done = 0;
     punch->next_ms = now_ms;
-    punch->give_up_ms = now_ms + (punch->searching || punch->sockets > 1 ? SEARCH_MS : KNOCK_MS);
+    punch->give_up_ms =
+        now_ms + (punch->searching || punch->sockets > 1 ? SEARCH_MS : KNOCK_MS) + punch->signal_delay_ms;
 }
 
 static void open_some(ph_punch *punch, uint64_t now_ms) {
@@ -154,7 +155,7 @@ uint64_t ph_punch_poll(ph_punch *punch, bool wanted, uint64_t now_ms) {
 }
 
 static void agree(ph_punch *punch, uint64_t now_ms) {
-    if (!punch->surveyed || !punch->offered)
+    if (!punch->probed || !punch->offered)
         return;
     if (!plan(punch)) {
         rest(punch, now_ms);
@@ -167,7 +168,7 @@ static void agree(ph_punch *punch, uint64_t now_ms) {
 
 void ph_punch_on_nat_probe(ph_punch *punch, const ph_nat *nat, uint64_t now_ms) {
     punch->mine = *nat;
-    punch->surveyed = true;
+    punch->probed = true;
     ph_signal offer = {.type = PH_SIGNAL_OFFER, .round = punch->round, .nat = *nat, .searches = punch->searches};
     punch->actions->signal(punch->context, &offer);
     agree(punch, now_ms);

@@ -1,6 +1,6 @@
 /* Punches through two NATs, in rounds, each from a fresh socket: a NAT remembers an attempt that went wrong. No I/O.
  *
- * In a round both sides NAT probe their NAT and offer the result. Each then opens its own mappings, with packets that
+ * In a round both sides probe their NAT and offer the result. Each then opens its own mappings, with packets that
  * die on the way, because a Linux NAT that sees the other's packet first gives the outgoing one another port. Only when
  * the other has opened too does it knock. */
 #pragma once
@@ -12,7 +12,7 @@
 #define PH_PUNCH_LOT 100
 
 typedef struct {
-    /* Opens socket 0 and surveys it. Answer with ph_punch_on_nat_probe, but not from within this. */
+    /* Opens socket 0 and probes its NAT. Answer with ph_punch_on_nat_probe, but not from within this. */
     void (*nat_probe)(void *context);
     void (*signal)(void *context, const ph_signal *signal);
     /* Pings from the round's socket of that number, opening it if need be. An opener must not arrive. */
@@ -37,6 +37,7 @@ typedef struct {
     bool leads;    /* exactly one side does */
     bool searches; /* may probe random ports */
     uint64_t random;
+    uint64_t signal_delay_ms; /* how much longer than through a link a signal may take; it may change */
 
     ph_punch_phase phase;
     uint32_t round;
@@ -45,7 +46,7 @@ typedef struct {
     ph_rate rounds_joined;
 
     /* Of the round: */
-    bool surveyed, offered, they_opened;
+    bool probed, offered, they_opened;
     ph_signal theirs;
     ph_nat mine;
     size_t sockets, ports, port_stride; /* to open, and to knock at; or with `searching`, to search */
@@ -55,7 +56,7 @@ typedef struct {
 
 /* Fill in the first group of fields and zero the rest; it starts at its first poll. */
 
-/* `wanted`: the link is on the relay, and that works. Returns the next deadline. */
+/* `wanted`: there is nothing better than a relay, and signals can be delivered. Returns the next deadline. */
 uint64_t ph_punch_poll(ph_punch *punch, bool wanted, uint64_t now_ms);
 void ph_punch_on_nat_probe(ph_punch *punch, const ph_nat *nat, uint64_t now_ms);
 void ph_punch_on_signal(ph_punch *punch, const ph_signal *signal, uint64_t now_ms);

@@ -17,10 +17,14 @@ struct ph_puncher {
 };
 
 static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
-    ph_attachment *attachment = context;
-    for (ph_bytes packet = {0}; ph_udp_next(batch, &packet);)
+    const ph_puncher *puncher = context;
+    ph_attachment *attachment = puncher->attachment;
+    for (ph_bytes packet = {0}; ph_udp_next(batch, &packet);) {
         if (ph_packet_tag(packet) && memcmp(ph_packet_tag(packet), attachment->tag, PH_PACKET_TAG_BYTES) == 0)
             attachment->packet(attachment, socket, batch, packet);
+        else /* relayed by this member, or for it; no other path may keep the socket */
+            ph_endpoint_receive(puncher->endpoint, packet);
+    }
 }
 
 static const ph_udp_callbacks socket_callbacks = {.received = on_received};
@@ -30,12 +34,12 @@ static void add_socket(ph_puncher *puncher, ph_udp *socket) {
     puncher->sockets[puncher->count++] = socket;
 }
 
-static void on_surveyed(void *context, const ph_nat_probe_result *result) {
+static void on_probed(void *context, const ph_nat_probe_result *result) {
     ph_puncher *puncher = context;
     char text[PH_ADDR_TEXT_BYTES];
     ph_log("punch round %u: NAT kind %d, mapped %s, step %u", puncher->core.round, result->nat.kind,
            ph_addr_text(text, &result->nat.mapped), result->nat.step);
-    ph_udp *socket = ph_nat_probe_take_socket(puncher->nat_probe, &socket_callbacks, puncher->attachment);
+    ph_udp *socket = ph_nat_probe_take_socket(puncher->nat_probe, &socket_callbacks, puncher);
     if (socket)
         add_socket(puncher, socket);
     ph_nat_probe_close(puncher->nat_probe);
@@ -47,7 +51,7 @@ static void on_surveyed(void *context, const ph_nat_probe_result *result) {
 static void nat_probe(void *context) {
     ph_puncher *puncher = context;
     ph_nat_probe_targets targets = ph_candidates_nat_probe_targets(ph_endpoint_candidates(puncher->endpoint));
-    puncher->nat_probe = ph_nat_probe_new(puncher->loop, &targets, on_surveyed, puncher);
+    puncher->nat_probe = ph_nat_probe_new(puncher->loop, &targets, on_probed, puncher);
 }
 
 static void send_signal(void *context, const ph_signal *signal) {
@@ -59,8 +63,8 @@ static void ping(void *context, size_t number, const ph_addr *to, bool opener) {
     ph_puncher *puncher = context;
     size_t index = puncher->kept + number;
     ph_udp *socket;
-    if (index == puncher->count && !ph_udp_open(puncher->loop, &(ph_addr){0}, PH_UDP_DONT_FRAGMENT, &socket_callbacks,
-                                                puncher->attachment, &socket, NULL))
+    if (index == puncher->count &&
+        !ph_udp_open(puncher->loop, &(ph_addr){0}, PH_UDP_DONT_FRAGMENT, &socket_callbacks, puncher, &socket, NULL))
         add_socket(puncher, socket);
     /* A NAT that does not answer a trace goes uncounted, so every other round reaches one hop further. */
     int ttl = ph_candidates_opener_ttl(ph_endpoint_candidates(puncher->endpoint)) + (int)(puncher->core.failures % 2);

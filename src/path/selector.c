@@ -35,18 +35,41 @@ void ph_selector_init(ph_selector *selector, uint64_t now_ms) {
     try_afresh(selector->routes, now_ms);
 }
 
+/* An outage forgets no route, so a full table then gives up the one that has been quiet for longest. */
+static ph_route *free_place(ph_selector *selector) {
+    if (selector->count < PH_MAX_ROUTES)
+        return &selector->routes[selector->count++];
+    ph_route *stalest = NULL;
+    for (ph_route *route = selector->routes + 1; !selector->working && route < selector->routes + PH_MAX_ROUTES;
+         route++)
+        if (!route->listed && (!stalest || route->heard_ms < stalest->heard_ms))
+            stalest = route;
+    return stalest;
+}
+
+static ph_route *find_or_add(ph_selector *selector, ph_route wanted, uint64_t now_ms) {
+    for (ph_route *route = selector->routes; route < selector->routes + selector->count; route++)
+        if (route->socket == wanted.socket && route->relay == wanted.relay &&
+            ph_addr_equal(&route->remote, &wanted.remote))
+            return route;
+    ph_route *route = free_place(selector);
+    if (!route)
+        return NULL;
+    *route = wanted;
+    route->heard_ms = now_ms;
+    try_afresh(route, now_ms);
+    return route;
+}
+
 ph_route *ph_selector_route(ph_selector *selector, void *socket, const ph_addr *remote, ph_path_kind kind,
                             uint64_t now_ms) {
     if (kind == PH_PATH_RELAYED)
         return selector->routes;
-    for (ph_route *route = selector->routes; route < selector->routes + selector->count; route++)
-        if (route->socket == socket && ph_addr_equal(&route->remote, remote))
-            return route;
-    if (selector->count == PH_MAX_ROUTES)
-        return NULL;
-    ph_route *route = &selector->routes[selector->count++];
-    *route = (ph_route){.socket = socket, .remote = *remote, .kind = kind, .heard_ms = now_ms, .ping_ms = now_ms};
-    return route;
+    return find_or_add(selector, (ph_route){.socket = socket, .remote = *remote, .kind = kind}, now_ms);
+}
+
+ph_route *ph_selector_member_route(ph_selector *selector, uint32_t relay, uint64_t now_ms) {
+    return find_or_add(selector, (ph_route){.relay = relay, .kind = PH_PATH_RELAYED}, now_ms);
 }
 
 static bool is_better(const ph_route *route, const ph_route *than) {
@@ -62,7 +85,7 @@ static void choose(ph_selector *selector, uint64_t now_ms) {
     if (!best || is_in_use(selector, best))
         return;
     selector->active = (size_t)(best - selector->routes);
-    selector->switches += selector->ever_worked || best->kind != PH_PATH_RELAYED;
+    selector->switches += selector->ever_worked || best != selector->routes;
     selector->working = selector->ever_worked = true;
     selector->check_bytes = selector->largest_sent_bytes = 0;
     best->proven_ms = 0;

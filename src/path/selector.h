@@ -8,7 +8,8 @@
 #define PH_MAX_ROUTES 24
 
 typedef struct {
-    void *socket; /* the caller's; NULL for the relay */
+    void *socket;   /* the caller's; NULL for a relay */
+    uint32_t relay; /* the member who relays; 0 for the server, and for a route with a socket */
     ph_addr remote;
     ph_path_kind kind;
     bool listed;   /* the member names it, so it is tried for as long as that lasts */
@@ -19,7 +20,7 @@ typedef struct {
 } ph_route;
 
 typedef struct {
-    ph_route routes[PH_MAX_ROUTES]; /* the relay is first */
+    ph_route routes[PH_MAX_ROUTES]; /* the server's relay is first */
     size_t count, active;
     bool working; /* otherwise `active` is the relay, for want of anything better */
     bool ever_worked;
@@ -34,6 +35,8 @@ void ph_selector_init(ph_selector *selector, uint64_t now_ms);
  */
 ph_route *ph_selector_route(ph_selector *selector, void *socket, const ph_addr *remote, ph_path_kind kind,
                             uint64_t now_ms);
+/* The same for the route through another member. */
+ph_route *ph_selector_member_route(ph_selector *selector, uint32_t relay, uint64_t now_ms);
 void ph_selector_on_ping(ph_selector *selector, ph_route *route, uint64_t now_ms);
 void ph_selector_on_answer(ph_selector *selector, ph_route *route, size_t ping_bytes, double rtt_ms, uint64_t now_ms);
 /* Data went out on the active route. True if that brought the deadline forward. */

@@ -2,7 +2,8 @@
 
 #include <sodium.h>
 
-enum { PARITY = 0xe1, PING = 0xe2, ANSWER = 0xe3, DATA = 0xe8 /* plus the level of loss */ };
+enum { PARITY = 0xe1, PING = 0xe2, ANSWER = 0xe3, RELAYED_PING = 0xe4, RELAYED_ANSWER = 0xe5 };
+enum { DATA = 0xe8 /* plus the level of loss */ };
 enum { SIGNED_BYTES = PH_PING_BYTES - crypto_shorthash_BYTES };
 
 ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from, const ph_node_id *to) {
@@ -10,6 +11,11 @@ ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from
     ph_direction direction;
     crypto_generichash((uint8_t *)&direction, sizeof direction, (const uint8_t *)pair, sizeof pair, probe_key, 32);
     return direction;
+}
+
+uint32_t ph_short_node(const ph_node_id *id) {
+    uint32_t name = (uint32_t)ph_load_be(id->bytes, 3) << 8 | id->bytes[PH_NODE_ID_BYTES - 1];
+    return name ? name : 1;
 }
 
 const uint8_t *ph_packet_tag(ph_bytes packet) {
@@ -47,25 +53,39 @@ bool ph_parity_parse_header(ph_bytes packet, ph_parity_header *header) {
 }
 
 size_t ph_ping_put(uint8_t out[PH_PACKET_MAX_BYTES], const ph_direction *direction, const ph_ping *ping) {
-    size_t len = ping->is_answer ? PH_PING_BYTES : ping->bytes;
-    out[0] = ping->is_answer ? ANSWER : PING;
+    size_t least = PH_PING_BYTES + (ping->relay ? PH_SHORT_NODE_BYTES : 0);
+    size_t len = ping->is_answer ? least : PH_MAX(ping->bytes, least);
+    out[0] = (uint8_t)((ping->relay ? RELAYED_PING : PING) + ping->is_answer);
     memcpy(out + 1, direction->tag, PH_PACKET_TAG_BYTES);
     ph_store_be(out + 5, 8, ping->link);
     ph_store_be(out + 13, 4, ping->sent_us);
-    ph_store_be(out + 17, 2, ping->bytes);
+    ph_store_be(out + 17, 2, ping->is_answer ? ping->bytes : len);
     out[19] = ping->switches;
     crypto_shorthash(out + SIGNED_BYTES, out, SIGNED_BYTES, direction->mac_key);
     memset(out + PH_PING_BYTES, 0, len - PH_PING_BYTES);
+    if (ping->relay)
+        ph_store_be(out + PH_PING_BYTES, PH_SHORT_NODE_BYTES, ping->relay);
     return len;
+}
+
+bool ph_packet_is_ping(ph_bytes packet) {
+    return packet.len >= PH_PING_BYTES && packet.data[0] >= PING && packet.data[0] <= RELAYED_ANSWER;
 }
 
 bool ph_ping_parse(ph_bytes packet, const ph_direction *direction, ph_ping *ping) {
     const uint8_t *in = packet.data;
-    if (packet.len < PH_PING_BYTES || (in[0] != PING && in[0] != ANSWER))
+    if (!ph_packet_is_ping(packet))
+        return false;
+    bool relayed = in[0] >= RELAYED_PING;
+    if (relayed && packet.len < PH_PING_BYTES + PH_SHORT_NODE_BYTES)
         return false;
     uint8_t mac[crypto_shorthash_BYTES];
     crypto_shorthash(mac, in, SIGNED_BYTES, direction->mac_key);
-    *ping = (ph_ping){in[0] == ANSWER, ph_load_be(in + 5, 8), (uint32_t)ph_load_be(in + 13, 4),
-                      (uint16_t)ph_load_be(in + 17, 2), in[19]};
+    *ping = (ph_ping){in[0] == ANSWER || in[0] == RELAYED_ANSWER,
+                      ph_load_be(in + 5, 8),
+                      (uint32_t)ph_load_be(in + 13, 4),
+                      (uint16_t)ph_load_be(in + 17, 2),
+                      in[19],
+                      relayed ? (uint32_t)ph_load_be(in + PH_PING_BYTES, PH_SHORT_NODE_BYTES) : 0};
     return sodium_memcmp(mac, in + SIGNED_BYTES, sizeof mac) == 0 && (ping->is_answer || ping->bytes == packet.len);
 }

@@ -7,6 +7,7 @@
 #define PH_PACKET_TAG_BYTES 4
 #define PH_PACKET_HEADER_BYTES 8
 #define PH_PING_BYTES 28
+#define PH_SHORT_NODE_BYTES 4
 /* QUIC's smallest packet size with our header: a path that cannot carry this is of no use. */
 #define PH_PACKET_FULL_BYTES (1200 + PH_PACKET_HEADER_BYTES)
 #define PH_PACKET_MAX_BYTES 1500
@@ -18,6 +19,8 @@ typedef struct {
 } ph_direction;
 
 ph_direction ph_direction_of(const uint8_t probe_key[32], const ph_node_id *from, const ph_node_id *to);
+/* Tells the members of one room apart, two processes of one user too. Never 0. */
+uint32_t ph_short_node(const ph_node_id *id);
 /* NULL if the packet is too short to have one. */
 const uint8_t *ph_packet_tag(ph_bytes packet);
 
@@ -52,9 +55,12 @@ typedef struct {
     uint32_t sent_us; /* the pinger's clock; an answer repeats it */
     uint16_t bytes;   /* the ping's size with its padding; an answer repeats it, and has no padding */
     uint8_t switches; /* how often the sender has changed paths */
+    uint32_t relay;   /* the member through whom it goes, as ph_short_node; or 0 */
 } ph_ping;
 
 /* Returns the packet's size. */
 size_t ph_ping_put(uint8_t out[PH_PACKET_MAX_BYTES], const ph_direction *direction, const ph_ping *ping);
+/* By its type alone: a ping or an answer. */
+bool ph_packet_is_ping(ph_bytes packet);
 /* False unless it is a ping or an answer, made with this direction's key. */
 bool ph_ping_parse(ph_bytes packet, const ph_direction *direction, ph_ping *ping);
