@@ -1,0 +1,13 @@
+/* The daemon, started by the system whenever this user logs in. All of these block. */
+#pragma once
+
+#include "base/error.h"
+
+/* Registers it and starts it. The caller frees *place, which says where it is registered. PH_ERR_FAILED if it is
+ * registered, but the system did not start it. */
+int ph_autostart_install(char **place, ph_error *error);
+int ph_autostart_uninstall(ph_error *error);
+/* False if it is not installed, or the system did not start it. */
+bool ph_autostart_start(void);
+/* Sentences for a user who has just installed it, such as where its log is. May be empty. */
+const char *ph_autostart_advice(void);
