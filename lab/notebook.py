@@ -1,12 +1,14 @@
 """A stand-in game with a save: a server that keeps the lines that it is sent, and answers each with all of them.
 
 Like a real game it holds play in memory. It saves on SIGTERM, on "stop" at its console, and after the line "save".
+SAVE_ON names another signal. With SAVE_AFTER, its last save lasts until that file exists.
 """
 import os
 import signal
 import socket
 import sys
 import threading
+import time
 from pathlib import Path
 
 
@@ -19,6 +21,9 @@ def main() -> None:
         save.with_suffix(".tmp").replace(save)
 
     def stop(*_: object) -> None:
+        while (gate := os.environ.get("SAVE_AFTER")) and not os.path.exists(gate):
+            os.write(2, b"saving slowly\n")
+            time.sleep(0.2)
         write()
         os._exit(0)
 
@@ -37,7 +42,7 @@ def main() -> None:
             if line.strip() == "stop":
                 stop()
 
-    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.Signals[os.environ.get("SAVE_ON", "SIGTERM")], stop)
     threading.Thread(target=console, daemon=True).start()
     server = socket.create_server(("127.0.0.1", int(os.environ["PORTHOLE_PORT"])))
     while True:

@@ -57,7 +57,7 @@ function roomCard(room) {
   const host = room.members.find(member => member.node === room.host);
   const others = room.members.filter(member => !isKeeper(member)).length;
   const title = room.hosting ? 'You are hosting' : host ? `Playing with ${host.name}` : 'Nobody is hosting yet';
-  const leave = () => attempt(news, () => call('leave', {room: room.room}));
+  const leave = () => attempt(news, () => call('leave', {room: room.room, force: room.leaving}));
   return h('article', {class: 'card room', 'data-key': room.room},
     h('h2', {}, room.leaving ? 'Saving and handing over…' : title, room.world && ` · ${room.world.name}`),
     room.hosting ? hostingPart(room) : guestPart(room),

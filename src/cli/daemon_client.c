@@ -123,7 +123,7 @@ static void on_end(void *context) {
     local_call *local = context;
     ph_timer_close(local->end);
     local->end = NULL;
-    ph_daemon_stop(local->call.daemon);
+    ph_daemon_stop(local->call.daemon, PH_STOP_GENTLY);
 }
 
 static void on_done(ph_call *call, const ph_error *error) {
@@ -134,7 +134,7 @@ static void on_done(ph_call *call, const ph_error *error) {
     ph_timer_after(local->end, 0);
 }
 
-static void on_stop(void *context, int times PH_UNUSED) {
+static void on_stop(void *context, ph_stop_level level PH_UNUSED) {
     on_end(context);
 }
 

@@ -50,7 +50,7 @@ static void on_ended(void *context, const ph_error *error) {
     }
 }
 
-static void stop(void *context, int times PH_UNUSED) {
+static void stop(void *context, ph_stop_level level PH_UNUSED) {
     const session *s = context;
     if (s->game)
         ph_frp_game_stop(s->game);

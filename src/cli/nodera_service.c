@@ -33,7 +33,7 @@ static void on_answer(void *context, const ph_exchange_result *result) {
                                                                            : "it gave another answer";
 }
 
-static void stop_checking(void *context, int times PH_UNUSED) {
+static void stop_checking(void *context, ph_stop_level level PH_UNUSED) {
     checkup *c = context;
     ph_exchange_close(c->exchange);
     c->exchange = NULL;
@@ -64,7 +64,7 @@ static int check_health(uint16_t kind, const char *text, ph_error *error) {
     return 0;
 }
 
-static void stop_serving(void *context, int times PH_UNUSED) {
+static void stop_serving(void *context, ph_stop_level level PH_UNUSED) {
     ph_service_stop(*(ph_service **)context);
 }
 

@@ -162,10 +162,10 @@ static void on_ended(void *context, const ph_error *error) {
     }
 }
 
-static void stop(void *context, int times PH_UNUSED) {
+static void stop(void *context, ph_stop_level level) {
     const session *s = context;
     if (s->session)
-        ph_session_stop(s->session);
+        ph_session_stop(s->session, level);
 }
 
 int ph_sharing_run(const ph_args *args, const ph_session_config *config, ph_error *error) {

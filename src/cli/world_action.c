@@ -27,7 +27,7 @@ static void on_done(void *context, const ph_error *error) {
     ph_worker_close(self->worker);
 }
 
-static void on_stop(void *context, int times PH_UNUSED) {
+static void on_stop(void *context, ph_stop_level level PH_UNUSED) {
     waiting *self = context;
     if (self->progress)
         self->progress->cancelled = true;

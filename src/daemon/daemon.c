@@ -101,10 +101,10 @@ static seat *add_seat(ph_daemon *daemon) {
     return s;
 }
 
-static void leave(seat *s) {
+static void leave(seat *s, ph_stop_level level) {
     s->leaving = true;
     if (s->session)
-        ph_session_stop(s->session);
+        ph_session_stop(s->session, level);
     else
         remove_seat(s);
 }
@@ -144,7 +144,7 @@ static void on_follows(void *data, const ph_error *error) {
     for (seat *s = LIST_FIRST(&daemon->seats), *next; s; s = next) {
         next = LIST_NEXT(s, entry);
         if (s->keeps && !s->leaving && !is_followed(&found->follows, &s->invite))
-            leave(s);
+            leave(s, PH_STOP_GENTLY);
     }
     for (size_t i = 0; i < found->follows.count; i++)
         keep(daemon, &found->follows.items[i].invite);
@@ -183,7 +183,7 @@ int ph_daemon_open(uv_loop_t *loop, const ph_daemon_config *config, ph_daemon **
     return 0;
 }
 
-void ph_daemon_stop(ph_daemon *daemon) {
+void ph_daemon_stop(ph_daemon *daemon, ph_stop_level level) {
     if (!daemon->stopping) {
         daemon->stopping = true;
         ph_nodera_node *nodera = daemon->nodera;
@@ -194,7 +194,7 @@ void ph_daemon_stop(ph_daemon *daemon) {
     }
     for (seat *s = LIST_FIRST(&daemon->seats), *next; s; s = next) {
         next = LIST_NEXT(s, entry);
-        leave(s);
+        leave(s, level);
     }
 }
 
@@ -236,14 +236,14 @@ int ph_daemon_enter(ph_daemon *daemon, ph_session_config config, ph_error *error
     return s->number;
 }
 
-bool ph_daemon_leave(ph_daemon *daemon, int room) {
+bool ph_daemon_leave(ph_daemon *daemon, int room, ph_stop_level level) {
     seat *s;
     LIST_FOREACH (s, &daemon->seats, entry)
         if (s->number == room && !s->keeps)
             break;
     if (!s)
         return false;
-    leave(s);
+    leave(s, level);
     return true;
 }
 

@@ -24,8 +24,8 @@ typedef struct {
 
 /* PH_ERR_BUSY if this user's daemon is running. */
 int ph_daemon_open(uv_loop_t *loop, const ph_daemon_config *config, ph_daemon **opened, ph_error *error);
-/* Leaves every room in good order; a second call hurries that. Only this may be called afterwards. */
-void ph_daemon_stop(ph_daemon *daemon);
+/* Leaves every room. Only this may be called afterwards. */
+void ph_daemon_stop(ph_daemon *daemon, ph_stop_level level);
 /* When the loop has ended. NULL is fine. */
 void ph_daemon_free(ph_daemon *daemon);
 
@@ -38,7 +38,7 @@ void ph_daemon_change(ph_daemon *daemon, const ph_daemon_settings *settings);
 /* Fills in the rest of `config` from the settings. Returns the room's number, or an error. */
 int ph_daemon_enter(ph_daemon *daemon, ph_session_config config, ph_error *error);
 /* False if there is no such room. */
-bool ph_daemon_leave(ph_daemon *daemon, int room);
+bool ph_daemon_leave(ph_daemon *daemon, int room, ph_stop_level level);
 /* Reads the follows now, and not within some seconds. */
 void ph_daemon_refollow(ph_daemon *daemon);
 /* Each room as in the `room` event, with `room` and `keeps`. */

@@ -65,7 +65,8 @@ static int join(ph_call *call, ph_error *error) {
 }
 
 static int leave(ph_call *call, ph_error *error) {
-    if (!ph_daemon_leave(call->daemon, (int)json_integer_value(json_object_get(call->args, "room"))))
+    ph_stop_level level = json_is_true(json_object_get(call->args, "force")) ? PH_STOP_NOW : PH_STOP_GENTLY;
+    if (!ph_daemon_leave(call->daemon, (int)json_integer_value(json_object_get(call->args, "room")), level))
         return ph_fail(error, PH_ERR_NO_SUCH_ROOM, "You have left that room already.");
     call->done(call, NULL);
     return 0;

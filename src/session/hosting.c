@@ -45,7 +45,7 @@ struct ph_hosting {
     uint64_t server_seen_ms;
     char moved_to[PH_SERVER_BYTES];
 
-    int stops;
+    ph_stop_level stops;
     bool over;
     ph_error error;
 };
@@ -124,7 +124,7 @@ static void become_guest(ph_hosting *keeper) {
     ph_forwarding_trust(keeper->config.play, NULL);
     if (!keeper->config.shares && ph_forwarding_listen(keeper->config.play, &keeper->binding.ports, &error)) {
         keeper->error = error;
-        keeper->stops++;
+        keeper->stops = PH_MAX(keeper->stops, PH_STOP_GENTLY);
     }
 }
 
@@ -143,7 +143,7 @@ static void on_run_ended(void *context, const ph_error *error) {
                 "You cannot host, so the next in line will. %s", error->message);
     keeper->withdrawn |= error || !keeper->deposed;
     if (keeper->config.shares && keeper->withdrawn && !keeper->stops)
-        keeper->stops = 1;
+        keeper->stops = PH_STOP_GENTLY;
     if (!keeper->handing_over && !keeper->deposed)
         ph_takeover_resign(&keeper->takeover);
     if (!keeper->stops && !keeper->handing_over)
@@ -253,7 +253,7 @@ static void hand_over(ph_hosting *keeper, uint64_t now_ms) {
     const ph_tip *held = &keeper->takeover.self.tip,
                  *last = ph_tip_compare(held, &keeper->made) > 0 ? held : &keeper->made;
     if (last->number && !ph_handover_poll(&keeper->handover, config->room, keeper->statuses, config->self, last,
-                                          keeper->stops > 1, config->events, now_ms))
+                                          keeper->stops == PH_STOP_NOW, config->events, now_ms))
         return;
     keeper->handing_over = false;
     ph_takeover_resign(&keeper->takeover);
@@ -385,7 +385,7 @@ ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config, ph_
                                                  .context = keeper});
     save_what_is_there(keeper);
     if (!config->shares && ph_forwarding_listen(config->play, &keeper->binding.ports, &keeper->error))
-        ph_hosting_stop(keeper);
+        ph_hosting_stop(keeper, PH_STOP_GENTLY);
     return keeper;
 }
 
@@ -401,10 +401,10 @@ void ph_hosting_close(ph_hosting *keeper) {
     free(keeper);
 }
 
-void ph_hosting_stop(ph_hosting *keeper) {
-    keeper->stops++;
+void ph_hosting_stop(ph_hosting *keeper, ph_stop_level level) {
+    keeper->stops = PH_MAX(keeper->stops, level);
     if (keeper->run)
-        ph_host_run_stop(keeper->run, keeper->stops > 1);
+        ph_host_run_stop(keeper->run, keeper->stops == PH_STOP_NOW);
     ph_hosting_stir(keeper);
 }
 

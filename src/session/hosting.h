@@ -2,6 +2,7 @@
  * comes. */
 #pragma once
 
+#include "base/stop.h"
 #include "hosting/host_run.h"
 #include "room/server_finder.h"
 #include "session/room_record.h"
@@ -38,8 +39,8 @@ typedef struct {
 ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config, ph_room_record *record);
 /* After `ended`, or before the room has been entered. NULL is fine. */
 void ph_hosting_close(ph_hosting *keeper);
-/* Hands over, if it hosts; a second call hurries that. `ended` follows. */
-void ph_hosting_stop(ph_hosting *keeper);
+/* Hands over, if it hosts. `ended` follows. */
+void ph_hosting_stop(ph_hosting *keeper, ph_stop_level level);
 
 /* For the room's observer, and the server finder's. */
 void ph_hosting_stir(ph_hosting *keeper);

@@ -99,11 +99,11 @@ static void on_part_ended(void *context, const ph_error *error) {
     ph_timer_after(session->end, 0);
 }
 
-void ph_session_stop(ph_session *session) {
+void ph_session_stop(ph_session *session, ph_stop_level level) {
     if (session->keeper)
-        ph_hosting_stop(session->keeper);
+        ph_hosting_stop(session->keeper, level);
     else if (session->run)
-        ph_host_run_stop(session->run, session->stopping);
+        ph_host_run_stop(session->run, level == PH_STOP_NOW);
     else
         ph_timer_after(session->end, 0);
     session->stopping = true;
@@ -114,7 +114,7 @@ static void on_failed(void *context, const ph_error *error) {
     if (!session->error.code)
         session->error = *error;
     if (!session->stopping)
-        ph_session_stop(session);
+        ph_session_stop(session, PH_STOP_GENTLY);
 }
 
 static void send_binding(void *context, ph_peer *peer) {

@@ -1,6 +1,7 @@
 /* One `host` or one `join`, from start to end. It prints nothing itself, and a process may hold several. */
 #pragma once
 
+#include "base/stop.h"
 #include "session/hosting.h"
 
 typedef struct ph_session ph_session;
@@ -33,7 +34,7 @@ typedef struct {
 } ph_session_config;
 
 ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config);
-/* Leaves in good order; a second call hurries that. `ended` follows. */
-void ph_session_stop(ph_session *session);
+/* Leaves. Asking again changes nothing, unless the level is higher. `ended` follows. */
+void ph_session_stop(ph_session *session, ph_stop_level level);
 /* The fields of the `room` event. */
 json_t *ph_session_describe(const ph_session *session);

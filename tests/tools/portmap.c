@@ -25,8 +25,8 @@ static void on_running(uv_idle_t *handle) {
     uv_close((uv_handle_t *)handle, NULL);
 }
 
-static void stop(void *context PH_UNUSED, int times) {
-    if (times > 1)
+static void stop(void *context PH_UNUSED, ph_stop_level level) {
+    if (level == PH_STOP_NOW)
         return;
     ph_portmap_close(portmap);
     uv_close((uv_handle_t *)&refresh, NULL);

@@ -87,14 +87,14 @@ static json_t *describe(void *context) {
                      ph_daemon_rooms(r->daemon));
 }
 
-static void stop(void *context, int times PH_UNUSED) {
+static void stop(void *context, ph_stop_level level) {
     running *r = context;
     ph_local_socket_close(r->local);
     ph_control_close(r->control);
     ph_dashboard_close(r->dashboard);
     *r = (running){.daemon = r->daemon};
     if (r->daemon)
-        ph_daemon_stop(r->daemon);
+        ph_daemon_stop(r->daemon, level);
 }
 
 /* Only Nodera's programs need the control port, so another user's daemon may have it unless they started us. */
@@ -145,7 +145,7 @@ static int run(const ph_args *args, ph_error *error) {
              loop,
              &(ph_dashboard_config){r.daemon, (uint16_t)ph_args_number(args, &dashboard_port), serve_settings, &r},
              &r.dashboard, error))) {
-        stop(&r, 1);
+        stop(&r, PH_STOP_GENTLY);
     } else {
         r.local = ph_local_socket_open(loop, describe, &r);
         ph_emit(&ph_output, "ready", json_pack("{ss}", "dashboard", ph_dashboard_url(r.dashboard)),

@@ -25,7 +25,7 @@ static void on_done(void *context, json_t *report) {
     ph_buf_free(&text);
 }
 
-static void stop(void *context, int times PH_UNUSED) {
+static void stop(void *context, ph_stop_level level PH_UNUSED) {
     ph_doctor **doctor = context;
     ph_doctor_close(*doctor);
     *doctor = NULL;

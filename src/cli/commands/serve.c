@@ -128,7 +128,7 @@ static int start_rooms(uv_loop_t *loop, const ph_args *args, roles *all, ph_erro
     return ph_addr_is_set(&config.addr) ? ph_server_new(loop, &config, &all->rooms, error) : 0;
 }
 
-static void stop(void *context, int times PH_UNUSED) {
+static void stop(void *context, ph_stop_level level PH_UNUSED) {
     roles *all = context;
     ph_server_close(all->rooms);
     all->rooms = NULL;
@@ -165,7 +165,7 @@ static int run(const ph_args *args, ph_error *error) {
     if (!status)
         status = start_services(loop, args, &all, error);
     if (status)
-        stop(&all, 1);
+        stop(&all, PH_STOP_GENTLY);
     else
         tell_ready(&all);
     ph_loop_run(loop, stop, &all);

@@ -2,9 +2,9 @@
 #include "cli/loop.h"
 #include "cli/output.h"
 #include "cli/user_unit.h"
+#include "os/signals.h"
 
 #include <limits.h>
-#include <signal.h>
 
 enum { POLL_MS = 50, START_MS = 15000, FIRST_WAIT_MS = 1000, LAST_WAIT_MS = 60000 };
 
@@ -43,19 +43,19 @@ static uv_process_t *spawn(supervisor *s, const char **argv, uv_exit_cb on_exit)
     return status ? NULL : process;
 }
 
-static void stop(void *context, int times PH_UNUSED) {
+static void stop(void *context, ph_stop_level level PH_UNUSED) {
     supervisor *s = context;
     ph_timer_close(s->poll);
     ph_timer_close(s->restart);
     s->poll = s->restart = NULL;
     s->stopping = true;
     if (s->child)
-        uv_process_kill(s->child, SIGTERM);
+        ph_signals_pass_on(s->child);
 }
 
 static void give_up(supervisor *s) {
     ph_error_set(s->error, PH_ERR_FAILED, "The daemon did not start. To see why, run: porthole daemon");
-    stop(s, 1);
+    stop(s, PH_STOP_GENTLY);
 }
 
 static void on_daemon_exit(uv_process_t *process, int64_t code, int signal_number) {
@@ -63,7 +63,7 @@ static void on_daemon_exit(uv_process_t *process, int64_t code, int signal_numbe
     uv_close((uv_handle_t *)process, free_handle);
     s->child = NULL;
     if (s->stopping || (!code && !signal_number)) {
-        stop(s, 1);
+        stop(s, PH_STOP_GENTLY);
     } else if (!s->shown) {
         give_up(s);
     } else {
@@ -99,7 +99,7 @@ static void show(void *context) {
                 "If no browser opens, go to:\n    %s%s", url,
                 s->child ? "\nLeave this running. To do without it: porthole daemon --install" : "");
         if (!s->child)
-            stop(s, 1);
+            stop(s, PH_STOP_GENTLY);
     }
     free(url);
 }
