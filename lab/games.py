@@ -99,3 +99,17 @@ def openttd_client(lab: Lab, machine: str, port: int, player: str = "alice") -> 
             return client
         client.kill()
     raise AssertionError(f"never dialled: {client.log()}")
+
+
+def teeworlds_server(lab: Lab, machine: str, name: str) -> Process:
+    server = lab.start(machine, "stdbuf", "-oL", "/usr/games/teeworlds-server", "sv_register 0", f"sv_name {name}")
+    server.wait_text("server name is")
+    return server
+
+
+def teeworlds_client(lab: Lab, machine: str) -> Process:
+    """Opens its list of servers, which searches the LAN."""
+    return lab.start(machine, "stdbuf", "-oL", "/usr/games/teeworlds", "debug 1", "console_output_level 2",
+                     "cl_show_welcome 0", "cl_show_menu_map 0", "snd_enable 0", "gfx_fullscreen 0", "gfx_limitfps 1",
+                     "gfx_maxfps 30", "gfx_screen_width 320", "gfx_screen_height 240",
+                     env={"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy"})

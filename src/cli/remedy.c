@@ -17,6 +17,7 @@ static const struct {
     {"server_password", "Give it with --server-password."},
     {"short_reach", "To use a server: porthole host --server NAME"},
     {"unreadable_code", "Add --new-code, and send friends the new invite."},
+    {"wrong_protocol", "Host again with {port}/{protocol} as the port."},
 
     /* The game */
     {"after_snapshot_failed", "The command is that of --after-snapshot."},

@@ -7,21 +7,40 @@
 
 enum { LOOK_EVERY_MS = 1000, REMOTE_REPEAT_MS = 60000 };
 
+typedef enum { GAME_LISTENS, GAME_MISSING, GAME_ON_OTHER_PROTOCOL } presence;
+
 struct ph_port_monitor {
     uv_loop_t *loop;
     const ph_events *events;
     ph_shares shares;
     struct {
         int reservation;
-        bool missing;
+        presence game;
         uint64_t quiet_until_ms;
     } states[PH_MAX_SHARES];
     ph_timer *timer;
 };
 
-static bool is_served(const ph_share *share) {
-    ph_addr found = ph_socket_table_find(share->udp, ph_addr_port(&share->target));
+static bool is_served(bool udp, uint16_t port) {
+    ph_addr found = ph_socket_table_find(udp, port);
     return ph_addr_is_set(&found);
+}
+
+static presence find_game(const ph_port_monitor *monitor, const ph_share *share) {
+    uint16_t port = ph_addr_port(&share->target);
+    if (!ph_share_is_local(share) || is_served(share->udp, port))
+        return GAME_LISTENS;
+    return !ph_shares_find(&monitor->shares, !share->udp, share->port) && is_served(!share->udp, port)
+               ? GAME_ON_OTHER_PROTOCOL
+               : GAME_MISSING;
+}
+
+static void tell_other_protocol(const ph_port_monitor *monitor, const ph_share *share) {
+    uint16_t port = ph_addr_port(&share->target);
+    ph_emit(monitor->events, "notice",
+            json_pack("{ss si ss}", "reason", "wrong_protocol", "port", port, "protocol", share->udp ? "tcp" : "udp"),
+            "Port %u is shared as %s, but what listens there uses %s, so friends cannot get through.", port,
+            share->udp ? "UDP" : "TCP", share->udp ? "TCP" : "UDP");
 }
 
 static void tell_missing(const ph_port_monitor *monitor, const ph_share *share) {
@@ -40,14 +59,17 @@ static void look(void *context) {
     ph_port_monitor *monitor = context;
     for (size_t i = 0; i < monitor->shares.count; i++) {
         const ph_share *share = &monitor->shares.items[i];
-        bool missing = ph_share_is_local(share) && !is_served(share);
-        if (missing && !monitor->states[i].missing)
+        presence game = find_game(monitor, share);
+        bool is_news = game != monitor->states[i].game;
+        if (is_news && game == GAME_MISSING)
             tell_missing(monitor, share);
-        else if (!missing && monitor->states[i].missing)
+        else if (is_news && game == GAME_ON_OTHER_PROTOCOL)
+            tell_other_protocol(monitor, share);
+        else if (is_news)
             ph_emit_notice(monitor->events, "game_listening", "The game is up on port %u (%s).",
                            ph_addr_port(&share->target), ph_share_protocol(share));
-        monitor->states[i].missing = missing;
-        if (missing)
+        monitor->states[i].game = game;
+        if (game != GAME_LISTENS)
             ph_timer_after(monitor->timer, LOOK_EVERY_MS);
     }
 }

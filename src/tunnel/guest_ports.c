@@ -83,6 +83,12 @@ static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
     ph_flow_forward(flow, batch);
 }
 
+/* It is answered from the port itself, which the game then lists. */
+static void on_broadcast(void *context, ph_udp_batch *batch) {
+    const ph_local_port *local = context;
+    on_received(context, local->sockets[0], batch);
+}
+
 static void on_datagram(void *context, ph_bytes message) {
     ph_guest_ports *guest_ports = context;
     ph_flow_header header;
@@ -152,19 +158,14 @@ static bool rearrange(ph_guest_ports *guest_ports, const ph_shares *shares) {
 }
 
 int ph_guest_ports_open(ph_guest_ports *guest_ports, const ph_shares *shares, ph_error *error) {
-    static const ph_local_port_callbacks callbacks = {on_accepted, {.received = on_received}};
+    static const ph_local_port_callbacks callbacks = {on_accepted, {.received = on_received}, on_broadcast};
     bool changed = rearrange(guest_ports, shares);
-    int status = 0;
-    for (size_t i = 0; i < shares->count; i++) {
-        ph_local_port *local = guest_ports->locals[i];
-        uint16_t had = ph_addr_port(&local->share.target);
-        if (!status && !ph_local_port_is_open(local)) {
-            changed = true;
-            status = ph_local_port_open(local, guest_ports->loop, &guest_ports->listen[i],
-                                        had ? had : local->share.port, shares, &callbacks, error);
-        }
-        guest_ports->ports.items[i] = local->share;
-    }
+    for (size_t i = 0; i < shares->count; i++)
+        changed |= !ph_local_port_is_open(guest_ports->locals[i]);
+    int status = ph_local_ports_open(guest_ports->locals, guest_ports->listen, shares->count, guest_ports->loop,
+                                     &callbacks, error);
+    for (size_t i = 0; i < shares->count; i++)
+        guest_ports->ports.items[i] = guest_ports->locals[i]->share;
     if (status)
         ph_guest_ports_shut(guest_ports);
     return status ? status : changed;

@@ -14,6 +14,8 @@ struct ph_host_ports {
     ph_addr source;
     ph_rate new_flows;
     bool used;
+    ph_addr bound; /* where a TCP game last turned out to listen */
+    uint64_t bound_ms;
     void (*refused)(void *context, const ph_share *share);
     void *context;
 };
@@ -27,38 +29,50 @@ ph_addr ph_host_ports_source(const uint8_t key[PH_KEY_BYTES]) {
     return ph_addr_of((ph_bytes){ip, 4}, 0);
 }
 
-static ph_addr source_for(const ph_host_ports *exit, const ph_addr *to) {
-    return to->any.sa_family == AF_INET && ph_addr_is_loopback(to) ? exit->source : (ph_addr){0};
+static ph_addr source_for(const ph_host_ports *ports, const ph_addr *to) {
+    return to->any.sa_family == AF_INET && ph_addr_is_loopback(to) ? ports->source : (ph_addr){0};
 }
 
-static void add_try(const ph_host_ports *exit, ph_pipe_route *route, ph_addr to) {
+static void add_try(const ph_host_ports *ports, ph_pipe_route *route, ph_addr to) {
     route->tries[route->count].to = to;
-    route->tries[route->count++].from = source_for(exit, &to);
+    route->tries[route->count++].from = source_for(ports, &to);
+}
+
+/* Some games listen only on the machine's LAN address. */
+static void add_bound_address(ph_host_ports *ports, ph_pipe_route *route, uint16_t port) {
+    uint64_t now_ms = uv_now(ports->flows.loop);
+    if (ph_addr_port(&ports->bound) != port || now_ms - ports->bound_ms >= RECHECK_MS) {
+        ports->bound = ph_socket_table_find(false, port);
+        ports->bound_ms = now_ms;
+    }
+    if (ph_addr_is_set(&ports->bound))
+        add_try(ports, route, ports->bound);
 }
 
 static void route_pipe(void *context, uint16_t port, ph_pipe_route *route) {
-    ph_host_ports *exit = context;
-    const ph_share *share = ph_shares_find(exit->shares, false, port);
+    ph_host_ports *ports = context;
+    const ph_share *share = ph_shares_find(ports->shares, false, port);
     if (share && ph_addr_is_wildcard(&share->target)) {
-        add_try(exit, route, ph_addr_loopback(AF_INET, ph_addr_port(&share->target)));
-        add_try(exit, route, ph_addr_loopback(AF_INET6, ph_addr_port(&share->target)));
+        add_try(ports, route, ph_addr_loopback(AF_INET, ph_addr_port(&share->target)));
+        add_try(ports, route, ph_addr_loopback(AF_INET6, ph_addr_port(&share->target)));
+        add_bound_address(ports, route, ph_addr_port(&share->target));
     } else if (share) {
-        add_try(exit, route, share->target);
+        add_try(ports, route, share->target);
     }
 }
 
 static void on_refused(void *context, uint16_t port) {
-    ph_host_ports *exit = context;
-    const ph_share *share = ph_shares_find(exit->shares, false, port);
+    ph_host_ports *ports = context;
+    const ph_share *share = ph_shares_find(ports->shares, false, port);
     if (share)
-        exit->refused(exit->context, share);
+        ports->refused(ports->context, share);
 }
 
 static void on_stream(void *context, ph_stream *stream) {
     static const ph_pipe_router router = {route_pipe, on_refused};
-    ph_host_ports *exit = context;
-    exit->used = true;
-    ph_pipe_from_stream(&exit->pipes, exit->flows.loop, stream, &router, exit);
+    ph_host_ports *ports = context;
+    ports->used = true;
+    ph_pipe_from_stream(&ports->pipes, ports->flows.loop, stream, &router, ports);
 }
 
 static void on_answer(void *context, ph_udp *socket PH_UNUSED, ph_udp_batch *batch) {
@@ -72,21 +86,21 @@ static void on_answer(void *context, ph_udp *socket PH_UNUSED, ph_udp_batch *bat
     ph_flow_forward(flow, batch);
 }
 
-/* UDP has no refusal to learn from, so the system is asked which loopback the game is on. */
-static ph_addr find_game(ph_host_ports *exit, const ph_share *share) {
+/* UDP has no refusal to learn from, so the system is asked which address the game is on. */
+static ph_addr find_game(ph_host_ports *ports, const ph_share *share) {
     if (!ph_addr_is_wildcard(&share->target))
         return share->target;
     ph_addr found = ph_socket_table_find(true, ph_addr_port(&share->target));
-    if (ph_addr_is_loopback(&found))
-        return ph_addr_loopback(found.any.sa_family, ph_addr_port(&found));
-    exit->refused(exit->context, share);
+    if (ph_addr_is_set(&found))
+        return found;
+    ports->refused(ports->context, share);
     return ph_addr_loopback(AF_INET, ph_addr_port(&share->target));
 }
 
-static bool aim(ph_host_ports *exit, ph_flow *flow, const ph_share *share) {
+static bool aim(ph_host_ports *ports, ph_flow *flow, const ph_share *share) {
     static const ph_udp_callbacks callbacks = {.received = on_answer};
-    ph_addr game = find_game(exit, share), source = source_for(exit, &game);
-    flow->checked_ms = flow->used_ms = uv_now(exit->flows.loop);
+    ph_addr game = find_game(ports, share), source = source_for(ports, &game);
+    flow->checked_ms = flow->used_ms = uv_now(ports->flows.loop);
     if (ph_addr_equal(&game, &flow->remote))
         return true;
     if (!ph_addr_is_set(&source) && ph_addr_is_loopback(&game))
@@ -94,24 +108,24 @@ static bool aim(ph_host_ports *exit, ph_flow *flow, const ph_share *share) {
     ph_udp_close(flow->socket);
     flow->socket = NULL;
     flow->remote = game;
-    return ph_udp_open(exit->flows.loop, &source, 0, &callbacks, flow, &flow->socket, NULL) == 0;
+    return ph_udp_open(ports->flows.loop, &source, 0, &callbacks, flow, &flow->socket, NULL) == 0;
 }
 
 static void on_datagram(void *context, ph_bytes message) {
-    ph_host_ports *exit = context;
+    ph_host_ports *ports = context;
     ph_flow_header header;
     ph_bytes datagram;
-    if (!ph_flow_assemble(&exit->flows.assembly, message, &header, &datagram))
+    if (!ph_flow_assemble(&ports->flows.assembly, message, &header, &datagram))
         return;
-    uint64_t now_ms = uv_now(exit->flows.loop);
-    const ph_share *share = ph_shares_find(exit->shares, true, header.port);
-    ph_flow *flow = share ? ph_flows_by_number(&exit->flows, header.port, header.flow) : NULL;
-    if (share && !flow && ph_rate_take(&exit->new_flows, 1, NEW_FLOWS_PER_SECOND, PH_MAX_FLOWS, now_ms))
-        flow = ph_flows_add(&exit->flows, header.port, header.flow);
+    uint64_t now_ms = uv_now(ports->flows.loop);
+    const ph_share *share = ph_shares_find(ports->shares, true, header.port);
+    ph_flow *flow = share ? ph_flows_by_number(&ports->flows, header.port, header.flow) : NULL;
+    if (share && !flow && ph_rate_take(&ports->new_flows, 1, NEW_FLOWS_PER_SECOND, PH_MAX_FLOWS, now_ms))
+        flow = ph_flows_add(&ports->flows, header.port, header.flow);
     if (!flow)
         return;
-    exit->used = true;
-    if ((flow->socket && now_ms - flow->checked_ms < RECHECK_MS) || aim(exit, flow, share))
+    ports->used = true;
+    if ((flow->socket && now_ms - flow->checked_ms < RECHECK_MS) || aim(ports, flow, share))
         ph_flow_deliver(flow, datagram);
     else
         ph_flows_remove(flow);
@@ -120,13 +134,13 @@ static void on_datagram(void *context, ph_bytes message) {
 ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
                                  void (*refused)(void *context, const ph_share *share), void *context) {
     static const ph_link_traffic traffic = {on_stream, on_datagram};
-    ph_host_ports *exit = ph_alloc(sizeof *exit);
+    ph_host_ports *ports = ph_alloc(sizeof *ports);
     ph_link_info guest = ph_link_describe(link);
-    *exit = (ph_host_ports){
+    *ports = (ph_host_ports){
         .shares = shares, .source = ph_host_ports_source(guest.key), .refused = refused, .context = context};
-    ph_flows_init(&exit->flows, loop, link, true);
-    ph_link_set_traffic(link, &traffic, exit);
-    return exit;
+    ph_flows_init(&ports->flows, loop, link, true);
+    ph_link_set_traffic(link, &traffic, ports);
+    return ports;
 }
 
 bool ph_host_ports_take_used(ph_host_ports *ports) {
@@ -135,11 +149,11 @@ bool ph_host_ports_take_used(ph_host_ports *ports) {
     return used;
 }
 
-void ph_host_ports_close(ph_host_ports *exit) {
-    if (!exit)
+void ph_host_ports_close(ph_host_ports *ports) {
+    if (!ports)
         return;
-    ph_link_set_traffic(exit->flows.link, NULL, NULL);
-    ph_pipes_reset(&exit->pipes);
-    ph_flows_free(&exit->flows);
-    free(exit);
+    ph_link_set_traffic(ports->flows.link, NULL, NULL);
+    ph_pipes_reset(&ports->pipes);
+    ph_flows_free(&ports->flows);
+    free(ports);
 }

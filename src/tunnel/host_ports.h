@@ -6,11 +6,11 @@
 
 typedef struct ph_host_ports ph_host_ports;
 
-/* `shares` must outlive it, and may change. `refused`: nothing listens at that share; it may not close the exit. */
+/* `shares` must outlive it, and may change. `refused`: nothing listens at that share; it may not close this. */
 ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
                                  void (*refused)(void *context, const ph_share *share), void *context);
 /* Resets the guest's connections. Before the link closes; NULL is fine. */
-void ph_host_ports_close(ph_host_ports *exit);
+void ph_host_ports_close(ph_host_ports *ports);
 
 /* Whether the guest has had a connection to the game, however short, or sent it a datagram, since the last call. */
 bool ph_host_ports_take_used(ph_host_ports *ports);
