@@ -39,6 +39,7 @@ string(JOIN "" command_rows ${command_rows})
 file(CONFIGURE OUTPUT generated/command_list.h CONTENT "${command_rows}")
 
 include(cmake/web.cmake)
+include(cmake/recipes.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/main\\.c$|src/os/[a-z]+/")

@@ -1,0 +1,11 @@
+# Turns each file in recipes/ into a row of generated/recipe_files.h, so that the recipes are part of the binary.
+file(GLOB recipe_files CONFIGURE_DEPENDS recipes/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipe_files})
+set(recipe_rows "")
+foreach(path IN LISTS recipe_files)
+    cmake_path(GET path STEM name)
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+    string(APPEND recipe_rows "{\"${name}\", \"${escaped}\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/recipe_files.h CONTENT "${recipe_rows}")

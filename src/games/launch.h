@@ -1,0 +1,37 @@
+/* Running a game by its recipe: its program, its command line, and where it saves. These calls block. */
+#pragma once
+
+#include "games/recipe.h"
+
+typedef struct {
+    char *path;   /* NULL for a game that the player opens */
+    char *runner; /* what starts it, such as Java; or NULL */
+    bool is_fallback;
+} ph_program;
+
+/* PH_ERR_NOT_FOUND says what to install. `save` may be NULL. Free *program whatever this returns. */
+int ph_program_find(ph_program *program, const ph_recipe *recipe, const char *save, ph_error *error);
+void ph_program_free(ph_program *program);
+
+typedef struct {
+    ph_texts argv;
+    ph_texts environment; /* NAME=VALUE, beside this process's own */
+    char *working_folder;
+    char *save; /* NULL for a game that is run without one */
+    char *work; /* a folder of this save's own, for the game's settings */
+} ph_launch;
+
+/* `path` is as for ph_save_locate, or NULL. Writes the game's settings. Free *launch whatever this returns. */
+int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *path, uint16_t port, ph_error *error);
+void ph_launch_free(ph_launch *launch);
+
+/* A number that changes while the game writes its save. */
+uint64_t ph_launch_save_stamp(const ph_recipe *recipe, const char *path);
+
+/* Some games cannot save to the file that they loaded. This puts the latest that one wrote (`saves_into`) in that
+ * file's place, all at once. Call it while the game is not saving. */
+int ph_launch_collect(const ph_recipe *recipe, const char *path, ph_error *error);
+/* The same for what it wrote after Porthole was killed, unless the file has changed since. */
+int ph_launch_recover(const ph_recipe *recipe, const char *path, ph_error *error);
+/* Drops what it wrote: a game that could not load its save may have saved an empty world. */
+void ph_launch_discard(const ph_recipe *recipe, const char *path);
