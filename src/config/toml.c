@@ -301,7 +301,7 @@ static void start_statement(ph_toml *t) {
     size_t start = 0;
     do {
         start = (size_t)(t->at - t->text);
-        skip_comment(t, "#;");
+        skip_comment(t, "#;`"); /* a fence of ``` comes along when settings are copied from a chat */
     } while (skip_line_end(t));
     for (; t->start < start; t->start++)
         t->line += t->text[t->start] == '\n' || (t->text[t->start] == '\r' && t->text[t->start + 1] != '\n');

@@ -162,10 +162,8 @@ static int parse_code(ph_code *code, const char *text, ph_error *error) {
         found[count++] = c;
     }
     if (count == ID_DIGITS)
-        return ph_fail(error, PH_ERR_BAD_INVITE,
-                       "\"%.60s\" is only the start of a code like " EXAMPLE ". Ask for all of it. If it is a room of "
-                       "frp-sh's, use: porthole game join",
-                       text);
+        return ph_fail_because(error, PH_ERR_BAD_INVITE, "frp_code",
+                               "\"%.60s\" is only the start of a code like " EXAMPLE ". Ask for all of it.", text);
     if (count != ID_DIGITS + SECRET_DIGITS)
         return ph_fail(error, PH_ERR_BAD_INVITE,
                        "The code \"%.60s\" is too %s: one looks like " EXAMPLE ". Ask for it again, and paste it.",

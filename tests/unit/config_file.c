@@ -55,6 +55,7 @@ TEST(files_as_people_save_them) {
         {"a = \"C:\\new\\table\"\nb = \"saves\\new\\world\"", "a=<C:\\new\\table>b=<saves\\new\\world>"},
         {"a = 0x1F\nb = +5\nc = 0o17\nd = 0b11\ne = 0b2\nf = -1.5", "a=<31>b=<5>c=<15>d=<3>e=<0b2>f=<-1.5>"},
         {"a = 80# web\nb = true#yes\nc = 12#ab", "a=<80>b=<true>c=<12#ab>"},
+        {"```toml\na = 1\n```", "a=<1>"},
         {"; note\na: 1\nt . \"b\" = 2", "a=<1>t.b=<2>"},
         {"a = \"\"\"\n\n\"\"\"\r\nb = [\"x\",\nc = 1", "bad_config, line 4: the list o"},
         {"a = [[1]]", "bad_config, line 1: the list o"},
