@@ -9,7 +9,6 @@
 #include "wire/lan.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
 enum {
     LAN_PORT = 25608,
@@ -17,28 +16,50 @@ enum {
     ANSWERS_PER_SECOND = 200,
     SEARCH_EVERY_MS = 150, /* Wi-Fi does not repeat a lost broadcast */
     SEARCH_ROUNDS = 9,
+    BRIEF_ROUNDS = 2,
 };
 
 struct ph_lan_answer {
     uv_loop_t *loop;
     ph_udp *udp;
     ph_timer *reopen;
-    char room_id[PH_ROOM_ID_BYTES];
-    uint8_t key[32];
-    ph_lan_place place;
+    ph_lan_answer_config config;
     ph_rate rate;
 };
 
+/* False if there is nothing to offer. `theirs` is NULL for a search with the wrong key. */
+static bool choose_place(const ph_lan_answer *answer, const ph_lan_card *theirs, ph_lan_place *place) {
+    ph_lan_card ours = {0};
+    ph_server_name name;
+    ph_addr addr;
+    *place = (ph_lan_place){0};
+    answer->config.place(answer->config.context, place->server, &ours);
+    if (ours.port && (!theirs || theirs->port)) {
+        *place = (ph_lan_place){.card = ours};
+        return true;
+    }
+    /* A neighbour must not be sent to its own loopback. */
+    if (ph_server_name_split(&name, place->server) && ph_addr_parse(&addr, name.host, 0) && ph_addr_is_loopback(&addr))
+        *place = (ph_lan_place){.port = name.port};
+    return place->port || *place->server;
+}
+
 static void on_search(void *context, ph_udp *udp, ph_udp_batch *batch) {
     ph_lan_answer *answer = context;
+    const ph_lan_answer_config *config = &answer->config;
     uint8_t nonce[PH_LAN_NONCE_BYTES], out[PH_LAN_DATAGRAM_BYTES];
     for (ph_bytes datagram = {0}; ph_udp_next(batch, &datagram);) {
-        ph_lan_verdict verdict = ph_lan_search_parse(datagram, answer->room_id, answer->key, nonce);
-        if (verdict == PH_LAN_UNRELATED ||
+        ph_lan_card card;
+        ph_lan_place place;
+        ph_lan_verdict verdict = ph_lan_search_parse(datagram, config->room_id, config->keys->lan, nonce, &card);
+        if (verdict == PH_LAN_UNRELATED || !choose_place(answer, verdict == PH_LAN_MATCH ? &card : NULL, &place) ||
             !ph_rate_take(&answer->rate, 1, ANSWERS_PER_SECOND, ANSWERS_PER_SECOND, uv_now(answer->loop)))
             continue;
-        ph_lan_answer_put(out, nonce, answer->key, verdict == PH_LAN_MATCH ? &answer->place : NULL);
+        ph_lan_answer_put(out, nonce, config->keys->lan, verdict == PH_LAN_MATCH ? &place : NULL);
         ph_udp_send_to(udp, &batch->remote, (ph_bytes){out, sizeof out});
+        ph_addr searcher = ph_addr_with_port(&batch->remote, card.port);
+        if (card.port && place.card.port)
+            config->met(config->context, &card.node, &searcher);
     }
 }
 
@@ -54,18 +75,9 @@ static void open_answer(void *context) {
     }
 }
 
-ph_lan_answer *ph_lan_answer_new(uv_loop_t *loop, const char *room_id, const ph_room_keys *keys, const char *server) {
+ph_lan_answer *ph_lan_answer_new(uv_loop_t *loop, const ph_lan_answer_config *config) {
     ph_lan_answer *answer = ph_alloc(sizeof *answer);
-    *answer = (ph_lan_answer){.loop = loop};
-    snprintf(answer->room_id, sizeof answer->room_id, "%s", room_id);
-    memcpy(answer->key, keys->lan, sizeof answer->key);
-    ph_server_name name;
-    ph_addr addr;
-    /* A neighbour must not be sent to its own loopback. */
-    if (ph_server_name_split(&name, server) && ph_addr_parse(&addr, name.host, 0) && ph_addr_is_loopback(&addr))
-        answer->place.port = name.port;
-    else
-        snprintf(answer->place.server, sizeof answer->place.server, "%s", server);
+    *answer = (ph_lan_answer){.loop = loop, .config = *config};
     answer->reopen = ph_timer_new(loop, open_answer, answer);
     open_answer(answer);
     return answer;
@@ -82,10 +94,8 @@ void ph_lan_answer_close(ph_lan_answer *answer) {
 struct ph_lan_search {
     ph_udp *udp;
     ph_timer *timer;
-    ph_lan_search_done_fn *done;
-    void *context;
-    char room_id[PH_ROOM_ID_BYTES];
-    uint8_t key[32], nonce[PH_LAN_NONCE_BYTES];
+    ph_lan_search_config config;
+    uint8_t nonce[PH_LAN_NONCE_BYTES];
     int rounds;
     bool wrong_key; /* anyone can say so, so the search goes on */
 };
@@ -94,17 +104,22 @@ static void conclude(ph_lan_search *search, const char *server, const ph_error *
     ph_udp_close(search->udp);
     search->udp = NULL;
     ph_timer_at(search->timer, PH_NEVER);
-    search->done(search->context, server, error);
+    search->config.done(search->config.context, server, error);
 }
 
 static void on_answer(void *context, ph_udp *udp PH_UNUSED, ph_udp_batch *batch) {
     ph_lan_search *search = context;
     for (ph_bytes datagram = {0}; ph_udp_next(batch, &datagram);) {
         ph_lan_place place;
-        ph_lan_verdict verdict = ph_lan_answer_parse(datagram, search->nonce, search->key, &place);
+        ph_lan_verdict verdict = ph_lan_answer_parse(datagram, search->nonce, search->config.keys->lan, &place);
         search->wrong_key |= verdict == PH_LAN_WRONG_KEY;
         if (verdict != PH_LAN_MATCH)
             continue;
+        if (place.card.port) {
+            ph_addr member = ph_addr_with_port(&batch->remote, place.card.port);
+            search->config.met(search->config.context, &place.card.node, &member);
+            continue;
+        }
         char server[PH_SERVER_BYTES];
         ph_addr answerer = ph_addr_with_port(&batch->remote, place.port);
         if (!*place.server)
@@ -118,7 +133,7 @@ static void on_answer(void *context, ph_udp *udp PH_UNUSED, ph_udp_batch *batch)
 
 static void ask(ph_lan_search *search, const ph_interface *from, ph_addr to) {
     uint8_t out[PH_LAN_DATAGRAM_BYTES];
-    ph_lan_search_put(out, search->nonce, search->room_id, search->key);
+    ph_lan_search_put(out, search->nonce, search->config.room_id, search->config.keys->lan, &search->config.card);
     /* The source address picks the interface, with or without a route. */
     ph_udp_send(search->udp, &(ph_udp_batch){.remote = ph_addr_with_port(&to, LAN_PORT),
                                              .local = from->address,
@@ -150,7 +165,7 @@ static void ask_everywhere(ph_lan_search *search) {
 
 static void on_round(void *context) {
     ph_lan_search *search = context;
-    if (search->udp && search->rounds < SEARCH_ROUNDS) {
+    if (search->udp && search->rounds < (search->config.brief ? BRIEF_ROUNDS : SEARCH_ROUNDS)) {
         ask_everywhere(search);
         search->rounds++;
         ph_timer_after(search->timer, SEARCH_EVERY_MS);
@@ -161,22 +176,19 @@ static void on_round(void *context) {
         ph_error_set(
             &error, PH_ERR_WRONG_CODE,
             "The room %s is on this network, but the rest of the code is wrong. Ask for it again, and paste it.",
-            search->room_id);
+            search->config.room_id);
     else
         ph_error_set(&error, PH_ERR_NO_SUCH_ROOM,
                      "Nobody on this network has the room %s. Check the code and that your friend is still hosting, or "
                      "ask for the whole invite, with the part after \"@\".",
-                     search->room_id);
+                     search->config.room_id);
     conclude(search, NULL, &error);
 }
 
-ph_lan_search *ph_lan_search_new(uv_loop_t *loop, const char *room_id, const ph_room_keys *keys,
-                                 ph_lan_search_done_fn *done, void *context) {
+ph_lan_search *ph_lan_search_new(uv_loop_t *loop, const ph_lan_search_config *config) {
     static const ph_udp_callbacks on_udp = {.received = on_answer};
     ph_lan_search *search = ph_alloc(sizeof *search);
-    *search = (ph_lan_search){.done = done, .context = context};
-    snprintf(search->room_id, sizeof search->room_id, "%s", room_id);
-    memcpy(search->key, keys->lan, sizeof search->key);
+    search->config = *config;
     randombytes_buf(search->nonce, sizeof search->nonce);
     ph_error error;
     if (ph_udp_open(loop, &(ph_addr){0}, PH_UDP_SHARE_PORT, &on_udp, search, &search->udp, &error))

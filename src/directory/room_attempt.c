@@ -1,8 +1,10 @@
 #include "directory/room_attempt.h"
 
 #include "base/stretch.h"
+#include "io/blocking.h"
 #include "io/timer.h"
 
+#include <sodium.h>
 #include <stdio.h>
 
 #define ANSWER_TIMEOUT_MS 6000
@@ -16,12 +18,15 @@ struct ph_room_attempt {
     ph_timer *deadline;
     uint64_t asked_ms, rtt_ms;
     bool answered;
+    ph_room_frame challenge; /* of no type until it has come */
+    ph_blocking *stretching;
 };
 
 void ph_room_attempt_close(ph_room_attempt *attempt) {
     if (!attempt)
         return;
     ph_conn_close(attempt->conn);
+    ph_blocking_close(attempt->stretching);
     ph_timer_close(attempt->deadline);
     free(attempt);
 }
@@ -94,25 +99,64 @@ static void on_connected(void *context) {
     ph_timer_after(attempt->deadline, ANSWER_TIMEOUT_MS);
 }
 
-static void answer(ph_room_attempt *attempt, const ph_room_frame *challenge) {
-    ph_room_credentials *me = attempt->credentials;
-    bool with_password = me->password && challenge->flags & PH_ROOM_WANTS_PASSWORD;
-    /* On the loop, but only once for each server. */
-    if (with_password && (!me->password_stretched || memcmp(me->salt, challenge->salt, sizeof me->salt) != 0)) {
-        memcpy(me->salt, challenge->salt, sizeof me->salt);
-        ph_stretch(me->password_key, ph_text_bytes(me->password), me->salt);
-        me->password_stretched = true;
-    }
+static bool needs_password(const ph_room_attempt *attempt) {
+    return attempt->credentials->password && attempt->challenge.flags & PH_ROOM_WANTS_PASSWORD;
+}
+
+static void answer(ph_room_attempt *attempt) {
+    const ph_room_credentials *me = attempt->credentials;
     ph_room_frame enter = {.type = PH_ROOM_ENTER, .flags = me->create ? PH_ROOM_CREATE : 0, .node = me->node};
     snprintf(enter.room.id, sizeof enter.room.id, "%s", me->room_id);
     memcpy(enter.ticket, me->ticket, sizeof enter.ticket);
-    ph_room_enter_sign(&enter, challenge->nonce, &me->room_key, &me->node_key, with_password ? me->password_key : NULL);
+    ph_room_enter_sign(&enter, attempt->challenge.nonce, &me->room_key, &me->node_key,
+                       needs_password(attempt) ? me->password_key : NULL);
     ph_buf out = {0};
     ph_room_frame_put(&out, &enter);
     ph_conn_write(attempt->conn, ph_buf_bytes(&out));
     ph_buf_free(&out);
     attempt->answered = true;
+}
+
+typedef struct {
+    char *password;
+    uint8_t salt[PH_ROOM_SALT_BYTES], key[32];
+} stretching;
+
+static void stretch(void *data) {
+    stretching *s = data;
+    ph_stretch(s->key, ph_text_bytes(s->password), s->salt);
+}
+
+static void release(void *data) {
+    stretching *s = data;
+    sodium_memzero(s->password, strlen(s->password));
+    free(s->password);
+}
+
+static void on_stretched(void *context, void *data) {
+    ph_room_attempt *attempt = context;
+    const stretching *s = data;
+    ph_room_credentials *me = attempt->credentials;
+    attempt->stretching = NULL;
+    memcpy(me->salt, s->salt, sizeof me->salt);
+    memcpy(me->password_key, s->key, sizeof me->password_key);
+    me->password_stretched = true;
+    answer(attempt);
+}
+
+static void take_challenge(ph_room_attempt *attempt, const ph_room_frame *challenge) {
+    const ph_room_credentials *me = attempt->credentials;
+    attempt->challenge = *challenge;
     attempt->rtt_ms = uv_now(attempt->loop) - attempt->asked_ms;
+    if (!needs_password(attempt) ||
+        (me->password_stretched && memcmp(me->salt, challenge->salt, sizeof me->salt) == 0)) {
+        answer(attempt);
+        return;
+    }
+    stretching s = {.password = ph_strdup(me->password)};
+    memcpy(s.salt, challenge->salt, sizeof s.salt);
+    ph_blocking_task task = {.work = stretch, .done = on_stretched, .release = release, .context = attempt};
+    attempt->stretching = ph_blocking_start(attempt->loop, &task, &s, sizeof s);
 }
 
 static void succeed(ph_room_attempt *attempt, const ph_room_frame *entered) {
@@ -135,8 +179,8 @@ static size_t on_input(void *context, ph_bytes bytes) {
     ph_error error;
     int taken;
     while ((taken = ph_room_frame_take(&rest, &frame)) > 0) {
-        if (frame.type == PH_ROOM_CHALLENGE && !attempt->answered) {
-            answer(attempt, &frame);
+        if (frame.type == PH_ROOM_CHALLENGE && !attempt->challenge.type) {
+            take_challenge(attempt, &frame);
         } else if (frame.type == PH_ROOM_ENTERED && attempt->answered) {
             succeed(attempt, &frame);
             break;

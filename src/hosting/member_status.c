@@ -1,7 +1,6 @@
 #include "hosting/member_status.h"
 
 #include "base/map.h"
-#include "base/text.h"
 #include "wire/member_status.h"
 #include "wire/room.h"
 
@@ -37,11 +36,7 @@ static void on_stance(void *context, ph_peer *peer, const ph_message *message) {
         ph_map_add(&statuses->words, w = ph_memdup(&(word){.id = n->from}, sizeof *w));
     w->stance = (ph_stance){n->seat, n->epoch, n->offer, n->hearing, {.epoch = n->tip_epoch, .number = n->tip_number}};
     memcpy(w->stance.tip.id, n->tip, PH_HASH_BYTES);
-    w->standing = (ph_standing){n->copies, n->fetched_bytes, n->fetching_bytes, n->server_is_member, ""};
-    char server[PH_SERVER_BYTES];
-    if (n->own_server.len &&
-        ph_server_name_parse(w->standing.own_server, ph_text_clean(server, sizeof server, n->own_server), NULL))
-        *w->standing.own_server = '\0';
+    w->standing = (ph_standing){n->copies, n->fetched_bytes, n->fetching_bytes, n->server_is_member};
     if (first) {
         on_up(statuses, peer);
         statuses->callbacks->met(statuses->context, peer);
@@ -93,8 +88,7 @@ void ph_member_status_deliberate(const ph_member_status *statuses, ph_takeover *
     }
     ph_takeover_update(
         takeover,
-        &(ph_takeover_view){peers, count, ph_room_server_reachable(statuses->room), ph_room_expected(statuses->room)},
-        now_ms);
+        &(ph_takeover_view){peers, count, ph_room_is_online(statuses->room), ph_room_expected(statuses->room)}, now_ms);
 }
 
 void ph_member_status_declare(ph_member_status *statuses, const ph_stance *stance, const ph_standing *standing) {
@@ -110,8 +104,7 @@ void ph_member_status_declare(ph_member_status *statuses, const ph_stance *stanc
                                               .copies = standing->copies,
                                               .fetched_bytes = standing->fetched_bytes,
                                               .fetching_bytes = standing->fetching_bytes,
-                                              .server_is_member = standing->server_is_member,
-                                              .own_server = ph_text_bytes(standing->own_server)});
+                                              .server_is_member = standing->server_is_member});
     if (!ph_bytes_equal(ph_buf_bytes(&frame), ph_buf_bytes(&statuses->declared)))
         ph_mesh_broadcast_frame(statuses->mesh, ph_buf_bytes(&frame), NULL);
     ph_buf_free(&statuses->declared);

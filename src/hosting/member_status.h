@@ -10,7 +10,6 @@ typedef struct {
     bool copies;                            /* it fetches new versions */
     uint64_t fetched_bytes, fetching_bytes; /* of the one that it is fetching */
     bool server_is_member;                  /* the room's server runs inside a member, and goes when that does */
-    char own_server[PH_SERVER_BYTES];       /* where it runs one itself, or empty */
 } ph_standing;
 
 typedef struct ph_member_status ph_member_status;

@@ -1,4 +1,5 @@
-/* One room as a member sees it: an admitted link to each other member, and messages on those links. */
+/* One room as a member sees it: finding the others, an admitted link to each, and messages on those links. A server,
+ * the LAN and the DHT are three ways to meet one member, and that member introduces the rest. */
 #pragma once
 
 #include "base/event.h"
@@ -6,6 +7,7 @@
 #include "link/link.h"
 #include "path/endpoint.h"
 #include "room/local_node.h"
+#include "wire/version_note.h"
 
 typedef struct ph_room ph_room;
 typedef struct ph_member ph_member;
@@ -19,12 +21,12 @@ typedef enum {
     PH_LANES
 } ph_lane;
 
-/* What the server says of a member. */
+/* Whether a member is there, by the server's word, or else by its silence while we were online ourselves. */
 typedef enum {
-    PH_PRESENCE_UNKNOWN, /* the server is out of our own reach */
-    PH_PRESENCE_HERE,
-    PH_PRESENCE_CLOSED, /* its connection closed */
-    PH_PRESENCE_SILENT, /* nothing heard of it for 20 s, or it has not come back to a restarted server */
+    PH_PRESENCE_UNKNOWN, /* we are not online, so its silence means nothing */
+    PH_PRESENCE_HERE,    /* or not yet known to be gone */
+    PH_PRESENCE_CLOSED,  /* its connection to the server closed */
+    PH_PRESENCE_SILENT,  /* nothing heard of it for 20 s, or it has not come back to a restarted server */
 } ph_presence;
 
 typedef struct {
@@ -40,7 +42,8 @@ typedef struct {
 
 /* Each may be NULL, and may call any ph_room_* function. None is called from within one. */
 typedef struct {
-    /* We are in the room on the server, the first time or again; ph_room_expected says who else is. */
+    /* Once: the first look for other members is over, and ph_room_expected says how many it found. Members may have
+     * joined before. */
     void (*entered)(void *context);
     /* The room cannot be entered; close it. */
     void (*failed)(void *context, const ph_error *error);
@@ -51,34 +54,58 @@ typedef struct {
     void (*message)(void *context, ph_member *member, ph_lane lane, ph_bytes message);
     /* The lane's backlog has fallen below PH_LINK_LOW_WATER_BYTES. */
     void (*drained)(void *context, ph_member *member, ph_lane lane);
-    /* Its path or its presence changed. */
+    /* Its path changed, or the server said something of it. Presence also changes with time alone. */
     void (*changed)(void *context, ph_member *member);
     /* False keeps a key out: a ban. */
     bool (*admits)(void *context, const uint8_t key[PH_KEY_BYTES]);
+    /* ph_room_newest_note has changed. It may come before or after `entered`. */
+    void (*noted)(void *context);
 } ph_room_observer;
 
 /* `self` and `events` must outlive the room; the rest is copied. */
 typedef struct {
     const ph_local_node *self;
-    const ph_events *events; /* gets `peer`, `path` and notices */
-    ph_invite invite;        /* with a server */
-    ph_room_keys keys;
-    bool create, patient; /* as in ph_room_client_config */
+    const ph_events *events; /* gets `hosting`, `peer`, `path` and notices */
+    ph_invite invite;
+    const char *home_server; /* also asked for a bare code, or NULL */
+    bool create;             /* be the room if nobody else is there; otherwise that is a failure */
+    bool patient;            /* keep trying a server that is away */
+    bool look_first;         /* with `create` and a bare code: somebody else may be hosting, so look before entering */
+    bool hosts;              /* expects to host, so a port that it cannot have is a failure at the start */
     const char *password;
+    uint16_t own_server_port; /* a port that the user has forwarded, or 0 */
     ph_path_options paths;
 } ph_room_config;
 
+/* Never fails at once, and calls no observer before the loop has run. */
 ph_room *ph_room_new(uv_loop_t *loop, const ph_room_config *config);
 /* Says goodbye to everyone, without waiting for messages on their way. No callback follows. NULL is fine. */
 void ph_room_close(ph_room *room);
 /* Observers are called in the order in which they were added, and stay until the room closes. */
 void ph_room_observe(ph_room *room, const ph_room_observer *observer, void *context);
 
-/* Carries on at another server, creating the room there if need be. Links on direct paths do not notice. */
-void ph_room_move(ph_room *room, const char *server);
-bool ph_room_server_reachable(const ph_room *room);
-/* How many others the server lists, linked yet or not. */
+/* Whether our own game is being served. While it is, the room emits `hosting` with the invite: as soon as that works,
+ * and whenever it changes. */
+void ph_room_set_hosting(ph_room *room, bool hosting);
+const ph_invite *ph_room_invite(const ph_room *room);
+/* The room's server, once it has turned out to be one that outlasts the members and so is worth remembering; or NULL.
+ */
+const char *ph_room_lasting_server(const ph_room *room);
+/* We have entered at a server that runs inside a member, and goes when that member does. */
+bool ph_room_server_is_member(const ph_room *room);
+
+/* What an election needs, with each member's presence. */
+bool ph_room_has_entered(const ph_room *room);
+/* Our own network works, as the server or the DHT bears out; so it is the others who are missing, and not we. */
+bool ph_room_is_online(const ph_room *room);
+/* How many others are taken to be here, linked yet or not. */
 size_t ph_room_expected(const ph_room *room);
+
+/* Puts the newest version that we know of into the room's record, unless that names one of a higher rank. Cheap to call
+ * again with the same. */
+void ph_room_set_note(ph_room *room, const ph_version_note *note);
+/* The highest-ranking note that others have left in the room's record, or NULL. Any member may have written it. */
+const ph_version_note *ph_room_newest_note(const ph_room *room);
 
 /* The joined member after `member`, or the first after NULL; NULL at the end. */
 ph_member *ph_room_next(const ph_room *room, const ph_member *member);
@@ -86,6 +113,8 @@ ph_member *ph_room_find(const ph_room *room, const ph_node_id *id);
 ph_member_info ph_member_describe(const ph_member *member);
 /* The same of every member, as a list. */
 json_t *ph_room_describe(const ph_room *room);
+/* For the `room` event: a server has us listed now. */
+bool ph_room_server_reachable(const ph_room *room);
 ph_link *ph_member_link(const ph_member *member);
 
 /* Copies the message. A lane is a channel of the link, and has its limits. */

@@ -16,7 +16,6 @@ enum {
     UNSETTLED_TICK_MS = 100,
     SETTLED_TICK_MS = 1000,
     CATCH_UP_MS = 35000, /* with no piece of the newest version coming */
-    SERVER_GONE_MS = 500,
 };
 
 struct ph_hosting {
@@ -41,9 +40,6 @@ struct ph_hosting {
 
     bool follows;
     ph_node_id followed;
-    bool server_is_member, server_judged;
-    uint64_t server_seen_ms;
-    char moved_to[PH_SERVER_BYTES];
 
     ph_stop_level stops;
     bool over;
@@ -82,9 +78,7 @@ static void on_serving(void *context) {
     keeper->serving = true;
     ph_takeover_serving(&keeper->takeover);
     ph_forwarding_host(keeper->config.play, &keeper->shares, keeper->binding.seed);
-    if (ph_server_finder_is_invitable(keeper->config.finder) &&
-        (ph_room_server_reachable(keeper->config.room) || !keeper->server_is_member))
-        ph_server_finder_tell_invite(keeper->config.finder);
+    ph_room_set_hosting(keeper->config.room, true);
     ph_hosting_stir(keeper);
 }
 
@@ -134,6 +128,7 @@ static void on_run_ended(void *context, const ph_error *error) {
     keeper->handing_over = keeper->serving && !keeper->deposed;
     keeper->handover = (ph_handover){0};
     keeper->serving = false;
+    ph_room_set_hosting(keeper->config.room, false);
     ph_forwarding_stop_hosting(keeper->config.play);
     if (error && keeper->config.shares)
         keeper->error = *error;
@@ -200,6 +195,7 @@ static void depose(ph_hosting *keeper, const char *why) {
     keeper->takeover.self.seat = PH_SEAT_GUEST;
     ph_emit_notice(keeper->config.events, "stepping_down", "%s, so you stop hosting. What was played here is kept.",
                    why);
+    ph_room_set_hosting(keeper->config.room, false);
     ph_forwarding_stop_hosting(keeper->config.play);
     ph_host_run_stop(keeper->run, false);
 }
@@ -217,34 +213,10 @@ static void follow_host(ph_hosting *keeper) {
     ph_forwarding_trust(keeper->config.play, &takeover->host);
 }
 
-/* A server that was inside a member goes with that member: the next host runs one, and the others move there. */
-static void keep_a_server(ph_hosting *keeper, uint64_t now_ms) {
-    ph_server_finder *finder = keeper->config.finder;
-    ph_stance stance;
-    ph_standing host = {0};
-    ph_error error;
-    if (keeper->takeover.has_host)
-        ph_member_status_heard(keeper->statuses, &keeper->takeover.host, &stance, &host);
-    keeper->server_is_member |= host.server_is_member || ph_server_finder_runs_server(finder);
-    if (!keeper->server_judged && (keeper->serving || keeper->follows) && !keeper->server_is_member)
-        keeper->config.lasting_server(keeper->config.context);
-    keeper->server_judged |= keeper->serving || keeper->follows;
-    if (ph_room_server_reachable(keeper->config.room) || !keeper->server_seen_ms)
-        keeper->server_seen_ms = now_ms;
-    if (!keeper->server_is_member || ph_server_finder_runs_server(finder) ||
-        now_ms - keeper->server_seen_ms < SERVER_GONE_MS)
-        return;
-    if (keeper->serving && ph_server_finder_run_server(finder, &error))
-        keeper->server_seen_ms = now_ms;
-    else if (*host.own_server && strcmp(host.own_server, keeper->moved_to) != 0)
-        ph_server_finder_move(finder, memcpy(keeper->moved_to, host.own_server, sizeof keeper->moved_to));
-}
-
 static void declare(ph_hosting *keeper, const ph_sync_state *copy) {
     ph_download_progress progress = copy->download ? ph_download_describe(copy->download) : (ph_download_progress){0};
-    ph_standing standing = {copy->copies, progress.held_bytes, progress.bytes, keeper->server_is_member, ""};
-    if (ph_server_finder_runs_server(keeper->config.finder))
-        memcpy(standing.own_server, ph_server_finder_invite(keeper->config.finder)->server, PH_SERVER_BYTES);
+    ph_standing standing = {copy->copies, progress.held_bytes, progress.bytes,
+                            ph_room_server_is_member(keeper->config.room)};
     ph_member_status_declare(keeper->statuses, &keeper->takeover.self, &standing);
 }
 
@@ -296,13 +268,10 @@ static void tend(void *context) {
         takeover->self.offer = readiness(keeper);
         ph_member_status_deliberate(keeper->statuses, takeover, now_ms);
         act(keeper, &copy, now_ms);
-        keep_a_server(keeper, now_ms);
         declare(keeper, &copy);
     }
     keeper->over = keeper->stops && !keeper->run && !keeper->handing_over;
-    bool is_calm = ph_takeover_is_settled(takeover)
-                       ? ph_room_server_reachable(keeper->config.room) || !keeper->server_is_member
-                       : takeover->self.offer == PH_OFFER_NONE && !takeover->has_host;
+    bool is_calm = ph_takeover_is_settled(takeover) || (takeover->self.offer == PH_OFFER_NONE && !takeover->has_host);
     if (keeper->over)
         keeper->config.ended(keeper->config.context, keeper->error.code ? &keeper->error : NULL);
     else if (!ph_timer_is_set(keeper->timer))
@@ -406,10 +375,6 @@ void ph_hosting_stop(ph_hosting *keeper, ph_stop_level level) {
     if (keeper->run)
         ph_host_run_stop(keeper->run, keeper->stops == PH_STOP_NOW);
     ph_hosting_stir(keeper);
-}
-
-bool ph_hosting_is_serving(const ph_hosting *keeper) {
-    return keeper->serving;
 }
 
 static json_t *describe_fetch(const ph_download *download) {

@@ -4,7 +4,7 @@
 
 #include "base/stop.h"
 #include "hosting/host_run.h"
-#include "room/server_finder.h"
+#include "room/forwarding.h"
 #include "session/room_record.h"
 #include "swarm/sync.h"
 
@@ -21,15 +21,12 @@ typedef struct {
 typedef struct {
     const ph_local_node *self;
     const ph_events *events;
-    ph_server_finder *finder;
     ph_room *room;
     ph_forwarding *play;
     ph_mesh *mesh;
     const ph_hosting_options *hosting; /* its folder may be NULL, for one of our choosing */
     const ph_shares *shares;           /* of a `host` command, or NULL */
     ph_copy_options copy;
-    /* The room's server has turned out not to be inside a member, so it is worth remembering. */
-    void (*lasting_server)(void *context);
     /* Once, from the loop: close it. `error` is NULL after a stop, or when the game has ended well. */
     void (*ended)(void *context, const ph_error *error);
     void *context;
@@ -42,11 +39,10 @@ void ph_hosting_close(ph_hosting *keeper);
 /* Hands over, if it hosts. `ended` follows. */
 void ph_hosting_stop(ph_hosting *keeper, ph_stop_level level);
 
-/* For the room's observer, and the server finder's. */
+/* For the room's observer. */
 void ph_hosting_stir(ph_hosting *keeper);
 void ph_hosting_on_goodbye(ph_hosting *keeper, const ph_node_id *id);
 bool ph_hosting_admits(const ph_hosting *keeper, const uint8_t key[PH_KEY_BYTES]);
-bool ph_hosting_is_serving(const ph_hosting *keeper);
 
 /* {world, name, number, fetching, holders} */
 json_t *ph_hosting_describe(const ph_hosting *keeper);

@@ -25,13 +25,11 @@ struct ph_session {
     bool filing, stopping, follows_minecraft;
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
     int claim; /* of this node's place in the room */
-    ph_server_finder *finder;
     ph_room *room;
     ph_forwarding *play;
     ph_room_mesh *mesh;
     ph_hosting *keeper; /* in a room with a world */
     ph_host_run *run;   /* a host's in one without */
-    bool serving;
     ph_timer *end;
     ph_error error;
 };
@@ -63,7 +61,7 @@ static void run_task(ph_session *session, int (*work)(void *, ph_store *, ph_pro
               .new_code = config->new_code,
               .keypair = config->self->keypair,
               .shares = config->shares,
-              .invite = session->finder ? *ph_server_finder_invite(session->finder) : config->invite,
+              .invite = session->room ? *ph_room_invite(session->room) : config->invite,
               .record.binding = session->record.binding};
     if (!session->worker)
         session->worker = ph_worker_new(session->loop, NULL);
@@ -78,7 +76,10 @@ static void take_record(ph_session *session, task *e) {
 
 static void on_end(void *context) {
     ph_session *session = context;
-    ph_server_finder_close(session->finder);
+    ph_hosting_close(session->keeper);
+    ph_room_mesh_close(session->mesh);
+    ph_forwarding_close(session->play);
+    ph_room_close(session->room);
     ph_worker_close(session->worker);
     ph_timer_close(session->end);
     if (session->claim >= 0)
@@ -129,29 +130,22 @@ static int note_server(void *data, ph_store *store, ph_progress *progress PH_UNU
     return ph_room_record_note_server(store, &e->record.binding.world.id, e->invite.server, error);
 }
 
-static void on_lasting_server(void *context) {
-    ph_session *session = context;
-    if (strcmp(session->record.server, ph_server_finder_invite(session->finder)->server) != 0)
-        run_task(session, note_server, NULL);
-}
-
 static void start_keeper(ph_session *session) {
     const ph_session_config *config = &session->config;
-    if (session->keeper || session->stopping || !session->record.has_binding || !session->finder ||
-        !ph_server_finder_is_invitable(session->finder))
+    if (session->keeper || session->stopping || !session->record.has_binding || !ph_room_has_entered(session->room))
         return;
-
+    const char *server = ph_room_lasting_server(session->room);
+    if (server && strcmp(session->record.server, server) != 0)
+        run_task(session, note_server, NULL);
     session->keeper = ph_hosting_new(session->loop,
                                      &(ph_hosting_config){.self = config->self,
                                                           .events = config->events,
-                                                          .finder = session->finder,
                                                           .room = session->room,
                                                           .play = session->play,
                                                           .mesh = ph_room_mesh_get(session->mesh),
                                                           .hosting = &config->hosting,
                                                           .shares = config->hosts ? &config->shares : NULL,
                                                           .copy = config->copy,
-                                                          .lasting_server = on_lasting_server,
                                                           .ended = on_part_ended,
                                                           .context = session},
                                      &session->record);
@@ -200,7 +194,7 @@ static void on_binding(void *context, ph_peer *peer PH_UNUSED, const ph_message 
     const ph_world_binding *had = &session->record.binding;
     ph_world_binding fresh;
     if (session->filing || session->run || ph_world_binding_open(&fresh, ph_as_world_binding(message)->binding) ||
-        !ph_code_equal(&fresh.code, &ph_server_finder_invite(session->finder)->code) ||
+        !ph_code_equal(&fresh.code, &ph_room_invite(session->room)->code) ||
         (session->record.has_binding &&
          (fresh.serial <= had->serial || !ph_hash_equal(&fresh.world.id, &had->world.id))))
         return;
@@ -230,42 +224,16 @@ static bool admits(void *context, const uint8_t key[PH_KEY_BYTES]) {
                : !session->record.has_binding || ph_grants_room_role(&session->record.grants, key) != PH_GRANT_BANNED;
 }
 
-static void on_opened(void *context, ph_room *room, ph_forwarding *play) {
-    static const ph_room_observer on_room = {.left = on_left, .changed = on_room_news, .admits = admits};
-    static const ph_handler handlers[] = {{&ph_kind_world_binding, on_binding}, {0}};
-    static const ph_mesh_observer on_mesh = {.handlers = handlers, .up = send_binding};
-    ph_session *session = context;
-    session->room = room;
-    session->play = play;
-    session->mesh = ph_room_mesh_new(session->loop, room, session->config.self,
-                                     &ph_server_finder_invite(session->finder)->code, session->config.only_keeps);
-    ph_mesh_observe(ph_room_mesh_get(session->mesh), &on_mesh, session);
-    ph_room_observe(room, &on_room, session);
-}
-
-static void on_closing(void *context) {
-    ph_session *session = context;
-    ph_hosting_close(session->keeper);
-    ph_room_mesh_close(session->mesh);
-    session->keeper = NULL;
-    session->mesh = NULL;
-    session->room = NULL;
-    session->play = NULL;
-}
-
 static void on_serving(void *context) {
     ph_session *session = context;
-    session->serving = true;
     ph_forwarding_host(session->play, &session->config.shares, session->seed);
-    ph_server_finder_tell_invite(session->finder);
+    ph_room_set_hosting(session->room, true);
 }
 
-static void on_invitable(void *context) {
+static void on_entered(void *context) {
     ph_session *session = context;
     const ph_session_config *config = &session->config;
-    if (session->serving || (session->keeper && ph_hosting_is_serving(session->keeper)))
-        ph_server_finder_tell_invite(session->finder);
-    else if (session->record.has_binding)
+    if (session->record.has_binding)
         start_keeper(session);
     else if (config->hosts && !session->run && !session->stopping)
         session->run = ph_host_run_start(session->loop, &(ph_host_run_config){.options = &config->hosting,
@@ -299,34 +267,44 @@ static int claim_seat(ph_session *session, const ph_code *code, ph_error *error)
     return session->claim >= 0 ? 0 : ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
 }
 
-static void open_finder(ph_session *session) {
+static void open_room(ph_session *session) {
+    static const ph_room_observer on_room = {
+        .entered = on_entered, .failed = on_failed, .left = on_left, .changed = on_room_news, .admits = admits};
+    static const ph_handler handlers[] = {{&ph_kind_world_binding, on_binding}, {0}};
+    static const ph_mesh_observer on_mesh = {.handlers = handlers, .up = send_binding};
     const ph_session_config *config = &session->config;
-    bool has_server = config->hosts || *config->invite.server;
-    ph_server_finder_config finder = {.self = config->self,
-                                      .invite = config->hosts ? hosts_invite(session) : config->invite,
-                                      .home_server = config->server,
-                                      .create = config->hosts || (has_server && session->record.has_binding &&
-                                                                  (config->only_keeps || session->record.has_versions)),
-                                      .patient = config->only_keeps,
-                                      .search_first = session->record.has_versions && !config->new_code,
-                                      .password = config->password,
-                                      .own_server_port = config->own_server_port,
-                                      .paths = config->paths,
-                                      .play = {.events = config->events,
-                                               .listen = config->listen,
-                                               .listen_count = config->listen_count,
-                                               .trust_founder = !config->hosts,
-                                               .follows_minecraft = session->follows_minecraft,
-                                               .no_local_ports = config->only_keeps,
-                                               .failed = on_failed,
-                                               .context = session},
-                                      .opened = on_opened,
-                                      .closing = on_closing,
-                                      .invitable = on_invitable};
+    const ph_room_record *record = &session->record;
+    ph_room_config room = {.self = config->self,
+                           .events = config->events,
+                           .invite = config->hosts ? hosts_invite(session) : config->invite,
+                           .home_server = config->server,
+                           .create =
+                               config->hosts || (record->has_binding && (config->only_keeps || record->has_versions)),
+                           .patient = config->only_keeps,
+                           .look_first = !config->hosts || (record->has_versions && !config->new_code),
+                           .hosts = config->hosts,
+                           .password = config->password,
+                           .own_server_port = config->own_server_port,
+                           .paths = config->paths};
     ph_error error;
-    if (claim_seat(session, &finder.invite.code, &error) ||
-        ph_server_finder_new(session->loop, &finder, &session->finder, &error))
+    if (claim_seat(session, &room.invite.code, &error)) {
         on_failed(session, &error);
+        return;
+    }
+    session->room = ph_room_new(session->loop, &room);
+    session->play = ph_forwarding_new(session->loop, session->room,
+                                      &(ph_forwarding_config){.events = config->events,
+                                                              .code = room.invite.code,
+                                                              .listen = config->listen,
+                                                              .listen_count = config->listen_count,
+                                                              .trust_founder = !config->hosts,
+                                                              .follows_minecraft = session->follows_minecraft,
+                                                              .no_local_ports = config->only_keeps,
+                                                              .failed = on_failed,
+                                                              .context = session});
+    session->mesh = ph_room_mesh_new(session->loop, session->room, config->self, &room.invite.code, config->only_keeps);
+    ph_mesh_observe(ph_room_mesh_get(session->mesh), &on_mesh, session);
+    ph_room_observe(session->room, &on_room, session);
 }
 
 static int gather_record(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
@@ -346,7 +324,7 @@ static void on_gathered(void *data, const ph_error *error) {
         on_failed(e->session, error);
     } else if (!e->session->stopping) {
         take_record(e->session, e);
-        open_finder(e->session);
+        open_room(e->session);
     }
 }
 
@@ -382,14 +360,14 @@ ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config) {
     else if (config->hosts && ph_code_seed_for_ports(&config->shares, config->new_code, session->seed, &error))
         on_failed(session, &error);
     else
-        open_finder(session);
+        open_room(session);
     return session;
 }
 
 json_t *ph_session_describe(const ph_session *session) {
     char invite[PH_INVITE_TEXT_BYTES] = "";
-    if (session->finder || !session->config.hosts)
-        ph_invite_text(invite, session->finder ? ph_server_finder_invite(session->finder) : &session->config.invite);
+    if (session->room || !session->config.hosts)
+        ph_invite_text(invite, session->room ? ph_room_invite(session->room) : &session->config.invite);
     json_t *room =
         json_pack("{ss so ss sb so so}", "invite", invite, "node",
                   ph_json_hex(&session->config.self->id, sizeof(ph_node_id)), "name", session->config.self->name,

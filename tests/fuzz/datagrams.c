@@ -23,7 +23,7 @@ static void parse(ph_bytes datagram) {
     ph_packet_tag(datagram);
     ph_packet_parse_header(datagram, &(ph_packet_header){0});
     ph_ping_parse(datagram, &(ph_direction){0}, &(ph_ping){0});
-    ph_lan_search_parse(datagram, "game-000000", key, nonce);
+    ph_lan_search_parse(datagram, "game-000000", key, nonce, &(ph_lan_card){0});
     ph_lan_answer_parse(datagram, nonce, key, &(ph_lan_place){0});
     assert(!ph_signal_parse(datagram, &signal) || signal.candidate_count <= PH_MAX_CANDIDATES);
     assert(!ph_host_notice_parse(datagram, &notice) || notice.port_count <= PH_MAX_SHARES);
