@@ -127,8 +127,8 @@ static json_t *text_or_null(const char *text) {
     return text ? ph_json_text(text) : json_null();
 }
 
-static json_t *describe_save(const ph_save *save) {
-    char *picture = ph_save_picture(save->recipe, save->path);
+static json_t *describe_save(const ph_game_save *save) {
+    char *picture = ph_game_save_picture(save->recipe, save->path);
     json_t *fields = json_pack("{so so so sI so sb}", "name", ph_json_text(save->name), "title",
                                ph_json_text(save->title), "path", ph_json_text(save->path), "modified_ms",
                                (json_int_t)save->modified_ms, "picture", text_or_null(picture), "open", save->open);
@@ -136,10 +136,10 @@ static json_t *describe_save(const ph_save *save) {
     return fields;
 }
 
-static json_t *describe_game(const ph_recipe *recipe, const ph_saves *all) {
+static json_t *describe_game(const ph_recipe *recipe, const ph_game_saves *all) {
     json_t *saves = json_array(), *ports = json_array();
     const char *latest = NULL;
-    for (const ph_save *save = all->items; save < all->items + all->count; save++) {
+    for (const ph_game_save *save = all->items; save < all->items + all->count; save++) {
         if (save->recipe == recipe) {
             latest = latest ? latest : save->path;
             json_array_append_new(saves, describe_save(save));
@@ -159,13 +159,13 @@ static json_t *describe_game(const ph_recipe *recipe, const ph_saves *all) {
 
 json_t *ph_games_describe(void) {
     ph_game_catalog catalog;
-    ph_saves saves;
+    ph_game_saves saves;
     ph_game_catalog_load(&catalog);
-    ph_saves_find(&saves, &catalog);
+    ph_game_saves_find(&saves, &catalog);
     json_t *games = json_array();
     for (size_t i = 0; i < catalog.count; i++)
         json_array_append_new(games, describe_game(&catalog.items[i], &saves));
-    ph_saves_free(&saves);
+    ph_game_saves_free(&saves);
     ph_game_catalog_free(&catalog);
     return games;
 }

@@ -90,7 +90,7 @@ static int write_settings(const ph_recipe *recipe, const char *work, const ph_va
 static int fill_in(ph_launch *launch, const ph_recipe *recipe, const ph_program *program, uint16_t port,
                    ph_error *error) {
     const char *save = launch->save;
-    char number[8], *name = save ? ph_save_name(recipe, save) : NULL, *folder = save ? ph_path_parent(save) : NULL;
+    char number[8], *name = save ? ph_game_save_name(recipe, save) : NULL, *folder = save ? ph_path_parent(save) : NULL;
     char *program_folder = ph_path_parent(program->path), *saves = first_place(&recipe->saves, NULL, PH_FS_FOLDER);
     snprintf(number, sizeof number, "%u", port);
     const ph_variable variables[] = {{"save", save},
@@ -121,7 +121,7 @@ static int fill_in(ph_launch *launch, const ph_recipe *recipe, const ph_program 
 }
 
 int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *path, uint16_t port, ph_error *error) {
-    *launch = (ph_launch){.save = path ? ph_save_locate(recipe, path) : NULL, .work = work_folder(recipe, path)};
+    *launch = (ph_launch){.save = path ? ph_game_save_locate(recipe, path) : NULL, .work = work_folder(recipe, path)};
     if (path && !launch->save)
         return ph_fail(error, PH_ERR_NOT_FOUND, "%s holds no save of %s.", path, recipe->title);
     ph_program program;
@@ -183,7 +183,7 @@ static int replace_file(const char *from, const char *to, ph_error *error) {
 static int collect(const ph_recipe *recipe, const char *path, bool only_if_later, ph_error *error) {
     ph_texts files = {0};
     find_written(recipe, path, &files);
-    char *save = files.count ? ph_save_locate(recipe, path) : NULL;
+    char *save = files.count ? ph_game_save_locate(recipe, path) : NULL;
     const char *latest = NULL;
     ph_fs_info info;
     uint64_t latest_ns = only_if_later && save && ph_fs_stat(save, &info) == 0 ? info.changed_ns : 0;

@@ -21,7 +21,7 @@ typedef struct {
     char *work; /* a folder of this save's own, for the game's settings */
 } ph_launch;
 
-/* `path` is as for ph_save_locate, or NULL. Writes the game's settings. Free *launch whatever this returns. */
+/* `path` is as for ph_game_save_locate, or NULL. Writes the game's settings. Free *launch whatever this returns. */
 int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *path, uint16_t port, ph_error *error);
 void ph_launch_free(ph_launch *launch);
 

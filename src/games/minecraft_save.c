@@ -61,11 +61,12 @@ static bool read_nbt(const char *folder, const char *name, ph_buf *file) {
 }
 
 /* A file that holds this already keeps its bytes and its time. */
-static int write_nbt(const char *folder, const char *name, const ph_buf *file, ph_error *error) {
+static int write_nbt(const char *folder, const char *name, const ph_buf *file, bool *edited, ph_error *error) {
     char *path = ph_format("%s/%s", folder, name);
     ph_buf had = {0}, packed = {0};
     int status = 0;
     if (!read_nbt(folder, name, &had) || !ph_bytes_equal(ph_buf_bytes(&had), ph_buf_bytes(file))) {
+        *edited = true;
         ph_nbt_pack(ph_buf_bytes(file), &packed);
         status = ph_file_replace(path, ph_buf_bytes(&packed), error);
     }
@@ -75,15 +76,26 @@ static int write_nbt(const char *folder, const char *name, const ph_buf *file, p
     return status;
 }
 
-/* Where the tag and the player's file differ, the tag is the newer. */
-static int write_player(const char *folder, const ph_minecraft_level *parts, ph_error *error) {
-    char *name = ph_format("playerdata/%s.dat", parts->uuid);
-    int status = write_nbt(folder, name, &parts->player, error);
+/* Where the client's tag and the player's file differ, the tag is the newer. The file then becomes the backup that the
+ * game would have made of it. */
+static int write_player(const char *folder, const ph_minecraft_level *parts, ph_minecraft_writer writer, bool *edited,
+                        ph_error *error) {
+    char *name = ph_format("playerdata/%s.dat", parts->uuid), *backup = ph_format("%s_old", name);
+    ph_buf had = {0};
+    bool has_file = read_nbt(folder, name, &had);
+    int status = 0;
+    if (!has_file ||
+        (writer == PH_WRITTEN_BY_CLIENT && !ph_bytes_equal(ph_buf_bytes(&had), ph_buf_bytes(&parts->player)))) {
+        status = has_file ? write_nbt(folder, backup, &had, edited, error) : 0;
+        status = status ? status : write_nbt(folder, name, &parts->player, edited, error);
+    }
+    ph_buf_free(&had);
     free(name);
+    free(backup);
     return status;
 }
 
-int ph_minecraft_release_owner(const char *folder, ph_error *error) {
+int ph_minecraft_release_owner(const char *folder, ph_minecraft_writer writer, bool *edited, ph_error *error) {
     static const char *const names[] = {"level.dat", "level.dat_old"}; /* the game takes the first that it can read */
     bool found = false;
     int status = 0;
@@ -92,9 +104,9 @@ int ph_minecraft_release_owner(const char *folder, ph_error *error) {
         ph_minecraft_level parts = {0};
         if (read_nbt(folder, names[i], &file) && ph_minecraft_level_split(ph_buf_bytes(&file), &parts)) {
             if (!found && *parts.uuid)
-                status = write_player(folder, &parts, error);
+                status = write_player(folder, &parts, writer, edited, error);
             if (!status && (*parts.uuid || !parts.player.len)) /* a nameless player has nowhere else to go */
-                status = write_nbt(folder, names[i], &parts.level, error);
+                status = write_nbt(folder, names[i], &parts.level, edited, error);
             found = true;
         }
         ph_buf_free(&parts.level);

@@ -5,9 +5,13 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+/* Who last wrote a save. A server carries level.dat's player along unchanged, while that player's own file moves on. */
+typedef enum { PH_WRITTEN_BY_CLIENT, PH_WRITTEN_BY_SERVER } ph_minecraft_writer;
+
 /* Makes a save fit for another person: its owner goes into their own player file, and out of level.dat and
- * level.dat_old. Every other tag stays. A folder that is no such save is left alone, and that is no failure. */
-int ph_minecraft_release_owner(const char *folder, ph_error *error);
+ * level.dat_old. Every other tag stays. A folder that is no such save is left alone, and that is no failure.
+ * Sets *edited if it has changed a file. */
+int ph_minecraft_release_owner(const char *folder, ph_minecraft_writer writer, bool *edited, ph_error *error);
 
 /* The name that the game's list shows, cleaned; NULL if there is none. The caller frees it. */
 char *ph_minecraft_level_name(const char *folder);

@@ -42,7 +42,7 @@ static size_t signs_of(const ph_recipe *recipe, const char *path) {
     return PH_MAX(recipe->recognise.count, 1);
 }
 
-const ph_recipe *ph_save_recognise(const ph_game_catalog *catalog, const char *path) {
+const ph_recipe *ph_game_save_recognise(const ph_game_catalog *catalog, const char *path) {
     const ph_recipe *best = NULL;
     size_t most = 0;
     for (const ph_recipe *recipe = catalog->items; recipe < catalog->items + catalog->count; recipe++) {
@@ -55,12 +55,12 @@ const ph_recipe *ph_save_recognise(const ph_game_catalog *catalog, const char *p
     return best;
 }
 
-char *ph_save_name(const ph_recipe *recipe, const char *path) {
+char *ph_game_save_name(const ph_recipe *recipe, const char *path) {
     const char *name = ph_path_name(path), *extension = extension_of(recipe, path);
     return ph_memdup(name, strlen(name) - (extension ? strlen(extension) : 0));
 }
 
-char *ph_save_picture(const ph_recipe *recipe, const char *path) {
+char *ph_game_save_picture(const ph_recipe *recipe, const char *path) {
     char *picture = recipe->picture ? ph_path_join(path, recipe->picture) : NULL;
     ph_fs_info info;
     if (picture && ph_fs_lstat(picture, &info) == 0 && info.kind == PH_FS_FILE)
@@ -69,7 +69,7 @@ char *ph_save_picture(const ph_recipe *recipe, const char *path) {
     return NULL;
 }
 
-bool ph_save_is_open(const char *path) {
+bool ph_game_save_is_open(const char *path) {
     char *lock = ph_path_join(path, "session.lock");
     bool open = ph_file_is_locked(lock);
     free(lock);
@@ -121,7 +121,7 @@ static void list_saves(const ph_recipe *recipe, const char *folder, ph_texts *pa
     ph_fs_listing_free(&listing);
 }
 
-char *ph_save_locate(const ph_recipe *recipe, const char *path) {
+char *ph_game_save_locate(const ph_recipe *recipe, const char *path) {
     if (has_form(recipe, path) || (!recipe->recognise.count && !recipe->extensions.count) || ph_fs_is(path, PH_FS_FILE))
         return ph_strdup(path);
     ph_texts inside = {0};
@@ -135,13 +135,13 @@ char *ph_save_locate(const ph_recipe *recipe, const char *path) {
     return found;
 }
 
-static void add_save(ph_saves *saves, const ph_recipe *recipe, const char *path) {
-    ph_save save = {.recipe = recipe,
-                    .path = ph_strdup(path),
-                    .name = ph_save_name(recipe, path),
-                    .title = recipe->open_to_lan ? ph_minecraft_level_name(path) : NULL,
-                    .modified_ms = modified_ms(path),
-                    .open = recipe->open_to_lan && ph_save_is_open(path)};
+static void add_save(ph_game_saves *saves, const ph_recipe *recipe, const char *path) {
+    ph_game_save save = {.recipe = recipe,
+                         .path = ph_strdup(path),
+                         .name = ph_game_save_name(recipe, path),
+                         .title = recipe->open_to_lan ? ph_minecraft_level_name(path) : NULL,
+                         .modified_ms = modified_ms(path),
+                         .open = recipe->open_to_lan && ph_game_save_is_open(path)};
     if (!save.title)
         save.title = ph_strdup(save.name);
     saves->items = ph_realloc(saves->items, saves->count + 1, sizeof save);
@@ -162,12 +162,12 @@ static void find_folders(const ph_recipe *recipe, ph_texts *folders) {
 }
 
 static int latest_first(const void *a, const void *b) {
-    const ph_save *x = a, *y = b;
+    const ph_game_save *x = a, *y = b;
     return x->modified_ms == y->modified_ms ? strcmp(x->path, y->path) : x->modified_ms < y->modified_ms ? 1 : -1;
 }
 
-void ph_saves_find(ph_saves *saves, const ph_game_catalog *catalog) {
-    *saves = (ph_saves){0};
+void ph_game_saves_find(ph_game_saves *saves, const ph_game_catalog *catalog) {
+    *saves = (ph_game_saves){0};
     for (const ph_recipe *recipe = catalog->items; recipe < catalog->items + catalog->count; recipe++) {
         ph_texts folders = {0}, paths = {0};
         find_folders(recipe, &folders);
@@ -176,7 +176,7 @@ void ph_saves_find(ph_saves *saves, const ph_game_catalog *catalog) {
         for (size_t i = 0; i < paths.count; i++) {
             const char *path = paths.items[i];
             size_t signs = is_ignored(recipe, path) ? 0 : signs_of(recipe, path);
-            if (signs && signs == signs_of(ph_save_recognise(catalog, path), path))
+            if (signs && signs == signs_of(ph_game_save_recognise(catalog, path), path))
                 add_save(saves, recipe, path);
         }
         ph_texts_free(&folders);
@@ -186,12 +186,12 @@ void ph_saves_find(ph_saves *saves, const ph_game_catalog *catalog) {
         qsort(saves->items, saves->count, sizeof *saves->items, latest_first);
 }
 
-void ph_saves_free(ph_saves *saves) {
-    for (ph_save *save = saves->items; save < saves->items + saves->count; save++) {
+void ph_game_saves_free(ph_game_saves *saves) {
+    for (ph_game_save *save = saves->items; save < saves->items + saves->count; save++) {
         free(save->path);
         free(save->name);
         free(save->title);
     }
     free(saves->items);
-    *saves = (ph_saves){0};
+    *saves = (ph_game_saves){0};
 }

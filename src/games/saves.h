@@ -10,24 +10,24 @@ typedef struct {
     char *title; /* what the game's own list calls it */
     uint64_t modified_ms;
     bool open; /* in Minecraft, now */
-} ph_save;
+} ph_game_save;
 
 /* The latest first. They point into the catalog. */
 typedef struct {
-    ph_save *items;
+    ph_game_save *items;
     size_t count;
-} ph_saves;
+} ph_game_saves;
 
-void ph_saves_find(ph_saves *saves, const ph_game_catalog *catalog);
-void ph_saves_free(ph_saves *saves);
+void ph_game_saves_find(ph_game_saves *saves, const ph_game_catalog *catalog);
+void ph_game_saves_free(ph_game_saves *saves);
 
 /* The recipe that knows the most about the save at `path`; NULL if none knows it. */
-const ph_recipe *ph_save_recognise(const ph_game_catalog *catalog, const char *path);
+const ph_recipe *ph_game_save_recognise(const ph_game_catalog *catalog, const char *path);
 /* The game's save at `path`: that itself, or else the latest in that folder, as with a copy of a save that is one
  * file. NULL if there is none. The caller frees this and the next two. */
-char *ph_save_locate(const ph_recipe *recipe, const char *path);
-char *ph_save_name(const ph_recipe *recipe, const char *path);
+char *ph_game_save_locate(const ph_recipe *recipe, const char *path);
+char *ph_game_save_name(const ph_recipe *recipe, const char *path);
 /* NULL if it has none. */
-char *ph_save_picture(const ph_recipe *recipe, const char *path);
+char *ph_game_save_picture(const ph_recipe *recipe, const char *path);
 /* Whether Minecraft, from 1.16, has it open. */
-bool ph_save_is_open(const char *path);
+bool ph_game_save_is_open(const char *path);

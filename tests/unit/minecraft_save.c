@@ -29,6 +29,12 @@ static ph_bytes packed(ph_bytes file) {
     return (ph_bytes){scratch_keep(out.data), out.len};
 }
 
+static bool release(const char *folder, ph_minecraft_writer writer) {
+    bool edited = false;
+    assert_int_equal(ph_minecraft_release_owner(folder, writer, &edited, NULL), 0);
+    return edited;
+}
+
 static ph_nbt_tag data_of(ph_bytes packed_level) {
     ph_nbt_tag root = ph_nbt_root(unpacked(packed_level)), data = ph_nbt_child(&root, "Data", PH_NBT_COMPOUND);
     assert_int_equal(data.type, PH_NBT_COMPOUND);
@@ -57,7 +63,7 @@ TEST(the_owner_moves_to_the_file_that_the_game_would_have_written) {
         scratch_write(folder, "level.dat_old", recorded(i, "level.dat_old"));
         if (i)
             scratch_write(folder, own, recorded(0, "playerdata/11d0102c-4178-4953-9175-09bbd7d46264.dat")); /* stale */
-        assert_int_equal(ph_minecraft_release_owner(folder, NULL), 0);
+        release(folder, PH_WRITTEN_BY_CLIENT);
         assert_bytes_equal(unpacked(scratch_read(folder, own)), unpacked(recorded(i, own)));
         assert_only_player_went(recorded(i, "level.dat"), scratch_read(folder, "level.dat"));
         assert_only_player_went(recorded(i, "level.dat_old"), scratch_read(folder, "level.dat_old"));
@@ -68,11 +74,20 @@ TEST(what_needs_no_change_keeps_its_bytes) {
     const char *folder = scratch_folder(), *own = scratch_text("playerdata/%s.dat", saves[1].uuid);
     scratch_write(folder, "level.dat", recorded(1, "level.dat"));
     scratch_write(folder, own, recorded(1, own));
-    assert_int_equal(ph_minecraft_release_owner(folder, NULL), 0);
+    release(folder, PH_WRITTEN_BY_CLIENT);
     assert_bytes_equal(scratch_read(folder, own), recorded(1, own));
     scratch_write(folder, own, ph_text_bytes("played on"));
-    assert_int_equal(ph_minecraft_release_owner(folder, NULL), 0);
+    assert_false(release(folder, PH_WRITTEN_BY_CLIENT));
     assert_bytes_equal(scratch_read(folder, own), ph_text_bytes("played on"));
+}
+
+TEST(after_a_server_the_players_file_is_the_newer) {
+    const char *folder = scratch_folder(), *own = scratch_text("playerdata/%s.dat", saves[1].uuid);
+    scratch_write(folder, "level.dat", recorded(1, "level.dat"));
+    scratch_write(folder, own, recorded(2, own));
+    assert_true(release(folder, PH_WRITTEN_BY_SERVER));
+    assert_bytes_equal(scratch_read(folder, own), recorded(2, own));
+    assert_only_player_went(recorded(1, "level.dat"), scratch_read(folder, "level.dat"));
 }
 
 TEST(the_older_level_counts_where_the_newer_is_torn) {
@@ -81,7 +96,7 @@ TEST(the_older_level_counts_where_the_newer_is_torn) {
     torn.len /= 2;
     scratch_write(folder, "level.dat", torn);
     scratch_write(folder, "level.dat_old", recorded(2, "level.dat_old"));
-    assert_int_equal(ph_minecraft_release_owner(folder, NULL), 0);
+    release(folder, PH_WRITTEN_BY_CLIENT);
     assert_bytes_equal(scratch_read(folder, "level.dat"), torn);
     ph_nbt_tag data = data_of(recorded(2, "level.dat_old"));
     ph_nbt_tag own = ph_nbt_root(unpacked(scratch_read(folder, scratch_text("playerdata/%s.dat", saves[2].uuid))));
@@ -95,7 +110,7 @@ TEST(later_saves_lose_the_owners_id_and_mods_keep_their_tags) {
     const char *folder = scratch_folder();
     scratch_write(folder, "level.dat",
                   packed(BYTES(LEVEL("\13\0\21singleplayer_uuid\0\0\0\4aaaabbbbccccdddd\10\0\11LevelName\0\2Hi"))));
-    assert_int_equal(ph_minecraft_release_owner(folder, NULL), 0);
+    release(folder, PH_WRITTEN_BY_CLIENT);
     assert_bytes_equal(unpacked(scratch_read(folder, "level.dat")), BYTES(LEVEL("\10\0\11LevelName\0\2Hi")));
     assert_string_equal(scratch_keep(ph_minecraft_level_name(folder)), "Hi");
 }
@@ -104,7 +119,7 @@ TEST(a_player_with_no_id_stays_where_it_is) {
     const char *folder = scratch_folder();
     ph_bytes level = packed(BYTES(LEVEL("\12\0\6Player\1\0\1x\1\0")));
     scratch_write(folder, "level.dat", level);
-    assert_int_equal(ph_minecraft_release_owner(folder, NULL), 0);
+    release(folder, PH_WRITTEN_BY_CLIENT);
     assert_bytes_equal(scratch_read(folder, "level.dat"), level);
 }
 
@@ -132,6 +147,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_owner_moves_to_the_file_that_the_game_would_have_written),
         cmocka_unit_test(what_needs_no_change_keeps_its_bytes),
+        cmocka_unit_test(after_a_server_the_players_file_is_the_newer),
         cmocka_unit_test(the_older_level_counts_where_the_newer_is_torn),
         cmocka_unit_test(later_saves_lose_the_owners_id_and_mods_keep_their_tags),
         cmocka_unit_test(a_player_with_no_id_stays_where_it_is),

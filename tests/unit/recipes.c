@@ -108,11 +108,11 @@ TEST(a_save_is_known_by_its_files) {
         write_text(files[i], "");
     recipe_of("luanti");
     for (size_t i = 0; i < PH_COUNT(cases); i++)
-        assert_string_equal(ph_save_recognise(&catalog, at(cases[i][0]))->name, cases[i][1]);
-    assert_null(ph_save_recognise(&catalog, at("other")));
+        assert_string_equal(ph_game_save_recognise(&catalog, at(cases[i][0]))->name, cases[i][1]);
+    assert_null(ph_game_save_recognise(&catalog, at("other")));
     write_text("p/world_nether/level.dat", "");
-    assert_string_equal(scratch_keep(ph_save_locate(recipe_of("paper"), at("p"))), at("p/world"));
-    assert_null(ph_save_locate(recipe_of("openttd"), at("other")));
+    assert_string_equal(scratch_keep(ph_game_save_locate(recipe_of("paper"), at("p"))), at("p/world"));
+    assert_null(ph_game_save_locate(recipe_of("openttd"), at("other")));
 }
 
 TEST(no_program_is_taken_from_beside_a_copy) {
