@@ -1,17 +1,14 @@
 #include "cli/args.h"
 
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "config/config_file.h"
+#include "config/settings.h"
 #include "os/home.h"
 
-#include <ctype.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <stdio.h>
 
-enum { MAX_OPTIONS = 64, NAME_BYTES = 64, LONG_FORM = 256, NEGATED_FORM = 512 };
+enum { NAME_BYTES = 64, LONG_FORM = 256, NEGATED_FORM = 512 };
 
 const ph_option ph_option_json = {.name = "json", .help = "print one JSON object per line"};
 const ph_option ph_option_verbose = {.name = "verbose", .letter = 'v', .help = "print diagnostics on standard error"};
@@ -21,40 +18,17 @@ const ph_option ph_option_help = {.name = "help", .letter = 'h', .help = "show t
 const ph_option *const ph_common_options[] = {&ph_option_json, &ph_option_verbose, &ph_option_config, &ph_option_help,
                                               NULL};
 
-int ph_option_check(const ph_option *option, const char *text, const char *as, ph_error *error) {
-    bool truth;
-    uint64_t number, max = option->max ? option->max : UINT32_MAX;
-    if (option->type == PH_OPTION_SWITCH && !ph_text_bool(text, &truth))
-        return ph_fail(error, PH_ERR_USAGE, "%s must be true or false, not \"%s\".", as, text);
-    if (option->type == PH_OPTION_NUMBER && (!ph_text_number(text, max, &number) || number < option->min))
-        return ph_fail(error, PH_ERR_USAGE, "%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\".",
-                       as, option->min, max, text);
-    if (option->type == PH_OPTION_SIZE && !ph_text_size(text, &number))
-        return ph_fail(error, PH_ERR_USAGE, "%s must be a size such as 500MB or 2GiB, not \"%s\".", as, text);
-    return 0;
-}
-
-static int add_value(ph_args *args, const ph_option *option, const char *text, const char *source, const char *as,
-                     ph_error *error) {
-    int status = ph_option_check(option, text, as, error);
-    if (status)
-        return status;
-    args->values = ph_realloc(args->values, args->value_count + 1, sizeof *args->values);
-    args->values[args->value_count++] = (ph_value){option, ph_strdup(text), source};
-    return 0;
-}
-
 /* A command's options in the form that getopt_long wants. */
 typedef struct {
-    const ph_option *options[MAX_OPTIONS];
+    const ph_option *options[PH_MAX_OPTIONS];
     size_t count, long_count;
-    struct option longs[2 * MAX_OPTIONS + 1];
-    char negated[MAX_OPTIONS][NAME_BYTES];
-    char letters[2 * MAX_OPTIONS + 2];
+    struct option longs[2 * PH_MAX_OPTIONS + 1];
+    char negated[PH_MAX_OPTIONS][NAME_BYTES];
+    char letters[2 * PH_MAX_OPTIONS + 2];
 } flag_table;
 
 static void add_flags(flag_table *table, const ph_option *const *options) {
-    for (; options && *options && table->count < MAX_OPTIONS; options++) {
+    for (; options && *options && table->count < PH_MAX_OPTIONS; options++) {
         const ph_option *option = *options;
         int index = (int)table->count++, has_value = option->type != PH_OPTION_SWITCH;
         table->options[index] = option;
@@ -75,11 +49,52 @@ static const ph_option *flag_found(const flag_table *table, int found) {
     return NULL;
 }
 
+static bool is_operand(const ph_option *option) {
+    return option->place != PH_AS_FLAG && option->place != PH_AS_KEY_ALONE;
+}
+
+static int add_sentence(ph_args *args, const ph_option *option, size_t first, ph_error *error) {
+    ph_buf words = {0};
+    for (size_t i = first; i < args->operand_count; i++)
+        ph_buf_printf(&words, "%s%s", i > first ? " " : "", args->operands[i]);
+    int status = ph_args_add(args, option, (const char *)words.data, "flag", option->name, error);
+    ph_buf_free(&words);
+    return status;
+}
+
+/* Gives the words to the arguments of the command's operation, in their order. */
+static int read_operands(ph_args *args, const ph_command *command, ph_error *error) {
+    ph_option_list list;
+    size_t next = 0;
+    bool is_lacking = args->operand_count < command->min_operands;
+    int status = 0;
+    for (const ph_option *const *each = ph_command_options(command, &list); *each && !status; each++) {
+        if (!is_operand(*each))
+            continue;
+        size_t end = (*each)->place == PH_AS_OPERAND ? PH_MIN(next + 1, args->operand_count) : args->operand_count;
+        is_lacking |= (*each)->required && (next == end || ((*each)->place == PH_AS_OPERAND && !*args->operands[next]));
+        if ((*each)->place == PH_AS_SENTENCE && next < end)
+            status = add_sentence(args, *each, next, error);
+        for (size_t i = next; (*each)->place != PH_AS_SENTENCE && i < end && !status; i++)
+            status = ph_args_add(args, *each, args->operands[i], "flag", (*each)->name, error);
+        next = end;
+    }
+    size_t most = PH_MAX(next, command->max_operands);
+    if (!status && is_lacking)
+        return ph_fail(error, PH_ERR_USAGE, "Something is missing. Usage: porthole %s %s", command->name,
+                       command->operands);
+    if (!status && args->operand_count > most)
+        return ph_fail(error, PH_ERR_USAGE, "Unexpected \"%s\". See: porthole %s --help", args->operands[most],
+                       command->name);
+    return status;
+}
+
 int ph_args_parse(ph_args *args, const ph_command *command, int argc, char **argv, ph_error *error) {
-    *args = (ph_args){.command = command};
+    *args = (ph_args){0};
+    ph_option_list list;
     flag_table table = {.letters = ":"};
     add_flags(&table, ph_common_options);
-    add_flags(&table, command->options);
+    add_flags(&table, ph_command_flags(command, &list));
     optind = 0;
     for (int found; (found = getopt_long(argc, argv, table.letters, table.longs, NULL)) != -1;) {
         const ph_option *option = flag_found(&table, found);
@@ -90,133 +105,41 @@ int ph_args_parse(ph_args *args, const ph_command *command, int argc, char **arg
                            found == ':' ? "needs a value" : "is not an option of this command", command->name);
         snprintf(as, sizeof as, "--%s", option->name);
         const char *text = option->type != PH_OPTION_SWITCH ? optarg : found >= NEGATED_FORM ? "false" : "true";
-        int status = add_value(args, option, text, "flag", as, error);
+        int status = ph_args_add(args, option, text, "flag", as, error);
         if (status)
             return status;
     }
     args->operands = argv + optind;
     args->operand_count = (size_t)(argc - optind);
-    return 0;
-}
-
-static bool names_setting(const char *key, const ph_option *option) {
-    const char *name = option->name;
-    for (; *key && (*key == '_' ? '-' : tolower((unsigned char)*key)) == *name; key++)
-        name++;
-    return option->setting && !*key && !*name;
-}
-
-static const ph_option *setting_of(const ph_command *command, const char *key) {
-    for (const ph_option *const *option = command->options; option && *option; option++)
-        if (names_setting(key, *option))
-            return *option;
-    return NULL;
+    return read_operands(args, command, error);
 }
 
 const ph_option *ph_setting_find(const char *key) {
+    ph_option_list list;
     const ph_option *found = NULL;
     for (const ph_command *const *command = ph_commands; *command && !found; command++)
-        found = (*command)->own_config ? NULL : setting_of(*command, key);
+        found = (*command)->own_config ? NULL : ph_options_setting(ph_command_flags(*command, &list), key);
     return found;
 }
 
-char *ph_setting_key(char out[PH_SETTING_NAME_BYTES], const ph_option *option) {
-    snprintf(out, PH_SETTING_NAME_BYTES, "%s", option->name);
-    for (char *dash = out; (dash = strchr(dash, '-'));)
-        *dash = '_';
-    return out;
+static void tell_unknown(const char *path, const char *key) {
+    if (!ph_setting_find(key))
+        ph_emit_notice(&ph_output, "unknown_setting", "%s has a setting \"%s\" that Porthole does not know.", path,
+                       key);
 }
 
-char *ph_setting_variable(char out[PH_SETTING_NAME_BYTES], const ph_option *option) {
-    char key[PH_SETTING_NAME_BYTES];
-    snprintf(out, PH_SETTING_NAME_BYTES, "PORTHOLE_%.50s", ph_setting_key(key, option));
-    for (char *c = out; *c; c++)
-        *c = (char)toupper((unsigned char)*c);
-    return out;
-}
-
-int ph_config_format_check(const char *text, ph_error *error) {
-    uint64_t format;
-    if (!ph_text_number(text, UINT64_MAX, &format))
-        return ph_fail(error, PH_ERR_BAD_CONFIG, "format must be %d, not \"%s\".", PH_CONFIG_FORMAT, text);
-    if (format > PH_CONFIG_FORMAT)
-        return ph_fail(error, PH_ERR_TOO_NEW, "these settings were written by a newer Porthole. Please upgrade.");
-    return 0;
-}
-
-static int take_from_environment(ph_args *args, const ph_option *option, ph_error *error) {
-    char variable[PH_SETTING_NAME_BYTES];
-    ph_setting_variable(variable, option);
-    const char *text = option->setting && !ph_args_value(args, option) ? getenv(variable) : NULL;
-    return text && *text ? add_value(args, option, text, "environment", variable, error) : 0;
-}
-
-static int take_from_file(void *context, const char *key, const char *text, ph_error *error) {
-    ph_args *args = context;
-    if (strcmp(key, "format") == 0)
-        return ph_config_format_check(text, error);
-    const ph_option *option = setting_of(args->command, key);
-    if (!option && !args->quiet && !ph_setting_find(key))
-        ph_emit_notice(&ph_output, "unknown_setting", "%s has a setting \"%s\" that Porthole does not know.",
-                       args->config_path, key);
-    return option && !ph_args_value(args, option) ? add_value(args, option, text, "file", key, error) : 0;
-}
-
-int ph_args_settle(ph_args *args, ph_error *error) {
-    static const ph_option *const none[] = {NULL};
-    const ph_option *const *options = args->command->options ? args->command->options : none;
+int ph_args_settle(ph_args *args, const ph_command *command, ph_error *error) {
+    ph_option_list list;
     const char *named = ph_args_text(args, &ph_option_config);
     args->config_path = named ? ph_strdup(named) : ph_home_path(PH_HOME_CONFIG, "config.toml");
-    int status = 0;
-    for (size_t i = 0; options[i] && !status; i++)
-        status = take_from_environment(args, options[i], error);
-    if (!status && !args->command->own_config) {
-        status = ph_config_file_read(args->config_path, take_from_file, args, error);
-        if (status == PH_ERR_NOT_FOUND && !named)
-            status = 0;
-    }
-    for (size_t i = 0; options[i] && !status; i++)
-        if (options[i]->fallback && !ph_args_value(args, options[i]))
-            status = add_value(args, options[i], options[i]->fallback, "default", options[i]->name, error);
-    return status;
+    ph_settings_file file = {command->own_config ? NULL : args->config_path, named != NULL, tell_unknown};
+    return ph_settings_read(args, ph_command_options(command, &list), &file, error);
 }
 
-void ph_args_free(ph_args *args) {
-    for (size_t i = 0; i < args->value_count; i++)
-        free(args->values[i].text);
-    free(args->values);
-    free(args->config_path);
-}
-
-const ph_value *ph_args_value(const ph_args *args, const ph_option *option) {
-    for (size_t i = args->value_count; i-- > 0;)
-        if (args->values[i].option == option)
-            return &args->values[i];
-    return NULL;
-}
-
-const char *ph_args_text(const ph_args *args, const ph_option *option) {
-    const ph_value *value = ph_args_value(args, option);
-    return value && *value->text ? value->text : NULL;
-}
-
-bool ph_args_switch(const ph_args *args, const ph_option *option) {
-    const char *text = ph_args_text(args, option);
-    bool truth;
-    return text && ph_text_bool(text, &truth) && truth;
-}
-
-uint64_t ph_args_number(const ph_args *args, const ph_option *option) {
-    const char *text = ph_args_text(args, option);
-    uint64_t number = 0;
-    if (text && !ph_text_number(text, UINT64_MAX, &number))
-        ph_text_size(text, &number);
-    return number;
-}
-
-const char *ph_args_nth(const ph_args *args, const ph_option *option, size_t index) {
-    for (size_t i = 0; i < args->value_count; i++)
-        if (args->values[i].option == option && index-- == 0)
-            return args->values[i].text;
-    return NULL;
+int ph_args_settle_others(ph_args *settled, const ph_args *args, const ph_option *const *options, bool quiet,
+                          ph_error *error) {
+    *settled = (ph_args){0};
+    ph_settings_file file = {args->config_path, ph_args_text(args, &ph_option_config) != NULL,
+                             quiet ? NULL : tell_unknown};
+    return ph_settings_read(settled, options, &file, error);
 }

@@ -1,7 +1,8 @@
 /* What `game create` and `game join` share. */
 #pragma once
 
-#include "cli/sharing.h"
+#include "cli/command.h"
+#include "daemon/options.h"
 #include "frp/game.h"
 
 extern const ph_option ph_option_frp_key, ph_option_frp_max_conns, ph_option_frp_spread, ph_option_signaling_addr,

@@ -85,7 +85,7 @@ void ph_help_command(const ph_command *command) {
            command->operands ? command->operands : "");
     print_wrapped(command->details ? command->details : command->summary, 0, 0);
     puts("\nOptions:");
-    print_options(command->options);
+    print_options(ph_command_flags(command, &(ph_option_list){0}));
     print_options(ph_common_options);
     puts("\nExamples:");
     for (const char *const *example = command->examples; *example; example++)

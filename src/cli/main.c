@@ -1,6 +1,7 @@
 /* Finds the command, reads its arguments, and turns its result into an exit status. */
 #include "cli/command.h"
 #include "cli/help.h"
+#include "cli/operation.h"
 #include "cli/output.h"
 #include "directory/invite.h"
 
@@ -80,16 +81,11 @@ static int explain_commands(int argc, char **argv, int first, bool wants_help, p
     return ph_fail(error, PH_ERR_USAGE, "\"%s\" is not a command. See: porthole --help", argv[first]);
 }
 
-static int run(ph_args *args, ph_error *error) {
-    const ph_command *command = args->command;
-    if (args->operand_count < command->min_operands)
-        return ph_fail(error, PH_ERR_USAGE, "Something is missing. Usage: porthole %s %s", command->name,
-                       command->operands);
-    if (args->operand_count > command->max_operands)
-        return ph_fail(error, PH_ERR_USAGE, "Unexpected \"%s\". See: porthole %s --help",
-                       args->operands[command->max_operands], command->name);
-    int status = ph_args_settle(args, error);
-    return status ? status : command->run(args, error);
+static int run(const ph_command *command, ph_args *args, ph_error *error) {
+    int status = ph_args_settle(args, command, error);
+    if (status)
+        return status;
+    return command->run ? command->run(args, error) : ph_cli_operate(command->operation, args, &ph_output, error);
 }
 
 static int dispatch(int argc, char **argv, ph_error *error) {
@@ -119,7 +115,7 @@ static int dispatch(int argc, char **argv, ph_error *error) {
     int status = ph_args_parse(&args, command, argc, argv, error);
     ph_output_start(json, ph_args_switch(&args, &ph_option_verbose));
     if (!status)
-        status = run(&args, error);
+        status = run(command, &args, error);
     ph_args_free(&args);
     return status;
 }

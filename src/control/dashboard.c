@@ -1,5 +1,6 @@
 #include "control/dashboard.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "control/overview.h"
 #include "daemon/operations.h"
@@ -25,14 +26,14 @@ static const struct {
 
 /* One request to the API, whose answer is a line for each event. */
 typedef struct reply {
-    ph_call call;
+    ph_events events;
     ph_httpd_stream *stream; /* NULL once the page or the dashboard has gone */
     bool watches;
     LIST_ENTRY(reply) entry;
 } reply;
 
 struct ph_dashboard {
-    ph_dashboard_config config;
+    ph_daemon *daemon;
     ph_listener *listener;
     ph_httpd *httpd;
     ph_timer *timer;
@@ -55,23 +56,20 @@ static void on_gone(void *context) {
     reply *r = context;
     LIST_REMOVE(r, entry);
     r->stream = NULL;
-    if (!r->watches)
-        return;
-    json_decref(r->call.args);
-    free(r);
+    if (r->watches)
+        free(r);
 }
 
-static void on_done(ph_call *call, const ph_error *error) {
-    reply *r = PH_OWNER(call, reply, call);
+static void on_done(void *context, json_t *result PH_UNUSED, const ph_error *error) {
+    reply *r = context;
     if (error)
-        ph_emit_error(&call->events, error);
+        ph_emit_error(&r->events, error);
     else
-        ph_emit(&call->events, "done", NULL, NULL);
+        ph_emit(&r->events, "done", NULL, NULL);
     if (r->stream) {
         ph_httpd_stream_end(r->stream);
         LIST_REMOVE(r, entry);
     }
-    json_decref(call->args);
     free(r);
 }
 
@@ -87,7 +85,7 @@ static void send_state(void *context) {
     ph_dashboard *d = context;
     if (LIST_EMPTY(&d->replies))
         return;
-    ph_emit(&(ph_events){tell_watchers, d}, "state", ph_overview(d->config.daemon), NULL);
+    ph_emit(&(ph_events){tell_watchers, d}, "state", ph_overview(d->daemon), NULL);
     ph_timer_after(d->timer, STATE_MS);
 }
 
@@ -103,23 +101,16 @@ void ph_dashboard_tell(ph_dashboard *d, json_t *event) {
     ph_timer_after(d->timer, 0);
 }
 
-static void run(ph_dashboard *d, const char *name, reply *r) {
-    ph_call *call = &r->call;
-    ph_error error;
+static void run(ph_dashboard *d, const char *name, const json_t *arguments, reply *r) {
     ph_timer_after(d->timer, 0);
     if (strcmp(name, "watch") == 0) {
         r->watches = true;
-        ph_emit(&call->events, "log", json_pack("{sO}", "events", d->log), NULL);
+        ph_emit(&r->events, "log", json_pack("{sO}", "events", d->log), NULL);
     } else if (strcmp(name, "qr") == 0) {
-        const char *text = ph_call_text(call, "text");
-        ph_emit(&call->events, "qr", json_pack("{so}", "rows", ph_qr_rows(text ? text : "")), NULL);
-        on_done(call, NULL);
-    } else if (strcmp(name, "settings") == 0) {
-        int status = d->config.settings(d->config.context, ph_call_text(call, "key"), ph_call_text(call, "value"),
-                                        &call->events, &error);
-        on_done(call, status ? &error : NULL);
+        ph_emit(&r->events, "qr", json_pack("{so}", "rows", ph_qr_rows(ph_field_text(arguments, "text"))), NULL);
+        on_done(r, NULL, NULL);
     } else {
-        ph_operation_run(name, call);
+        ph_operation_call(d->daemon, name, arguments, (ph_completion){on_done, r, &r->events});
     }
 }
 
@@ -146,10 +137,11 @@ static void serve_api(ph_dashboard *d, ph_httpd_request *request, const char *na
         return;
     }
     reply *r = ph_alloc(sizeof *r);
-    r->call = (ph_call){.daemon = d->config.daemon, .args = args, .events = {say, r}, .done = on_done};
+    r->events = (ph_events){say, r};
     r->stream = ph_httpd_stream_new(request, "application/x-ndjson", on_gone, r);
     LIST_INSERT_HEAD(&d->replies, r, entry);
-    run(d, name, r);
+    run(d, name, args, r);
+    json_decref(args);
 }
 
 static void serve_file(ph_httpd_request *request) {
@@ -215,7 +207,7 @@ static int listen_on(ph_dashboard *d, uv_loop_t *loop, uint16_t port, ph_error *
     return ph_listener_new(loop, &addr, on_accepted, d, &d->listener, error);
 }
 
-int ph_dashboard_open(uv_loop_t *loop, const ph_dashboard_config *config, ph_dashboard **opened, ph_error *error) {
+int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dashboard **opened, ph_error *error) {
     static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src "
                                  "'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
                                  "require-trusted-types-for 'script'";
@@ -231,12 +223,12 @@ int ph_dashboard_open(uv_loop_t *loop, const ph_dashboard_config *config, ph_das
                                           "no-store",
                                           NULL};
     ph_dashboard *d = ph_alloc(sizeof *d);
-    *d = (ph_dashboard){.config = *config, .timer = ph_timer_new(loop, send_state, d), .log = json_array()};
+    *d = (ph_dashboard){.daemon = daemon, .timer = ph_timer_new(loop, send_state, d), .log = json_array()};
     d->httpd = ph_httpd_new(loop, &(ph_httpd_config){MAX_BODY_BYTES, MAX_CONNECTIONS, 0, IDLE_S, headers, handle, d});
     int status = d->httpd ? load_token(d, error) : ph_fail(error, PH_ERR_BUSY, "Too many files are open.");
     if (!status)
-        status = listen_on(d, loop, config->port ? config->port : PH_DASHBOARD_PORT, error);
-    if (status == PH_ERR_PORT_IN_USE && !config->port)
+        status = listen_on(d, loop, port ? port : PH_DASHBOARD_PORT, error);
+    if (status == PH_ERR_PORT_IN_USE && !port)
         status = listen_on(d, loop, 0, error);
     if (status) {
         ph_dashboard_close(d);

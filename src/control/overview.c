@@ -18,7 +18,7 @@ static const struct {
 
 /* Sharing no port follows the world that is open to LAN. */
 static json_t *games_json(const ph_nodera_node *nodera) {
-    json_t *games = json_array(), *lan = ph_lan_sessions_describe(nodera->lan);
+    json_t *games = json_array(), *lan = nodera ? ph_lan_sessions_describe(nodera->lan) : NULL;
     json_t *open = json_array_get(json_object_get(lan, "sessions"), 0);
     if (open)
         json_array_append_new(games,
@@ -36,7 +36,8 @@ static json_t *games_json(const ph_nodera_node *nodera) {
 }
 
 json_t *ph_overview(const ph_daemon *daemon) {
-    return json_pack("{so so so}", "rooms", ph_daemon_rooms(daemon), "follows", ph_daemon_follows(daemon), "games",
+    return json_pack("{so so so}", "rooms", ph_daemon_describe_rooms(daemon), "follows",
+                     ph_follower_describe(ph_daemon_follower(daemon)), "games",
                      games_json(ph_daemon_nodera_node(daemon)));
 }
 

@@ -1,272 +1,236 @@
 #include "daemon/daemon.h"
 
-#include "daemon/follows.h"
+#include "config/settings.h"
+#include "io/timer.h"
+#include "nodera/nodera_home.h"
 
-#include <sys/queue.h>
-#include <unistd.h>
-
-enum { LOOK_MS = 2000, RETRY_MS = 10000, MAX_PLAYED_ROOMS = 16 };
-
-typedef struct seat {
-    ph_daemon *daemon;
-    int number;
-    ph_session *session; /* NULL while a followed room waits for its next try */
-    ph_events events;
-    bool keeps, leaving;
-    ph_invite invite; /* a followed room's */
-    uint64_t retry_at;
-    LIST_ENTRY(seat) entry;
-} seat;
+/* The file is tiny, and a setting changed in a terminal should hold by the time that its user looks. */
+#define SETTINGS_EVERY_MS 2000
 
 struct ph_daemon {
     uv_loop_t *loop;
     ph_daemon_config config;
-    ph_local_node keeper, player; /* two members, so that one can play in a room that the other keeps */
+    ph_stop_level stop;
+    ph_requests requests;
+    ph_args settings;
+    ph_budget budget;
+    ph_local_node *player_node, *follower_node;
+    ph_room_set *rooms;
+    ph_played_rooms *played;
+    ph_follower *follower;
     ph_nodera_node *nodera;
-    ph_worker *worker;
-    ph_timer *timer;
-    LIST_HEAD(, seat) seats;
-    int last_number;
-    ph_follows follows;
-    bool stopping;
+    ph_timer *settings_timer, *end;
 };
 
-typedef struct {
-    ph_daemon *daemon;
-    ph_follows follows;
-} look;
-
-static void on_room_event(void *context, json_t *event) {
-    const seat *s = context;
-    const ph_events *events = s->daemon->config.events;
-    json_object_set_new(event, "room", json_integer(s->number));
-    events->receive(events->context, event);
+static bool is_resident(const ph_daemon *daemon) {
+    return daemon->config.parts == PH_WITH_EVERYTHING;
 }
 
-static void remove_seat(seat *s) {
-    LIST_REMOVE(s, entry);
-    free(s);
+static uint64_t replication_bytes(const ph_args *settings) {
+    return strcmp(ph_args_value(settings, &ph_option_replicate)->source, "default") == 0
+               ? ph_nodera_number("REPLICATION_BUDGET", INT64_MAX, 0)
+               : ph_args_number(settings, &ph_option_replicate);
 }
 
-static void on_ended(void *context, const ph_error *error) {
-    seat *s = context;
-    bool is_repeat = s->retry_at != 0;
-    s->session = NULL;
-    s->retry_at = uv_now(s->daemon->loop) + RETRY_MS;
-    if (error && !is_repeat)
-        ph_emit_error(&s->events, error);
-    if (!s->keeps || s->leaving)
-        remove_seat(s);
+/* Only a change counts, since Nodera's app sets rates too. */
+static void follow_rate(uint64_t *rate, const ph_option *option, const ph_args *before, const ph_args *after) {
+    if (ph_args_number(before, option) != ph_args_number(after, option))
+        *rate = ph_args_number(after, option);
 }
 
-static int refile(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    return ph_follows_add(store, data, error);
-}
-
-static void on_world_known(void *context, const ph_world *world PH_UNUSED) {
-    const seat *s = context;
-    if (s->keeps && !s->leaving)
-        ph_worker_run(s->daemon->worker, &(ph_task){.work = refile}, &s->invite, sizeof s->invite);
-}
-
-static const char *or_null(const char *text) {
-    return *text ? text : NULL;
-}
-
-static void start_session(seat *s, ph_session_config config) {
-    ph_daemon *daemon = s->daemon;
-    ph_daemon_settings *settings = &daemon->config.settings;
-    config.self = s->keeps ? &daemon->keeper : &daemon->player;
-    config.events = &s->events;
-    config.only_keeps = s->keeps;
-    config.server = or_null(settings->server);
-    config.password = or_null(settings->password);
-    config.paths = settings->paths;
-    config.paths.stun = or_null(settings->stun);
-    config.hosting.every_ms = settings->every_ms;
-    config.hosting.output_fd = STDERR_FILENO;
-    config.copy = settings->copy;
-    config.copy.copies |= s->keeps || config.hosting.run;
-    config.copy.budget = &settings->budget;
-    config.world_known = on_world_known;
-    config.ended = on_ended;
-    config.context = s;
-    s->session = ph_session_start(daemon->loop, &config);
-}
-
-static seat *add_seat(ph_daemon *daemon) {
-    seat *s = ph_alloc(sizeof *s);
-    *s = (seat){.daemon = daemon, .number = ++daemon->last_number, .events = {on_room_event, s}};
-    LIST_INSERT_HEAD(&daemon->seats, s, entry);
-    return s;
-}
-
-static void leave(seat *s, ph_stop_level level) {
-    s->leaving = true;
-    if (s->session)
-        ph_session_stop(s->session, level);
-    else
-        remove_seat(s);
-}
-
-static bool is_followed(const ph_follows *follows, const ph_invite *invite) {
-    for (size_t i = 0; i < follows->count; i++)
-        if (ph_code_equal(&follows->items[i].invite.code, &invite->code))
-            return strcmp(follows->items[i].invite.server, invite->server) == 0;
-    return false;
-}
-
-static void keep(ph_daemon *daemon, const ph_invite *invite) {
-    seat *s;
-    LIST_FOREACH (s, &daemon->seats, entry)
-        if (s->keeps && ph_code_equal(&s->invite.code, &invite->code))
-            break;
-    if (!s) {
-        s = add_seat(daemon);
-        s->keeps = true;
-        s->invite = *invite;
+int ph_daemon_reload_settings(ph_daemon *daemon, ph_error *error) {
+    const ph_args *flags = daemon->config.flags;
+    ph_args fresh = {.config_path = ph_strdup(flags->config_path)};
+    ph_args_inherit(&fresh, ph_daemon_options, flags, "flag");
+    int status = ph_settings_read(&fresh, ph_daemon_options, &(ph_settings_file){.path = fresh.config_path}, error);
+    if (status) {
+        ph_args_free(&fresh);
+        return status;
     }
-    if (!s->session && uv_now(daemon->loop) >= s->retry_at)
-        start_session(s, (ph_session_config){.invite = *invite});
+    follow_rate(&daemon->budget.upload_bytes_per_second, &ph_option_upload_rate, &daemon->settings, &fresh);
+    follow_rate(&daemon->budget.download_bytes_per_second, &ph_option_download_rate, &daemon->settings, &fresh);
+    if (daemon->nodera && replication_bytes(&fresh) != replication_bytes(&daemon->settings))
+        daemon->nodera->config.replication_bytes = replication_bytes(&fresh);
+    ph_args_free(&daemon->settings);
+    daemon->settings = fresh;
+    return 0;
 }
 
-static int read_follows(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    return ph_follows_list(store, &((look *)data)->follows, error);
+static void on_settings_due(void *context) {
+    ph_error unheeded;
+    ph_daemon_reload_settings(context, &unheeded);
 }
 
-static void on_follows(void *data, const ph_error *error) {
-    const look *found = data;
-    ph_daemon *daemon = found->daemon;
-    ph_timer_after(daemon->timer, LOOK_MS);
-    if (error)
-        return;
-    daemon->follows = found->follows;
-    for (seat *s = LIST_FIRST(&daemon->seats), *next; s; s = next) {
-        next = LIST_NEXT(s, entry);
-        if (s->keeps && !s->leaving && !is_followed(&found->follows, &s->invite))
-            leave(s, PH_STOP_GENTLY);
-    }
-    for (size_t i = 0; i < found->follows.count; i++)
-        keep(daemon, &found->follows.items[i].invite);
+static void on_end(void *context) {
+    ph_daemon *daemon = context;
+    ph_timer_close(daemon->end);
+    ph_played_rooms_close(daemon->played);
+    daemon->end = NULL;
+    daemon->played = NULL;
+    if (daemon->config.stopped)
+        daemon->config.stopped(daemon->config.context);
 }
 
-static void look_again(void *context) {
-    look request = {.daemon = context};
-    ph_worker_run(request.daemon->worker, &(ph_task){.work = read_follows, .done = on_follows}, &request,
-                  sizeof request);
+static void end_if_idle(void *context) {
+    ph_daemon *daemon = context;
+    if (daemon->stop && daemon->end && (!daemon->rooms || ph_room_set_is_empty(daemon->rooms)))
+        ph_timer_after(daemon->end, 0);
 }
 
-void ph_daemon_refollow(ph_daemon *daemon) {
-    if (!daemon->config.passing && !daemon->stopping)
-        ph_timer_after(daemon->timer, 0);
+static int open_node(ph_local_node **node, bool is_daemons, ph_error *error) {
+    ph_local_node opened;
+    int status = ph_local_node_open(&opened, NULL, is_daemons, error);
+    if (!status)
+        *node = ph_memdup(&opened, sizeof opened);
+    return status;
+}
+
+static void close_node(ph_local_node *node) {
+    if (node)
+        ph_local_node_close(node);
+    free(node);
+}
+
+static int open_rooms(ph_daemon *daemon, ph_error *error) {
+    int status = ph_daemon_reload_settings(daemon, error);
+    if (!status && is_resident(daemon))
+        status = open_node(&daemon->follower_node, true, error);
+    if (status || (status = open_node(&daemon->player_node, false, error)))
+        return status;
+    daemon->rooms = ph_room_set_new(daemon->loop, &(ph_room_set_config){.player = daemon->player_node,
+                                                                        .follower = daemon->follower_node,
+                                                                        .settings = &daemon->settings,
+                                                                        .budget = &daemon->budget,
+                                                                        .terminal = daemon->config.terminal,
+                                                                        .output_fd = daemon->config.output_fd,
+                                                                        .left = end_if_idle,
+                                                                        .context = daemon});
+    return 0;
+}
+
+static int open_public_node(ph_daemon *daemon, ph_error *error) {
+    const ph_keypair *keypair = &daemon->player_node->keypair;
+    ph_nodera_node_config config = {.keypair = keypair,
+                                    .id = ph_node_id_of(keypair->public_key, 0),
+                                    .events = is_resident(daemon) ? daemon->config.events : NULL,
+                                    .paths = ph_args_paths(&daemon->settings),
+                                    .budget = &daemon->budget,
+                                    .replication_bytes = replication_bytes(&daemon->settings),
+                                    .passing = !is_resident(daemon)};
+    config.paths.stun = NULL;
+    return ph_nodera_node_open(daemon->loop, &config, &daemon->nodera, error);
 }
 
 int ph_daemon_open(uv_loop_t *loop, const ph_daemon_config *config, ph_daemon **opened, ph_error *error) {
     ph_daemon *daemon = ph_alloc(sizeof *daemon);
-    *daemon = (ph_daemon){.loop = loop, .config = *config, .player.claim = -1};
-    ph_daemon_settings *settings = &daemon->config.settings;
-    int status = ph_local_node_open(&daemon->keeper, or_null(settings->name), !config->passing, error);
-    if (!status)
-        status = ph_local_node_open(&daemon->player, or_null(settings->name), false, error);
-    ph_nodera_node_config nodera = {&daemon->keeper.keypair, ph_node_id_of(daemon->keeper.keypair.public_key, 0),
-                                    config->events,          settings->paths,
-                                    &settings->budget,       settings->replication_bytes,
-                                    config->passing};
-    if (status || (status = ph_nodera_node_open(loop, &nodera, &daemon->nodera, error))) {
+    *daemon = (ph_daemon){.loop = loop, .config = *config};
+    int status = config->parts >= PH_WITH_ROOMS ? open_rooms(daemon, error) : 0;
+    if (!status && config->parts >= PH_WITH_PUBLIC_NODE)
+        status = open_public_node(daemon, error);
+    if (status) {
         ph_daemon_free(daemon);
         return status;
     }
-    daemon->worker = ph_worker_new(loop, NULL);
-    daemon->timer = ph_timer_new(loop, look_again, daemon);
-    ph_daemon_refollow(daemon);
+    daemon->end = ph_timer_new(loop, on_end, daemon);
     *opened = daemon;
     return 0;
 }
 
+void ph_daemon_resume(ph_daemon *daemon) {
+    daemon->settings_timer = ph_timer_new(daemon->loop, on_settings_due, daemon);
+    ph_timer_every(daemon->settings_timer, SETTINGS_EVERY_MS);
+    daemon->follower = ph_follower_new(daemon->loop, daemon->rooms, daemon->config.events);
+    daemon->played = ph_played_rooms_new(daemon->loop, daemon->rooms, daemon->config.events);
+}
+
 void ph_daemon_stop(ph_daemon *daemon, ph_stop_level level) {
-    if (!daemon->stopping) {
-        daemon->stopping = true;
+    bool is_first = !daemon->stop;
+    daemon->stop = PH_MAX(daemon->stop, level);
+    if (is_first) {
         ph_nodera_node *nodera = daemon->nodera;
         daemon->nodera = NULL;
         ph_nodera_node_close(nodera);
-        ph_worker_close(daemon->worker);
-        ph_timer_close(daemon->timer);
+        ph_timer_close(daemon->settings_timer);
+        ph_follower_stop(daemon->follower);
+        ph_played_rooms_suspend(daemon->played);
+        ph_requests_cancel(&daemon->requests);
     }
-    for (seat *s = LIST_FIRST(&daemon->seats), *next; s; s = next) {
-        next = LIST_NEXT(s, entry);
-        leave(s, level);
-    }
+    if (daemon->rooms)
+        ph_room_set_leave_all(daemon->rooms, level);
+    end_if_idle(daemon);
 }
 
 void ph_daemon_free(ph_daemon *daemon) {
     if (!daemon)
         return;
-    ph_local_node_close(&daemon->keeper);
-    ph_local_node_close(&daemon->player);
+    ph_follower_free(daemon->follower);
+    ph_room_set_free(daemon->rooms);
+    close_node(daemon->follower_node);
+    close_node(daemon->player_node);
+    ph_args_free(&daemon->settings);
     free(daemon);
+}
+
+ph_request *ph_daemon_request(ph_daemon *daemon, const ph_operation *operation, ph_completion completion) {
+    ph_request *request = ph_alloc(sizeof *request);
+    *request = (ph_request){.loop = daemon->loop,
+                            .daemon = daemon,
+                            .operation = operation,
+                            .events = completion.events,
+                            .completion = completion};
+    LIST_INSERT_HEAD(&daemon->requests, request, entry);
+    return request;
+}
+
+ph_daemon_parts ph_daemon_parts_of(const ph_daemon *daemon) {
+    return daemon->stop ? PH_WITH_STORE : daemon->config.parts;
+}
+
+ph_room_set *ph_daemon_rooms(const ph_daemon *daemon) {
+    return daemon->rooms;
+}
+
+ph_played_rooms *ph_daemon_played_rooms(const ph_daemon *daemon) {
+    return daemon->played;
+}
+
+ph_follower *ph_daemon_follower(const ph_daemon *daemon) {
+    return daemon->follower;
 }
 
 ph_nodera_node *ph_daemon_nodera_node(const ph_daemon *daemon) {
     return daemon->nodera;
 }
 
-const ph_daemon_settings *ph_daemon_settings_of(const ph_daemon *daemon) {
-    return &daemon->config.settings;
+static void pass_on(void *context, int room PH_UNUSED, json_t *event) {
+    const ph_events *events = ((ph_daemon *)context)->config.events;
+    events->receive(events->context, event);
 }
 
-void ph_daemon_change(ph_daemon *daemon, const ph_daemon_settings *settings) {
-    daemon->config.settings = *settings;
-    daemon->nodera->config.replication_bytes = settings->replication_bytes;
-    if (*settings->name) {
-        memcpy(daemon->keeper.name, settings->name, PH_NAME_BYTES);
-        memcpy(daemon->player.name, settings->name, PH_NAME_BYTES);
-    }
+static void on_room_ended(void *context, int room PH_UNUSED, const ph_error *error) {
+    const ph_daemon *daemon = context;
+    daemon->config.room_ended(daemon->config.context, error);
 }
 
-int ph_daemon_enter(ph_daemon *daemon, ph_session_config config, ph_error *error) {
-    size_t count = 0;
-    seat *s;
-    LIST_FOREACH (s, &daemon->seats, entry)
-        count += !s->keeps;
-    if (count >= MAX_PLAYED_ROOMS)
-        return ph_fail(error, PH_ERR_BUSY, "You are in %d rooms, which is the limit. Leave one first.",
-                       MAX_PLAYED_ROOMS);
-    s = add_seat(daemon);
-    start_session(s, config);
-    return s->number;
+int ph_daemon_enter(ph_daemon *daemon, ph_room_purpose purpose, const ph_args *args, ph_error *error) {
+    if (daemon->played)
+        return ph_played_rooms_enter(daemon->played, purpose, args, error);
+    return ph_room_set_enter(daemon->rooms, purpose, args,
+                             &(ph_room_set_observer){.event = pass_on, .ended = on_room_ended, .context = daemon},
+                             error);
 }
 
-bool ph_daemon_leave(ph_daemon *daemon, int room, ph_stop_level level) {
-    seat *s;
-    LIST_FOREACH (s, &daemon->seats, entry)
-        if (s->number == room && !s->keeps)
-            break;
-    if (!s)
-        return false;
-    leave(s, level);
-    return true;
-}
-
-json_t *ph_daemon_rooms(const ph_daemon *daemon) {
-    json_t *rooms = json_array();
-    const seat *s;
-    LIST_FOREACH (s, &daemon->seats, entry) {
-        if (!s->session)
-            continue;
-        json_t *room = ph_session_describe(s->session);
-        json_object_update_new(room,
-                               json_pack("{si sb sb}", "room", s->number, "keeps", s->keeps, "leaving", s->leaving));
-        json_array_append_new(rooms, room);
-    }
+json_t *ph_daemon_describe_rooms(const ph_daemon *daemon) {
+    json_t *rooms = daemon->rooms ? ph_room_set_describe(daemon->rooms) : json_array();
+    for (size_t i = 0; daemon->played && i < json_array_size(rooms); i++)
+        ph_played_rooms_annotate(daemon->played, json_array_get(rooms, i));
     return rooms;
 }
 
-json_t *ph_daemon_follows(const ph_daemon *daemon) {
-    char invite[PH_INVITE_TEXT_BYTES];
-    json_t *all = json_array();
-    for (size_t i = 0; i < daemon->follows.count; i++)
-        json_array_append_new(all,
-                              json_pack("{ss so}", "invite", ph_invite_text(invite, &daemon->follows.items[i].invite),
-                                        "world", ph_json_hex(&daemon->follows.items[i].world, PH_HASH_BYTES)));
-    return all;
+const ph_args *ph_daemon_settings(const ph_daemon *daemon) {
+    return &daemon->settings;
+}
+
+const ph_option *ph_daemon_find_setting(const ph_daemon *daemon, const char *key) {
+    return daemon->config.find_setting ? daemon->config.find_setting(key) : NULL;
 }

@@ -1,32 +1,14 @@
-/* What can be asked of a daemon, by the dashboard and by the command line alike. docs/dashboard.md lists them. */
+/* The one table of what can be asked of Porthole: by a command, by the page, or by another of the user's processes.
+ * docs/dashboard.md lists the operations. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/operation.h"
 
-/* The caller owns it, and keeps it until `done`. */
-typedef struct ph_call ph_call;
-struct ph_call {
-    ph_daemon *daemon;
-    json_t *args; /* an object */
-    ph_events events;
-    /* Exactly once, perhaps at once, and even after the daemon has stopped. `error` is NULL after success. */
-    void (*done)(ph_call *call, const ph_error *error);
+/* NULL if there is none. */
+const ph_operation *ph_operation_find(const char *name);
 
-    /* The operation's own. */
-    ph_worker *worker;
-    ph_hash world;
-};
-
-void ph_operation_run(const char *name, ph_call *call);
-
-/* For the files that define operations. One that returns 0 sees to it that `done` is called. */
-typedef struct {
-    const char *name;
-    int (*run)(ph_call *call, ph_error *error);
-} ph_operation;
-
-/* Ends with a NULL name. */
-extern const ph_operation ph_public_operations[];
-
-/* NULL if it is missing or empty. */
-const char *ph_call_text(const ph_call *call, const char *key);
+/* Runs it with the values that `args` has for its arguments. */
+void ph_operation_start(ph_daemon *daemon, const ph_operation *operation, const ph_args *args,
+                        ph_completion completion);
+/* The same, from a name and a request's object, neither of which has been checked. */
+void ph_operation_call(ph_daemon *daemon, const char *name, const json_t *arguments, ph_completion completion);

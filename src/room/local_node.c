@@ -17,7 +17,7 @@ static bool claim_id(ph_local_node *self, uint8_t process) {
     return self->claim >= 0;
 }
 
-static void choose_name(ph_local_node *self, const char *name) {
+void ph_local_node_rename(ph_local_node *self, const char *name) {
     uv_passwd_t user;
     bool known = !name && uv_os_get_passwd(&user) == 0;
     ph_text_clean(self->name, sizeof self->name, ph_text_bytes(name ? name : known ? user.username : "player"));
@@ -30,7 +30,7 @@ int ph_local_node_open(ph_local_node *self, const char *name, bool daemon, ph_er
     int status = ph_identity_load(&self->keypair, error);
     if (status)
         return status;
-    choose_name(self, name);
+    ph_local_node_rename(self, name);
     if (daemon)
         return claim_id(self, DAEMON_PROCESS) ? 0 : ph_fail(error, PH_ERR_BUSY, "Your daemon is running already.");
     /* A random start, so that a key copied to a second machine seldom meets itself. */

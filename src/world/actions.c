@@ -13,6 +13,7 @@
 typedef struct {
     ph_job job;
     ph_action action;
+    ph_completion completion;
     ph_world world; /* the one that the action names */
     /* Events are gathered on the pool thread, and emitted on the loop's. */
     ph_events gatherer;
@@ -158,10 +159,12 @@ static int work(ph_job *job, ph_store *store, ph_error *error) {
 static void done(ph_job *job, const ph_error *error, bool abandoned) {
     running *self = PH_OWNER(job, running, job);
     const ph_action *action = &self->action;
-    for (size_t i = 0; !abandoned && i < json_array_size(self->gathered); i++)
-        action->events->receive(action->events->context, json_array_get(self->gathered, i));
-    if (!abandoned)
-        action->done(action->context, error);
+    const ph_events *events = abandoned ? NULL : self->completion.events;
+    for (size_t i = 0; events && i < json_array_size(self->gathered); i++)
+        events->receive(events->context, json_array_get(self->gathered, i));
+    if (abandoned)
+        ph_completion_abandon(&self->completion);
+    ph_complete(&self->completion, NULL, error);
     json_decref(self->gathered);
     free((char *)action->world);
     free((char *)action->version);
@@ -170,10 +173,11 @@ static void done(ph_job *job, const ph_error *error, bool abandoned) {
     free(self);
 }
 
-ph_progress *ph_action_start(ph_worker *worker, const ph_action *action) {
+ph_progress *ph_action_start(ph_worker *worker, const ph_action *action, ph_completion completion) {
     running *self = ph_alloc(sizeof *self);
-    self->job = (ph_job){.work = work, .done = done, .events = action->events, .task = kinds[action->kind].task};
+    self->job = (ph_job){.work = work, .done = done, .events = completion.events, .task = kinds[action->kind].task};
     self->action = *action;
+    self->completion = completion;
     self->action.world = ph_strdup_or_null(action->world);
     self->action.version = ph_strdup_or_null(action->version);
     self->action.folder = ph_strdup_or_null(action->folder);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/completion.h"
 #include "world/worker.h"
 
 typedef enum {
@@ -19,14 +20,10 @@ typedef struct {
     ph_action_kind kind;
     const char *world, *version; /* as people type them; see world/lookup.h */
     const char *folder, *who;
-    uint8_t role;            /* PH_GRANT_* */
-    bool replace;            /* see ph_restore_options.replace_as */
-    uint64_t history_bytes;  /* the budget for old versions */
-    const ph_events *events; /* must last until `done` or until the worker closes */
-    /* After the events, unless the worker was closed first. `error` is NULL after success. */
-    void (*done)(void *context, const ph_error *error);
-    void *context;
+    uint8_t role;           /* PH_GRANT_* */
+    bool replace;           /* see ph_restore_options.replace_as */
+    uint64_t history_bytes; /* the budget for old versions */
 } ph_action;
 
-/* Copies the action and its strings. The result, with which it can be cancelled, is valid until `done`. */
-ph_progress *ph_action_start(ph_worker *worker, const ph_action *action);
+/* Copies the action and its strings. The result, with which it can be cancelled, is valid until it completes. */
+ph_progress *ph_action_start(ph_worker *worker, const ph_action *action, ph_completion completion);

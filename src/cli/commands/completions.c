@@ -44,7 +44,7 @@ static void list_next(const char *first, const char *second, const char *word) {
             puts(space + 1);
         } else if (ph_command_in_family(*each, first) && (!space || strcasecmp(space + 1, second) == 0) &&
                    *word == '-') {
-            list_flags((*each)->options);
+            list_flags(ph_command_flags(*each, &(ph_option_list){0}));
             list_flags(ph_common_options);
         }
     }

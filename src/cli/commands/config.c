@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "cli/settings.h"
+#include "config/settings.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -18,7 +18,8 @@ static const ph_option **every_setting(void) {
     const ph_option **found = ph_alloc(sizeof *found);
     size_t count = 0;
     for (const ph_command *const *command = ph_commands; *command; command++) {
-        for (const ph_option *const *option = (*command)->options; option && *option; option++) {
+        ph_option_list list;
+        for (const ph_option *const *option = ph_command_flags(*command, &list); *option; option++) {
             if (ph_setting_find((*option)->name) != *option || bsearch(option, found, count, sizeof *found, by_name))
                 continue;
             found = ph_realloc(found, count + 2, sizeof *found);
@@ -33,7 +34,7 @@ static const ph_option **every_setting(void) {
 static int list(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error *error) {
     const ph_option **options = every_setting();
     ph_args settled;
-    int status = ph_settings_settle(&settled, args, options, false, error);
+    int status = ph_args_settle_others(&settled, args, options, false, error);
     for (const ph_option **option = options; *option && !status; option++) {
         char key[PH_SETTING_NAME_BYTES], variable[PH_SETTING_NAME_BYTES];
         const ph_value *value = ph_args_value(&settled, *option);
@@ -51,7 +52,7 @@ static int list(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error
 
 static int get(const ph_args *args, const ph_option *option, ph_error *error) {
     ph_args settled;
-    int status = ph_settings_settle(&settled, args, (const ph_option *const[]){option, NULL}, true, error);
+    int status = ph_args_settle_others(&settled, args, (const ph_option *const[]){option, NULL}, true, error);
     const char *text = ph_args_text(&settled, option);
     if (!status)
         ph_emit(&ph_output, "setting", ph_setting_describe(&settled, option), "%s",
@@ -63,11 +64,11 @@ static int get(const ph_args *args, const ph_option *option, ph_error *error) {
 }
 
 static int set(const ph_args *args, const ph_option *option, ph_error *error) {
-    return ph_setting_set(args, option, args->operands[2], error);
+    return ph_setting_save(args->config_path, option, args->operands[2], &ph_output, error);
 }
 
 static int unset(const ph_args *args, const ph_option *option, ph_error *error) {
-    return ph_setting_set(args, option, NULL, error);
+    return ph_setting_save(args->config_path, option, NULL, &ph_output, error);
 }
 
 static int show_path(const ph_args *args, const ph_option *unused PH_UNUSED, ph_error *error PH_UNUSED) {
@@ -77,7 +78,7 @@ static int show_path(const ph_args *args, const ph_option *unused PH_UNUSED, ph_
 
 static int ask_for_server(const ph_args *args, const ph_option *option, ph_error *error) {
     ph_args settled;
-    ph_settings_settle(&settled, args, (const ph_option *const[]){option, NULL}, true, NULL);
+    ph_args_settle_others(&settled, args, (const ph_option *const[]){option, NULL}, true, NULL);
     const char *now = ph_args_text(&settled, option);
     ph_emit(&ph_output, "question", NULL,
             "Which server should introduce you to your friends? Give its name or address, such as play.example.org,\n"
@@ -94,8 +95,8 @@ static int ask_for_server(const ph_args *args, const ph_option *option, ph_error
         if (!*answer)
             status = 0;
         else if (strcasecmp(answer, "none") == 0)
-            status = ph_setting_set(args, option, NULL, error);
-        else if ((status = ph_setting_set(args, option, answer, error)) == PH_ERR_USAGE)
+            status = ph_setting_save(args->config_path, option, NULL, &ph_output, error);
+        else if ((status = ph_setting_save(args->config_path, option, answer, &ph_output, error)) == PH_ERR_USAGE)
             ph_emit_error(&ph_output, error);
     }
     free(line);

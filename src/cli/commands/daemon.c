@@ -1,11 +1,10 @@
-#include "cli/daemon_client.h"
+#include "cli/command.h"
 #include "cli/loop.h"
 #include "cli/output.h"
-#include "cli/settings.h"
 #include "cli/user_unit.h"
 #include "control/control.h"
 #include "control/dashboard.h"
-#include "io/local_socket.h"
+#include "daemon/local_service.h"
 #include "nodera/nodera_home.h"
 
 static const ph_option install = {
@@ -28,7 +27,7 @@ typedef struct {
     ph_daemon *daemon;
     ph_control *control;
     ph_dashboard *dashboard;
-    ph_local_socket *local;
+    ph_local_service *local;
 } running;
 
 static void on_event(void *context, json_t *event) {
@@ -38,61 +37,19 @@ static void on_event(void *context, json_t *event) {
     ph_dashboard_tell(r->dashboard, event);
 }
 
-/* The file as it is now, under the flags that the daemon was started with. */
-static int settle_again(const ph_args *args, ph_args *settled, ph_error *error) {
-    int status = ph_settings_settle(settled, args, ph_daemon_options, true, error);
-    for (size_t i = 0; i < args->value_count; i++) {
-        const ph_value *flag = &args->values[i];
-        if (strcmp(flag->source, "flag") != 0)
-            continue;
-        settled->values = ph_realloc(settled->values, settled->value_count + 1, sizeof *flag);
-        settled->values[settled->value_count++] = (ph_value){flag->option, ph_strdup(flag->text), flag->source};
-    }
-    return status;
-}
-
-static int serve_settings(void *context, const char *key, const char *value, const ph_events *events, ph_error *error) {
-    const running *r = context;
-    const ph_option *option = key ? ph_setting_find(key) : NULL;
-    if (key && !option)
-        return ph_fail(error, PH_ERR_USAGE, "There is no setting \"%s\".", key);
-    int status = option ? ph_setting_set(r->args, option, value, error) : 0;
-    if (status)
-        return status;
-    ph_args settled;
-    ph_daemon_settings settings;
-    if (!(status = settle_again(r->args, &settled, error)) &&
-        !(status = ph_daemon_settings_read(&settled, &settings, error))) {
-        const ph_daemon_settings *before = ph_daemon_settings_of(r->daemon);
-        if (option != &ph_option_upload_rate && option != &ph_option_download_rate)
-            settings.budget = before->budget; /* Nodera's app may have set it */
-        settings.budget.paused = before->budget.paused;
-        ph_daemon_change(r->daemon, &settings);
-    }
-    for (const ph_option *const *each = ph_daemon_options; !status && *each; each++) {
-        json_t *fields = ph_setting_describe(&settled, *each);
-        bool at_once =
-            *each == &ph_option_upload_rate || *each == &ph_option_download_rate || *each == &ph_option_replicate;
-        json_object_update_new(fields, json_pack("{ss sb}", "holds", at_once ? "now" : "next_room", "switch",
-                                                 (*each)->type == PH_OPTION_SWITCH));
-        ph_emit(events, "setting", fields, NULL);
-    }
-    ph_args_free(&settled);
-    return status;
-}
-
-static json_t *describe(void *context) {
-    const running *r = context;
-    return json_pack("{si ss so}", "pid", uv_os_getpid(), "dashboard", ph_dashboard_url(r->dashboard), "rooms",
-                     ph_daemon_rooms(r->daemon));
+/* The page and the other commands can watch, and hurry, until the last room has been left. */
+static void on_stopped(void *context) {
+    running *r = context;
+    ph_local_service_close(r->local);
+    ph_dashboard_close(r->dashboard);
+    r->local = NULL;
+    r->dashboard = NULL;
 }
 
 static void stop(void *context, ph_stop_level level) {
     running *r = context;
-    ph_local_socket_close(r->local);
     ph_control_close(r->control);
-    ph_dashboard_close(r->dashboard);
-    *r = (running){.daemon = r->daemon};
+    r->control = NULL;
     if (r->daemon)
         ph_daemon_stop(r->daemon, level);
 }
@@ -135,19 +92,22 @@ static int run(const ph_args *args, ph_error *error) {
     if (ph_args_switch(args, &debug))
         ph_output_start(ph_output_is_json(), true);
     running r = {.args = args};
-    ph_daemon_config config = {.events = &(ph_events){on_event, &r}};
-    int status = ph_daemon_settings_read(args, &config.settings, error);
-    if (status)
-        return status;
+    ph_daemon_config config = {.parts = PH_WITH_EVERYTHING,
+                               .flags = args,
+                               .events = &(ph_events){on_event, &r},
+                               .output_fd = 2,
+                               .find_setting = ph_setting_find,
+                               .stopped = on_stopped,
+                               .context = &r};
     uv_loop_t *loop = ph_loop_open();
-    if ((status = ph_daemon_open(loop, &config, &r.daemon, error)) || (status = open_control(loop, &r, error)) ||
-        (status = ph_dashboard_open(
-             loop,
-             &(ph_dashboard_config){r.daemon, (uint16_t)ph_args_number(args, &dashboard_port), serve_settings, &r},
-             &r.dashboard, error))) {
+    int status = ph_daemon_open(loop, &config, &r.daemon, error);
+    if (status || (status = open_control(loop, &r, error)) ||
+        (status =
+             ph_dashboard_open(loop, r.daemon, (uint16_t)ph_args_number(args, &dashboard_port), &r.dashboard, error))) {
         stop(&r, PH_STOP_GENTLY);
     } else {
-        r.local = ph_local_socket_open(loop, describe, &r);
+        r.local = ph_local_service_open(loop, r.daemon, ph_dashboard_url(r.dashboard), &ph_output);
+        ph_daemon_resume(r.daemon);
         ph_emit(&ph_output, "ready", json_pack("{ss}", "dashboard", ph_dashboard_url(r.dashboard)),
                 "The daemon is running. Its dashboard:\n    %s", ph_dashboard_url(r.dashboard));
     }

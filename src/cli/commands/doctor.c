@@ -1,7 +1,8 @@
 #include "doctor/doctor.h"
+#include "cli/command.h"
 #include "cli/loop.h"
 #include "cli/output.h"
-#include "cli/sharing.h"
+#include "daemon/options.h"
 
 static void put_sentences(ph_buf *text, const char *heading, const json_t *list) {
     if (json_array_size(list))
@@ -31,13 +32,10 @@ static void stop(void *context, ph_stop_level level PH_UNUSED) {
     *doctor = NULL;
 }
 
-static int run(const ph_args *args, ph_error *error) {
+static int run(const ph_args *args, ph_error *error PH_UNUSED) {
     char server[PH_SERVER_BYTES];
-    int status = ph_sharing_server(args, server, error);
-    if (status)
-        return status;
-    ph_path_options paths = ph_sharing_paths(args);
-    ph_doctor_config config = {*server ? server : NULL, paths.stun, paths.port_mapping, paths.port_search};
+    ph_path_options paths = ph_args_paths(args);
+    ph_doctor_config config = {ph_args_server(args, server), paths.stun, paths.port_mapping, paths.port_search};
     uv_loop_t *loop = ph_loop_open();
     ph_emit(&ph_output, "examining", NULL, "Examining your network...");
     ph_doctor *doctor = ph_doctor_new(loop, &config, on_done, &doctor);

@@ -42,7 +42,7 @@ static int run(const ph_args *args PH_UNUSED, ph_error *error PH_UNUSED) {
             puts(".PP");
             put_text(c->details);
         }
-        put_options(c->options);
+        put_options(ph_command_flags(c, &(ph_option_list){0}));
         for (const char *const *example = c->examples; *example; example++) {
             puts(".IP $ 2");
             put_text(*example);

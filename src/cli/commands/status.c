@@ -1,7 +1,6 @@
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/operation.h"
 #include "cli/output.h"
-#include "io/local_socket.h"
 
 static const char *text_of(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
@@ -47,7 +46,7 @@ static void tell_room(json_t *room, json_t *pid) {
 }
 
 static int run(const ph_args *args PH_UNUSED, ph_error *error PH_UNUSED) {
-    json_t *processes = ph_local_socket_visit_all(), *process, *room;
+    json_t *processes = ph_cli_processes(), *process, *room;
     size_t i, j;
     json_array_foreach (processes, i, process) {
         if (json_object_get(process, "dashboard"))

@@ -1,5 +1,6 @@
-#include "cli/daemon_client.h"
+#include "base/json.h"
 #include "cli/loop.h"
+#include "cli/operation.h"
 #include "cli/output.h"
 #include "cli/user_unit.h"
 #include "os/signals.h"
@@ -20,6 +21,14 @@ typedef struct {
     bool shown, stopping;
     ph_error *error;
 } supervisor;
+
+/* NULL if the daemon is not running. The caller frees it. */
+static char *find_dashboard(void) {
+    json_t *daemon = ph_cli_daemon();
+    char *url = daemon ? ph_strdup(ph_field_text(daemon, "dashboard")) : NULL;
+    json_decref(daemon);
+    return url;
+}
 
 static void free_handle(uv_handle_t *handle) {
     free(handle);
@@ -86,7 +95,7 @@ static void start_daemon(void *context) {
 
 static void show(void *context) {
     supervisor *s = context;
-    char *url = ph_daemon_find();
+    char *url = find_dashboard();
     if (!url && uv_now(s->loop) - s->started_ms >= START_MS) {
         give_up(s);
     } else if (!url) {
@@ -105,7 +114,7 @@ static void show(void *context) {
 }
 
 static int run(const ph_args *args, ph_error *error) {
-    char *url = ph_daemon_find();
+    char *url = find_dashboard();
     bool is_run_by_others = url || ph_user_unit_start();
     free(url);
     supervisor s = {.args = args, .loop = ph_loop_open(), .wait_ms = FIRST_WAIT_MS / 2, .error = error};

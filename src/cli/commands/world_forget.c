@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "cli/operation.h"
 #include "cli/output.h"
-#include "cli/world_action.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -16,21 +16,20 @@ static bool user_agrees(void) {
 }
 
 static int run(const ph_args *args, ph_error *error) {
-    const char *world = args->operands[0];
     if (!ph_args_switch(args, &yes) && !ph_output_is_json() && isatty(STDIN_FILENO)) {
-        int status = ph_world_action_run((ph_action){.kind = PH_ACTION_LIST, .world = world}, error);
+        int status = ph_cli_request("worlds", args, json_pack("{so}", "world", ph_json_text(args->operands[0])),
+                                    &ph_output, error);
         if (status || !user_agrees())
             return status;
     }
-    return ph_world_action_run((ph_action){.kind = PH_ACTION_FORGET, .world = world}, error);
+    return ph_cli_operate("forget", args, &ph_output, error);
 }
 
 const ph_command ph_command_world_forget = {
     .name = "world forget",
     .group = PH_GROUP_WORLDS,
+    .operation = "forget",
     .operands = "WORLD",
-    .min_operands = 1,
-    .max_operands = 1,
     .summary = "Stop keeping a world, and free its space",
     .details = PH_WORLD_OPERAND_HELP "\nIts versions and its room's code are deleted from this machine. Save folders "
                                      "and friends' copies stay as they are.",

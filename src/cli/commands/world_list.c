@@ -1,15 +1,15 @@
+#include "cli/operation.h"
 #include "cli/output.h"
-#include "cli/world_action.h"
 
 static void print_and_count(void *context, json_t *event) {
     ++*(size_t *)context;
     ph_output.receive(ph_output.context, event);
 }
 
-static int run(const ph_args *args PH_UNUSED, ph_error *error) {
+static int run(const ph_args *args, ph_error *error) {
     size_t count = 0;
     ph_events counted = {print_and_count, &count};
-    int status = ph_world_action_run((ph_action){.kind = PH_ACTION_LIST, .events = &counted}, error);
+    int status = ph_cli_operate("worlds", args, &counted, error);
     if (!status && !count && !ph_output_is_json())
         ph_emit_notice(&ph_output, "no_worlds",
                        "No world is kept here yet. Host with --world DIR, or join a friend who does.");
@@ -19,6 +19,7 @@ static int run(const ph_args *args PH_UNUSED, ph_error *error) {
 const ph_command ph_command_world_list = {
     .name = "world list",
     .group = PH_GROUP_WORLDS,
+    .operation = "worlds",
     .summary = "Show the worlds kept on this machine",
     .examples = (const char *const[]){"porthole world list", NULL},
     .run = run,

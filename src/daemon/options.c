@@ -1,18 +1,36 @@
-#include "cli/sharing.h"
+#include "daemon/options.h"
 
-#include "cli/loop.h"
-#include "cli/output.h"
-#include "cli/qr.h"
-#include "io/local_socket.h"
-#include "world/unpack.h"
+#include "base/text.h"
 
-#include <unistd.h>
+static int check_server(const char *text, const char *as PH_UNUSED, ph_error *error) {
+    char server[PH_SERVER_BYTES];
+    return ph_server_name_parse(server, text, error);
+}
+
+static char *spell_server(const char *text) {
+    char server[PH_SERVER_BYTES];
+    return ph_strdup(ph_server_name_parse(server, text, NULL) ? text : server);
+}
+
+static int check_host_port(const char *text, const char *as, ph_error *error) {
+    char server[PH_SERVER_BYTES];
+    if (strchr(text, '/') || ph_server_name_parse(server, text, NULL))
+        return ph_fail(error, PH_ERR_USAGE,
+                       "%s must be a host, or host:port, such as stun.example.org:3478, not \"%s\".", as, text);
+    return 0;
+}
+
+static int check_name(const char *text, const char *as, ph_error *error) {
+    return text[strspn(text, " \t\r\n")] ? 0 : ph_fail(error, PH_ERR_USAGE, "%s must not be blank.", as);
+}
 
 const ph_option ph_option_server = {.name = "server",
                                     .letter = 's',
                                     .type = PH_OPTION_TEXT,
                                     .value_name = "SERVER",
                                     .setting = true,
+                                    .check = check_server,
+                                    .spell = spell_server,
                                     .help = "the room server: host, host:port or an http(s):// URL"};
 const ph_option ph_option_server_password = {.name = "server-password",
                                              .type = PH_OPTION_TEXT,
@@ -29,11 +47,13 @@ const ph_option ph_option_name = {.name = "name",
                                   .type = PH_OPTION_TEXT,
                                   .value_name = "NAME",
                                   .setting = true,
+                                  .check = check_name,
                                   .help = "what the others see you as; your login name by default"};
 const ph_option ph_option_stun = {.name = "stun",
                                   .type = PH_OPTION_TEXT,
                                   .value_name = "HOST[:PORT]",
                                   .setting = true,
+                                  .check = check_host_port,
                                   .help = "a STUN server, as a second way to learn your public address"};
 const ph_option ph_option_port_mapping = {.name = "port-mapping",
                                           .type = PH_OPTION_SWITCH,
@@ -45,10 +65,10 @@ const ph_option ph_option_port_search = {.name = "port-search",
                                          .fallback = "true",
                                          .setting = true,
                                          .help = "try many ports to get through a strict router"};
-const ph_option ph_option_qr = {.name = "qr", .type = PH_OPTION_SWITCH, .help = "also show the invite as a QR code"};
 
 const ph_option ph_option_world = {.name = "world",
-                                   .type = PH_OPTION_TEXT,
+                                   .key = "folder",
+                                   .type = PH_OPTION_PATH,
                                    .value_name = "DIR",
                                    .help = "the save folder; for a guest, where the world goes if it comes to host"};
 const ph_option ph_option_run = {.name = "run",
@@ -85,118 +105,42 @@ const ph_option ph_option_copy_limit = {.name = "copy-limit",
                                         .setting = true,
                                         .help = "keep no copy of a larger world; 0 is no limit"};
 const ph_option ph_option_upload_rate = {.name = "upload-rate",
-                                         .type = PH_OPTION_SIZE,
-                                         .value_name = "SIZE",
+                                         .type = PH_OPTION_RATE,
+                                         .value_name = "RATE",
                                          .fallback = "0",
                                          .setting = true,
                                          .help = "the most of worlds to send in a second; 0 is no limit"};
 const ph_option ph_option_download_rate = {.name = "download-rate",
-                                           .type = PH_OPTION_SIZE,
-                                           .value_name = "SIZE",
+                                           .type = PH_OPTION_RATE,
+                                           .value_name = "RATE",
                                            .fallback = "0",
                                            .setting = true,
                                            .help = "the most of worlds to fetch in a second; 0 is no limit"};
 
-typedef struct {
-    ph_session *session;
-    ph_local_socket *local;
-    ph_error *error;
-    int status;
-    bool qr;
-} session;
+const ph_option ph_option_history = {.name = "history",
+                                     .type = PH_OPTION_SIZE,
+                                     .value_name = "SIZE",
+                                     .fallback = "2GiB",
+                                     .setting = true,
+                                     .help = "disk space for the old versions of each world"};
+const ph_option ph_option_replicate = {.name = "replicate",
+                                       .type = PH_OPTION_SIZE,
+                                       .value_name = "SIZE",
+                                       .fallback = "0",
+                                       .setting = true,
+                                       .help = "disk space for copies of strangers' public worlds; 0 keeps none"};
 
-int ph_sharing_server(const ph_args *args, char server[PH_SERVER_BYTES], ph_error *error) {
+const ph_option *const ph_daemon_options[] = {PH_DAEMON_OPTIONS, NULL};
+
+const char *ph_args_server(const ph_args *args, char out[PH_SERVER_BYTES]) {
     const char *text = ph_args_text(args, &ph_option_server);
-    *server = '\0';
-    return text ? ph_server_name_parse(server, text, error) : 0;
+    return text && ph_server_name_parse(out, text, NULL) == 0 ? out : NULL;
 }
 
-ph_path_options ph_sharing_paths(const ph_args *args) {
+ph_path_options ph_args_paths(const ph_args *args) {
     bool relay_only = ph_args_switch(args, &ph_option_relay);
     return (ph_path_options){.relay_only = relay_only,
                              .port_mapping = !relay_only && ph_args_switch(args, &ph_option_port_mapping),
                              .port_search = ph_args_switch(args, &ph_option_port_search),
                              .stun = ph_args_text(args, &ph_option_stun)};
-}
-
-ph_copy_options ph_sharing_copy(const ph_args *args, ph_budget *budget) {
-    *budget = (ph_budget){.upload_bytes_per_second = ph_args_number(args, &ph_option_upload_rate),
-                          .download_bytes_per_second = ph_args_number(args, &ph_option_download_rate)};
-    /* Whoever may come to host needs the copy. */
-    bool copies = !ph_args_value(args, &ph_option_copy) || ph_args_switch(args, &ph_option_copy) ||
-                  ph_args_text(args, &ph_option_run);
-    return (ph_copy_options){copies, ph_args_number(args, &ph_option_copy_limit),
-                             ph_args_number(args, &ph_option_history), budget};
-}
-
-static ph_hosting_options hosting_options(const ph_args *args, const char *folder) {
-    return (ph_hosting_options){.folder = folder,
-                                .run = ph_args_text(args, &ph_option_run),
-                                .stop_with = ph_args_text(args, &ph_option_stop_with),
-                                .before_snapshot = ph_args_text(args, &ph_option_before_snapshot),
-                                .after_snapshot = ph_args_text(args, &ph_option_after_snapshot),
-                                .every_ms = 1000 * ph_args_number(args, &ph_option_every),
-                                .terminal = true,
-                                .output_fd = ph_output_is_json() ? STDERR_FILENO : STDOUT_FILENO};
-}
-
-static void on_event(void *context, json_t *event) {
-    const session *s = context;
-    ph_output.receive(NULL, event);
-    if (s->qr && strcmp(json_string_value(json_object_get(event, "event")), "hosting") == 0)
-        ph_qr_print(json_string_value(json_object_get(event, "invite")));
-}
-
-static json_t *describe(void *context) {
-    const session *s = context;
-    return json_pack("{si s[o]}", "pid", uv_os_getpid(), "rooms", ph_session_describe(s->session));
-}
-
-static void on_ended(void *context, const ph_error *error) {
-    session *s = context;
-    s->session = NULL;
-    ph_local_socket_close(s->local);
-    if (error) {
-        *s->error = *error;
-        s->status = error->code;
-    }
-}
-
-static void stop(void *context, ph_stop_level level) {
-    const session *s = context;
-    if (s->session)
-        ph_session_stop(s->session, level);
-}
-
-int ph_sharing_run(const ph_args *args, const ph_session_config *config, ph_error *error) {
-    char server[PH_SERVER_BYTES];
-    ph_local_node self;
-    session s = {.error = error, .qr = ph_args_switch(args, &ph_option_qr) && !ph_output_is_json()};
-    const char *given = ph_args_text(args, &ph_option_world);
-    char *folder = NULL;
-    if ((s.status = ph_sharing_server(args, server, error)) ||
-        (given && (s.status = ph_unpack_target(given, &folder, error))) ||
-        (s.status = ph_local_node_open(&self, ph_args_text(args, &ph_option_name), false, error))) {
-        free(folder);
-        return s.status;
-    }
-    ph_budget budget;
-    ph_events events = {on_event, &s};
-    ph_session_config whole = *config;
-    whole.self = &self;
-    whole.events = &events;
-    whole.server = *server ? server : NULL;
-    whole.password = ph_args_text(args, &ph_option_server_password);
-    whole.paths = ph_sharing_paths(args);
-    whole.hosting = hosting_options(args, folder);
-    whole.copy = ph_sharing_copy(args, &budget);
-    whole.ended = on_ended;
-    whole.context = &s;
-    uv_loop_t *loop = ph_loop_open();
-    s.session = ph_session_start(loop, &whole);
-    free(folder);
-    s.local = ph_local_socket_open(loop, describe, &s);
-    ph_loop_run(loop, stop, &s);
-    ph_local_node_close(&self);
-    return s.status;
 }
