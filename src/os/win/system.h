@@ -1,0 +1,39 @@
+/* What the files of os/win share. */
+#pragma once
+
+#include "base/util.h"
+
+#include <uv.h>
+
+/* Between UTF-8 and the system's UTF-16. The caller frees the result. */
+wchar_t *ph_win_wide(const char *text);
+char *ph_win_text(const wchar_t *wide);
+
+/* This program's own file. */
+const wchar_t *ph_win_program(void);
+
+/* The cause of the last failed call, as one of libuv's codes. */
+static inline int ph_win_cause(void) {
+    return uv_translate_sys_error((int)GetLastError());
+}
+
+/* Opens an existing file by a path of any length. */
+HANDLE ph_win_open(const char *path, DWORD access, DWORD sharing, DWORD disposition);
+
+/* Whether the process runs as this user. False where the system does not say. */
+bool ph_win_process_is_ours(DWORD pid);
+
+/* The name of its file, as in "java.exe"; or empty, and then false. */
+#define PH_WIN_NAME_BYTES 64
+bool ph_win_process_name(DWORD pid, char name[PH_WIN_NAME_BYTES]);
+
+/* Makes a window that is never shown, on a thread of its own that handles its messages. NULL where there is no
+ * desktop. */
+HWND ph_win_hidden_window(const wchar_t *class_name, WNDPROC handle);
+
+/* The handle whose existence is a named lock. */
+struct ph_named_lock;
+HANDLE ph_win_lock_handle(const struct ph_named_lock *lock);
+
+/* Asks this process to stop gently, from any thread. */
+void ph_win_request_stop(void);
