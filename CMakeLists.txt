@@ -5,16 +5,18 @@ option(PORTHOLE_TESTS "Build the tests, and treat warnings as errors" OFF)
 option(PORTHOLE_SANITIZE "Build with ASan and UBSan, and with clang also the fuzzers" OFF)
 set(PORTHOLE_TRACKERS "" CACHE STRING "The daemon's trackers where nothing else names any: host:port,...")
 set(PORTHOLE_RENDEZVOUS "" CACHE STRING "The same for its rendezvous")
+set(PORTHOLE_LIBRARIES "" CACHE PATH "For a static program: where scripts/cross/libraries.sh put the libraries")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_compile_definitions(_GNU_SOURCE PORTHOLE_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -g)
-add_link_options(-pie LINKER:--as-needed LINKER:-z,relro)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla)
+if(NOT PORTHOLE_LIBRARIES)
+    add_compile_options(-g)
+endif()
 if(PORTHOLE_TESTS)
     add_compile_options(-Werror)
 endif()
@@ -26,11 +28,11 @@ else()
     add_compile_options(-O2 -fstack-protector-strong -D_FORTIFY_SOURCE=2)
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-                  libuv gnutls libsodium libmicrohttpd libcurl jansson zlib sqlite3 libzstd miniupnpc libqrencode
-                  libargon2)
-include(cmake/ngtcp2.cmake)
+if(PORTHOLE_LIBRARIES)
+    include(cmake/static.cmake)
+else()
+    include(cmake/shared.cmake)
+endif()
 
 # Each file in src/cli/commands/ defines one command, named after the file.
 file(GLOB command_files CONFIGURE_DEPENDS src/cli/commands/*.c)
@@ -58,7 +60,10 @@ add_library(porthole_core STATIC ${sources})
 set_source_files_properties(src/nodera/services.c PROPERTIES COMPILE_DEFINITIONS
                             "PORTHOLE_TRACKERS=\"${PORTHOLE_TRACKERS}\";PORTHOLE_RENDEZVOUS=\"${PORTHOLE_RENDEZVOUS}\"")
 target_include_directories(porthole_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
-target_link_libraries(porthole_core PUBLIC quic PkgConfig::libraries natpmp m)
+target_link_libraries(porthole_core PUBLIC libraries)
+if(WIN32) # its headers would otherwise be most of the work on each file
+    target_precompile_headers(porthole_core PRIVATE <uv.h>)
+endif()
 
 add_executable(porthole src/cli/main.c)
 target_link_libraries(porthole porthole_core)

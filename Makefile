@@ -1,12 +1,15 @@
-# A thin front to CMake. Everything that it makes goes under build/.
+# A thin front to CMake. Everything that it makes goes under build/, but for LIBRARY_CACHE.
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 PYTHON = /usr/bin/python3
 SYSTEM_TESTS = scripts/isolated.sh $(PYTHON) -m pytest -q -n 4 $(TESTS)
 
 PREFIX = /usr/local
 FUZZ_SECONDS = 600
+# The libraries of the static programs take minutes to build, so `make clean` leaves them.
+LIBRARY_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/porthole-build
 
 .PHONY: all run demo install package test test-setup checked sanitized lint format unit system fuzz bench clean
+.PHONY: windows static test-windows
 .NOTPARALLEL:
 
 all:
@@ -29,6 +32,27 @@ package: all
 	@scripts/setup.sh package
 	@cmake --build build --target share
 	cpack --config build/CPackConfig.cmake -B build
+
+windows:
+	@scripts/setup.sh windows
+	@scripts/cross/libraries.sh windows $(LIBRARY_CACHE)
+	@$(CONFIGURE) -B build/windows --toolchain cmake/windows.cmake -DPORTHOLE_LIBRARIES=$(LIBRARY_CACHE)/windows \
+		-DPORTHOLE_TESTS=ON
+	@cmake --build build/windows --target porthole
+	@scripts/cross/package.sh windows $(LIBRARY_CACHE)
+
+static:
+	@scripts/setup.sh static
+	@scripts/cross/libraries.sh musl $(LIBRARY_CACHE)
+	@$(CONFIGURE) -B build/static -DCMAKE_C_COMPILER=musl-gcc -DPORTHOLE_LIBRARIES=$(LIBRARY_CACHE)/musl
+	@cmake --build build/static --target porthole
+	@scripts/cross/package.sh static $(LIBRARY_CACHE)
+
+test-windows: test-setup checked windows
+	@scripts/setup.sh wine
+	@cmake --build build/windows
+	scripts/cross/lint_windows.sh $(LIBRARY_CACHE)
+	scripts/isolated.sh $(PYTHON) -m pytest -q -n 2 $(or $(TESTS),tests/windows)
 
 test: test-setup lint unit system
 
@@ -60,7 +84,8 @@ system: checked sanitized
 fuzz: test-setup sanitized
 	scripts/isolated.sh scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ)
 
-bench: test-setup checked
+bench: test-setup checked windows
+	@scripts/setup.sh wine
 	scripts/isolated.sh $(PYTHON) bench/run.py $(BENCH)
 
 clean:

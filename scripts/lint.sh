@@ -14,8 +14,10 @@ each() {
 /usr/bin/python3 scripts/include_order.py
 /usr/bin/python3 scripts/front_end_words.py
 each '\.[ch]$' clang-format --dry-run -Werror
-each '\.sh$|^\.ci/run$' shellcheck
+each '\.sh$|^\.ci/run$' shellcheck -x
 each '^web/.*\.js$' env NODE_PATH=/usr/share/nodejs eslint --format unix
 each '\.py$' /usr/bin/python3 -m flake8
 each '^(scripts|lab|bench)/.*\.py$' env MYPYPATH=lab:bench /usr/bin/python3 -m mypy --cache-dir build/mypy
+# The other systems' files need their headers: see scripts/cross/lint_windows.sh.
+files=$(echo "$files" | tr ' ' '\n' | grep -vE '^src/os/(win|mac)/|^tests/(windows/|unit/windows_)' || true)
 each '\.c$' -P "$(nproc)" -n 4 clang-tidy --quiet -p build/sanitized --extra-arg=-fno-caret-diagnostics

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that a job needs and that are missing. Uses sudo for nothing else.
-# usage: setup.sh build|demo|package|test
+# usage: setup.sh build|demo|package|test|windows|static|wine
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -68,6 +68,9 @@ build) install_missing $(packages build) ;;
 demo) install_missing python3 iproute2 nftables util-linux ;;
 package) install_missing dpkg-dev file ;;
 test) install_missing $(packages build) $(packages test) ;;
-*) echo "usage: $0 build|demo|package|test" >&2 && exit 2 ;;
+windows) install_missing $(packages cross) gcc-mingw-w64-x86-64-posix nsis zip ;;
+static) install_missing $(packages cross) musl-tools ;;
+wine) install_missing wine64 unzip ;;
+*) echo "usage: $0 build|demo|package|test|windows|static|wine" >&2 && exit 2 ;;
 esac
-fetch_ngtcp2
+case $1 in windows | static | wine) ;; *) fetch_ngtcp2 ;; esac

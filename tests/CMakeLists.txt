@@ -1,24 +1,37 @@
 # unit/NAME.c is a cmocka program, fuzz/NAME.c a libFuzzer target, tools/NAME.c a program that system tests and
-# benchmarks run. All of them may use what is in support/.
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+# benchmarks run. All of them may use what is in support/. A NAME that starts with linux_ or windows_ is for
+# that system alone. For Windows the tools are those in windows/.
 set(PORTHOLE_VECTORS ${PROJECT_SOURCE_DIR}/../shared/vectors CACHE PATH "Bytes recorded from NoderaMC's programs")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC VECTORS_DIR="${PORTHOLE_VECTORS}" TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC porthole_core PkgConfig::cmocka)
+target_link_libraries(test_support PUBLIC porthole_core cmocka)
+
+set(other_system windows_)
+set(tools_folder tools)
+if(WIN32)
+    set(other_system linux_)
+    set(tools_folder windows)
+    target_precompile_headers(test_support PRIVATE <uv.h>)
+endif()
 
 set(kinds unit tools)
 if(PORTHOLE_SANITIZE)
     list(APPEND kinds fuzz)
 endif()
 foreach(kind ${kinds})
-    file(GLOB programs CONFIGURE_DEPENDS ${kind}/*.c)
+    string(REPLACE tools ${tools_folder} folder ${kind})
+    file(GLOB programs CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER programs EXCLUDE REGEX "/${other_system}[^/]*$")
     foreach(program ${programs})
         get_filename_component(name ${program} NAME_WE)
         add_executable(${kind}_${name} ${program})
         target_link_libraries(${kind}_${name} test_support)
+        if(WIN32)
+            target_precompile_headers(${kind}_${name} REUSE_FROM test_support)
+        endif()
         if(kind STREQUAL unit)
             add_test(NAME ${kind}_${name} COMMAND ${kind}_${name})
         elseif(kind STREQUAL fuzz)
