@@ -10,8 +10,6 @@
 #include "world/report.h"
 #include "world/worker.h"
 
-#include <unistd.h>
-
 enum { CLAIM_RETRY_MS = 100, TELL_WAIT_MS = 3000, MIN_GAP_MS = 1000 };
 
 typedef enum { CLAIMING, PREPARING, STARTING, SERVING, SAVING_LAST } phase;
@@ -21,7 +19,7 @@ struct ph_host_run {
     ph_host_run_config config;
     phase phase;
     ph_timer *timer;
-    int claim; /* held for as long as the game lives, even if this process is killed */
+    ph_named_lock *claim; /* held for as long as the game lives, even if this process is killed */
     ph_worker *worker;
     ph_progress *preparing;
     ph_game_process *game;
@@ -46,8 +44,7 @@ static void end(ph_host_run *run) {
     ph_snapshot_runner_close(run->runner);
     ph_worker_close(run->worker);
     ph_timer_close(run->timer);
-    if (run->claim >= 0)
-        close(run->claim);
+    ph_named_lock_release(run->claim);
     run->config.ended(run->config.context, run->error.code ? &run->error : NULL);
     free(run);
 }
@@ -111,19 +108,20 @@ static void start_game(ph_host_run *run) {
         return;
     }
     ph_emit_notice(run->config.events, "game_starting", "Starting the game.");
-    run->game = ph_game_process_start(run->loop, &(ph_game_process_config){.command = options->run,
-                                                                           .stop_with = options->stop_with,
-                                                                           .folder = options->folder,
-                                                                           .port = ph_addr_port(&first->target),
-                                                                           .udp = first->udp,
-                                                                           .elsewhere = !ph_share_is_local(first),
-                                                                           .terminal = options->terminal,
-                                                                           .output_fd = options->output_fd,
-                                                                           .lock_fd = run->claim,
-                                                                           .events = run->config.events,
-                                                                           .up = on_game_up,
-                                                                           .ended = on_game_ended,
-                                                                           .context = run});
+    run->game =
+        ph_game_process_start(run->loop, &(ph_game_process_config){.command = options->run,
+                                                                   .stop_with = options->stop_with,
+                                                                   .folder = options->folder,
+                                                                   .port = ph_addr_port(&first->target),
+                                                                   .udp = first->udp,
+                                                                   .elsewhere = !ph_share_is_local(first),
+                                                                   .terminal = options->terminal,
+                                                                   .show_on = (ph_standard_stream)options->output_fd,
+                                                                   .lock = run->claim,
+                                                                   .events = run->config.events,
+                                                                   .up = on_game_up,
+                                                                   .ended = on_game_ended,
+                                                                   .context = run});
 }
 
 static int prepare(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
@@ -162,7 +160,7 @@ static bool take_claim(ph_host_run *run) {
     const char *folder = run->config.options->folder;
     char name[PH_HASH_TEXT_BYTES];
     ph_hash hash = ph_hash_of(ph_text_bytes(folder));
-    if ((run->claim = ph_named_lock_take(ph_hex(name, &hash, PH_HASH_BYTES))) >= 0)
+    if ((run->claim = ph_named_lock_acquire(ph_hex(name, &hash, PH_HASH_BYTES))))
         return true;
     if (!run->told_wait && uv_now(run->loop) - run->since_ms >= TELL_WAIT_MS) {
         run->told_wait = true;
@@ -210,11 +208,8 @@ static void on_timer(void *context) {
 
 ph_host_run *ph_host_run_start(uv_loop_t *loop, const ph_host_run_config *config) {
     ph_host_run *run = ph_alloc(sizeof *run);
-    *run = (ph_host_run){.loop = loop,
-                         .config = *config,
-                         .timer = ph_timer_new(loop, on_timer, run),
-                         .claim = -1,
-                         .since_ms = uv_now(loop)};
+    *run = (ph_host_run){
+        .loop = loop, .config = *config, .timer = ph_timer_new(loop, on_timer, run), .since_ms = uv_now(loop)};
     ph_timer_after(run->timer, 0);
     return run;
 }

@@ -1,12 +1,10 @@
 #include "hosting/snapshot_runner.h"
 
-#include "io/child.h"
 #include "io/timer.h"
 #include "os/pause.h"
+#include "os/process.h"
 #include "world/report.h"
 #include "world/worker.h"
-
-#include <unistd.h>
 
 #define COMMAND_MS 120000
 
@@ -16,7 +14,7 @@ struct ph_snapshot_runner {
     char *folder, *after, *console;
     ph_keypair keypair;
     ph_worker *worker;
-    ph_child *command;
+    ph_process *command;
     ph_timer *deadline;
     bool busy, closed, is_live;
     ph_error failure, last_failure;
@@ -55,28 +53,29 @@ static void conclude(ph_snapshot_runner *runner) {
 }
 
 static void on_deadline(void *context) {
-    ph_child_kill(((ph_snapshot_runner *)context)->command);
+    ph_process_kill(((ph_snapshot_runner *)context)->command);
 }
 
-static void run_command(ph_snapshot_runner *runner, const char *command, void (*ended)(void *context, int status)) {
+static void run_command(ph_snapshot_runner *runner, const char *command,
+                        void (*ended)(void *context, ph_process_ending ending, int status)) {
     char *environment[] = {ph_format("PORTHOLE_WORLD=%s", runner->folder),
                            runner->console ? ph_format("PORTHOLE_CONSOLE=%s", runner->console) : NULL, NULL};
-    ph_child_config config = {.command = command,
-                              .environment = (const char *const *)environment,
-                              .output_fd = STDERR_FILENO,
-                              .lock_fd = -1,
-                              .ended = ended,
-                              .context = runner};
-    int status = ph_child_start(&runner->command, runner->loop, &config, NULL);
+    ph_process_config config = {.command = command,
+                                .environment = (const char *const *)environment,
+                                .show_on = PH_STDERR,
+                                .leaves_daemons = true,
+                                .ended = ended,
+                                .context = runner};
+    int status = ph_process_start(runner->loop, &config, &runner->command, NULL);
     free(environment[0]);
     free(environment[1]);
     if (status)
-        ended(runner, -1);
+        ended(runner, PH_PROCESS_BY_ITSELF, -1);
     else
         ph_timer_after(runner->deadline, COMMAND_MS);
 }
 
-static void on_after_ended(void *context, int status) {
+static void on_after_ended(void *context, ph_process_ending ending PH_UNUSED, int status) {
     ph_snapshot_runner *runner = context;
     ph_timer_at(runner->deadline, PH_NEVER);
     if (status && !runner->closed)
@@ -113,7 +112,7 @@ static void on_taken(ph_job *job, const ph_error *error, bool abandoned PH_UNUSE
     run_after(runner);
 }
 
-static void on_before_ended(void *context, int status) {
+static void on_before_ended(void *context, ph_process_ending ending PH_UNUSED, int status) {
     ph_snapshot_runner *runner = context;
     ph_timer_at(runner->deadline, PH_NEVER);
     if (status)
@@ -149,7 +148,7 @@ void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runne
     if (order->is_live && runner->config.before)
         run_command(runner, runner->config.before, on_before_ended);
     else
-        on_before_ended(runner, 0);
+        on_before_ended(runner, PH_PROCESS_BY_ITSELF, 0);
 }
 
 ph_snapshot_runner *ph_snapshot_runner_new(uv_loop_t *loop, const ph_snapshot_runner_config *config) {

@@ -3,6 +3,13 @@
 
 #include <stdbool.h>
 
-/* A descriptor that holds the name until it is closed or the process ends; -1 if another holds it. */
-int ph_named_lock_take(const char *name);
+typedef struct ph_named_lock ph_named_lock;
+
+/* Holds the name until it is released or the process ends. NULL if it is held already, by this process too. */
+ph_named_lock *ph_named_lock_acquire(const char *name);
+/* NULL is fine. */
+void ph_named_lock_release(ph_named_lock *lock);
 bool ph_named_lock_is_held(const char *name);
+
+/* Unix only: the same as a descriptor, or -1. */
+int ph_named_lock_take(const char *name);

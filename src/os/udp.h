@@ -50,7 +50,7 @@ bool ph_udp_send(ph_udp *udp, const ph_udp_batch *batch);
 bool ph_udp_send_to(ph_udp *udp, const ph_addr *remote, ph_bytes datagram);
 
 uint16_t ph_udp_port(const ph_udp *udp);
-/* Hears an IPv4 multicast group on one interface. Doing so again changes nothing. */
+/* Hears a multicast group on one interface. Doing so again changes nothing. */
 void ph_udp_join(ph_udp *udp, const ph_addr *group, unsigned interface_index);
 
 /* Steps through a received batch: `for (ph_bytes d = {0}; ph_udp_next(batch, &d);)`. */

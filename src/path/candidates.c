@@ -2,8 +2,8 @@
 
 #include "io/resolve.h"
 #include "io/timer.h"
-#include "io/traceroute.h"
 #include "os/interfaces.h"
+#include "os/traceroute.h"
 #include "path/portmap.h"
 #include "wire/stun.h"
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/util.h"
+#include "os/named_lock.h"
 
 /* Of PH_PUNCH_LOT entries each. */
 #define PH_PUNCH_BUDGET_LOTS 14
@@ -10,7 +11,7 @@
 /* All zero holds nothing. */
 typedef struct {
     struct {
-        int claim;
+        ph_named_lock *lock;
         uint64_t until_ms;
     } held[PH_PUNCH_BUDGET_LOTS];
 } ph_punch_budget;

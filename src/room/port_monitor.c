@@ -3,8 +3,6 @@
 #include "io/timer.h"
 #include "os/socket_table.h"
 
-#include <unistd.h>
-
 enum { LOOK_EVERY_MS = 1000, REMOTE_REPEAT_MS = 60000 };
 
 typedef enum { GAME_LISTENS, GAME_MISSING, GAME_ON_OTHER_PROTOCOL } presence;
@@ -14,7 +12,7 @@ struct ph_port_monitor {
     const ph_events *events;
     ph_shares shares;
     struct {
-        int reservation;
+        ph_named_lock *reservation;
         presence game;
         uint64_t quiet_until_ms;
     } states[PH_MAX_SHARES];
@@ -101,8 +99,7 @@ void ph_port_monitor_close(ph_port_monitor *monitor) {
     if (!monitor)
         return;
     for (size_t i = 0; i < monitor->shares.count; i++)
-        if (monitor->states[i].reservation >= 0)
-            close(monitor->states[i].reservation);
+        ph_named_lock_release(monitor->states[i].reservation);
     ph_timer_close(monitor->timer);
     free(monitor);
 }

@@ -72,10 +72,10 @@ static const char *claim_name(char out[CLAIM_NAME_BYTES], bool udp, uint16_t por
     return out;
 }
 
-int ph_share_reserve(const ph_share *share) {
+ph_named_lock *ph_share_reserve(const ph_share *share) {
     char name[CLAIM_NAME_BYTES];
-    return ph_share_is_local(share) ? ph_named_lock_take(claim_name(name, share->udp, ph_addr_port(&share->target)))
-                                    : -1;
+    return ph_share_is_local(share) ? ph_named_lock_acquire(claim_name(name, share->udp, ph_addr_port(&share->target)))
+                                    : NULL;
 }
 
 bool ph_share_is_reserved(bool udp, uint16_t port) {

@@ -3,6 +3,7 @@
 
 #include "base/addr.h"
 #include "base/error.h"
+#include "os/named_lock.h"
 #include "wire/host_notice.h"
 
 typedef struct {
@@ -33,6 +34,6 @@ static inline bool ph_share_is_local(const ph_share *share) {
 }
 
 /* Marks a port of this machine as a game's, so that no guest here takes it while the game is down, and the host then
- * dials the guest. Returns a descriptor to close, or -1. */
-int ph_share_reserve(const ph_share *share);
+ * dials the guest. May return NULL. */
+ph_named_lock *ph_share_reserve(const ph_share *share);
 bool ph_share_is_reserved(bool udp, uint16_t port);

@@ -8,6 +8,8 @@ from process import until
 from session import GAME
 from worlds import NOTEBOOK, make_world, say
 
+INVITE = "game-a3f9c2-7k4m-q9xw-2hvb"
+
 
 @pytest.fixture
 def save(lab, homes):
@@ -84,3 +86,68 @@ def test_leaving_by_force_kills_the_game(porthole, save):
     daemon.call("leave", room=room, force=True)
     until(lambda: not porthole.run("a", "status").events("room"), "the room to be left")
     assert stored_notes(porthole) == []
+
+
+@pytest.mark.parametrize("run", ["setsid -w {}; echo over", "setsid -f env -i PORTHOLE_PORT=$PORTHOLE_PORT "
+                                 "PORTHOLE_WORLD=$PORTHOLE_WORLD {}"])
+def test_a_game_that_has_detached_itself_is_stopped_and_saved(lab, porthole, save, run):
+    host = play(porthole, save, run.format(NOTEBOOK.removeprefix("exec ")))
+    host.stop(signal.SIGINT)
+    assert not lab.spaces["a"].pids() and stored_notes(porthole) == ["evening"]
+    assert not host.events("notice", reason="game_unsaved")
+
+
+def test_a_game_that_something_else_has_started_is_named_as_still_running(lab, porthole, save):
+    host = porthole.start("a", "host", GAME, "--server", SERVER, "--world", save, "--run", "echo asked; exec sleep 99")
+    host.wait_text("(?m)^asked$")
+    game = lab.start("a", "sh", "-c", NOTEBOOK, env={"PORTHOLE_PORT": GAME, "PORTHOLE_WORLD": save})
+    host.wait("hosting")
+    host.send_signal(signal.SIGINT)
+    assert host.finish() == 1 and f"process {game.popen.pid} still serves" in host.wait("error")["message"]
+
+
+@pytest.mark.parametrize("wrapper", ["{}", "sh -c '{}'; echo over"])
+def test_a_game_that_dies_of_our_signal_may_not_have_saved(porthole, save, wrapper):
+    host = play(porthole, save, "export SAVE_ON=SIGINT; " + wrapper.format(NOTEBOOK))
+    host.send_signal(signal.SIGINT)
+    message = host.wait("notice", reason="game_unsaved")["message"]
+    assert "SIGTERM" in message and "may not have saved" in message and "--stop-with" in message
+
+
+@pytest.mark.parametrize("name", ["INT", "sigint"])
+def test_a_signal_is_known_however_it_is_typed(porthole, save, name):
+    host = play(porthole, save, f"export SAVE_ON=SIGINT; {NOTEBOOK}", "--stop-with", name)
+    host.stop()
+    assert stored_notes(porthole) == ["evening"] and "console:" not in host.stderr
+
+
+def test_a_misspelt_signal_is_refused_before_anything_starts(lab, porthole):
+    flags = "--run", f"touch {lab.dir}/ran", "--stop-with", "SIGTREM"
+    for command in ("host", GAME), ("join", INVITE):
+        refusal = porthole.run("pc", *command, *flags, status=2)
+        assert [event["event"] for event in refusal.seen] == ["error"] and "SIGTREM" in refusal.seen[0]["message"]
+    assert not (lab.dir / "ran").exists()
+
+
+def test_a_slow_stop_shows_progress(porthole, save):
+    host = play(porthole, save, NOTEBOOK, "--stop-with", "halt")
+    host.send_signal(signal.SIGINT)
+    slow = host.wait("notice", reason="game_still_stopping")
+    assert "python" in slow["running"] and '"halt"' in slow["message"] and "SIGTERM in 11" in slow["message"]
+    host.type("stop\n")
+    assert host.finish() == 0 and stored_notes(porthole) == ["evening"]
+
+
+def test_a_game_that_prints_while_it_saves_outlasts_a_killed_porthole(lab, porthole, save):
+    host = play(porthole, save, slow_notebook(save))
+    host.kill()
+    until(lambda: host.stderr.count("saving slowly") >= 3, "the game to go on saving")
+    finish_saving(save)
+    until(lambda: not lab.spaces["a"].pids(), "the game to end")
+    assert (save / "notes.txt").read_text().split() == ["evening"]
+
+
+def test_a_failed_game_is_quoted(porthole):
+    failed = porthole.run("pc", "host", "--run", "seq 1000; echo 'You need to agree to the EULA'; exit 1", status=1)
+    assert failed.wait("error")["message"].endswith("\n> 1000\n> You need to agree to the EULA")
+    assert "\n500\n" in failed.stderr

@@ -1,4 +1,6 @@
-#include "os/named_lock.h"
+#include "os/unix/named_lock.h"
+
+#include "base/util.h"
 
 #include <stdio.h>
 #include <sys/socket.h>
@@ -19,6 +21,17 @@ static int open_named(const char *name, bool own) {
 
 int ph_named_lock_take(const char *name) {
     return open_named(name, true);
+}
+
+ph_named_lock *ph_named_lock_acquire(const char *name) {
+    ph_named_lock lock = {open_named(name, true)};
+    return lock.fd < 0 ? NULL : ph_memdup(&lock, sizeof lock);
+}
+
+void ph_named_lock_release(ph_named_lock *lock) {
+    if (lock)
+        close(lock->fd);
+    free(lock);
 }
 
 bool ph_named_lock_is_held(const char *name) {

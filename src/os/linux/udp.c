@@ -1,5 +1,6 @@
 #include "os/udp.h"
 
+#include "os/linux/udp_count.h"
 #include "os/poll.h"
 
 #include <errno.h>
@@ -24,6 +25,12 @@ struct ph_udp {
 typedef struct {
     _Alignas(struct cmsghdr) uint8_t bytes[CONTROL_BYTES];
 } control_space;
+
+static uint64_t received_count;
+
+uint64_t ph_udp_received_count(void) {
+    return received_count;
+}
 
 static void read_control(struct msghdr *message, ph_udp_batch *batch) {
     for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c)) {
@@ -58,6 +65,7 @@ static void on_readable(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNU
                                               .msg_controllen = sizeof controls[i]};
     }
     int count = recvmmsg(udp->fd, messages, READS_PER_ROUND, 0, NULL);
+    received_count += (uint64_t)PH_MAX(count, 0);
     for (int i = 0; i < count && udp->fd >= 0; i++) {
         ph_udp_batch batch = {.remote = ph_addr_from(&senders[i].any),
                               .data = space[i],
@@ -198,6 +206,11 @@ uint16_t ph_udp_port(const ph_udp *udp) {
 }
 
 void ph_udp_join(ph_udp *udp, const ph_addr *group, unsigned interface_index) {
+    if (group->any.sa_family == AF_INET6) {
+        struct ipv6_mreq request = {group->v6.sin6_addr, interface_index};
+        setsockopt(udp->fd, IPPROTO_IPV6, IPV6_JOIN_GROUP, &request, sizeof request);
+        return;
+    }
     struct ip_mreqn request = {.imr_multiaddr = group->v4.sin_addr, .imr_ifindex = (int)interface_index};
     setsockopt(udp->fd, IPPROTO_IP, IP_ADD_MEMBERSHIP, &request, sizeof request);
 }

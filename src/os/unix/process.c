@@ -1,244 +1,249 @@
-#include "io/child.h"
+/* The owner's side of os/unix/guardian.h. */
+#include "os/process.h"
 
-#include "base/bytes.h"
-#include "io/timer.h"
 #include "os/file.h"
+#include "os/fs.h"
+#include "os/home.h"
+#include "os/unix/guardian.h"
+#include "os/unix/named_lock.h"
+#include "os/unix/process_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <strings.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-/* Nothing tells of a process group's end, so it is polled: quickly only while someone waits for it. */
-#define STOPPING_POLL_MS 20
-#define OUTLIVED_POLL_MS 500
+enum { MAX_NAMES = 5 };
 
-/* Does what ph_child_stop does when its input ends without a line, which means that Porthole died. Arguments: the
- * process group, the signal's name or nothing, the console's line, the console, and the patience in tenths of a second.
- */
-static const char guardian_script[] =
-    "trap '' HUP INT TERM; read -r _ && exit\n"
-    "gone() { n=$2; while kill -0 -$1; do [ $((n -= 1)) -gt 0 ] || return 1; sleep 0.1; done; }\n"
-    "kill -CONT -$1\n"
-    "if [ -n \"$2\" ]; then kill -$2 -$1; else printf '%s\\n' \"$3\" 1<>\"$4\"; fi\n"
-    "gone $1 $5 || { kill -TERM -$1; gone $1 $5; } || kill -KILL -$1\n"
-    "rm -f \"$4\"\n";
+extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
 
-static const struct {
-    const char *name;
-    int number;
-} stop_signals[] = {{"SIGTERM", SIGTERM}, {"SIGINT", SIGINT},   {"SIGHUP", SIGHUP},
-                    {"SIGQUIT", SIGQUIT}, {"SIGUSR1", SIGUSR1}, {"SIGUSR2", SIGUSR2}};
-
-struct ph_child {
-    uv_process_t shell, guardian;
-    int open_handles;
-    int group, status;
-    bool shell_ended, told_outlived;
-    int console_fd, guardian_fd;
-    char *console, *stop_line;
-    int stop_signal; /* an index of stop_signals, or -1 for the line */
-    int stop_steps;  /* how many of asking, SIGTERM and SIGKILL have been tried */
-    ph_timer *poll, *patience;
-    void (*outlived)(void *context);
-    void (*ended)(void *context, int status);
-    void *context;
+struct ph_process {
+    uv_process_t guardian;
+    uv_pipe_t control, copy;
+    int open_handles;         /* it has ended when all three have closed */
+    ph_process_config config; /* for its callbacks and its stop_with */
+    char *console;
+    int console_fd;
+    ph_buf heard;
+    ph_guardian_message end;
 };
 
+typedef struct {
+    uv_write_t request;
+    ph_buf bytes;
+} order;
+
+static void destroy(ph_process *process) {
+    if (process->console_fd >= 0)
+        close(process->console_fd);
+    if (process->console)
+        unlink(process->console);
+    free(process->console);
+    ph_buf_free(&process->heard);
+    free(process);
+}
+
+/* Somebody has killed the guardian. The command is asked to stop, but can no longer be waited for. */
+static void abandon(ph_process *process) {
+    const ph_stop_request *request = &process->config.stop_with;
+    if (*request->line)
+        dprintf(process->console_fd, "%s\n", request->line);
+    else
+        ph_process_tree_signal(process->guardian.pid, ph_signal_number(request->signal));
+    process->end = (ph_guardian_message){.ending = PH_PROCESS_KILLED, .status = 128 + SIGKILL};
+}
+
 static void on_closed(uv_handle_t *handle) {
-    ph_child *child = handle->data;
-    if (--child->open_handles == 0)
-        free(child);
-}
-
-/* Lets go of everything but the guardian's handle, which closes when the guardian has left. */
-static void release(ph_child *child) {
-    if (child->guardian_fd >= 0) {
-        ph_fd_write(child->guardian_fd, "\n", 1);
-        close(child->guardian_fd);
-    }
-    if (child->console_fd >= 0) {
-        close(child->console_fd);
-        unlink(child->console);
-    }
-    free(child->console);
-    free(child->stop_line);
-    ph_timer_close(child->poll);
-    ph_timer_close(child->patience);
-    uv_close((uv_handle_t *)&child->shell, on_closed);
-}
-
-static void check_group(void *context) {
-    ph_child *child = context;
-    while (waitpid(-child->group, NULL, WNOHANG) > 0) {
-    }
-    if (kill(-child->group, 0) != 0) {
-        release(child);
-        child->ended(child->context, child->status);
+    ph_process *process = handle->data;
+    if (--process->open_handles)
         return;
+    if (process->config.ended) {
+        if (process->end.kind != PH_GUARDIAN_ENDED)
+            abandon(process);
+        process->config.ended(process->config.context, process->end.ending, process->end.status);
     }
-    ph_timer_after(child->poll, child->stop_steps ? STOPPING_POLL_MS : OUTLIVED_POLL_MS);
-    if (!child->told_outlived && child->outlived) {
-        child->told_outlived = true;
-        child->outlived(child->context);
-    }
-}
-
-static void on_shell_exit(uv_process_t *handle, int64_t status, int signal_number) {
-    ph_child *child = handle->data;
-    child->shell_ended = true;
-    child->status = signal_number ? 128 + signal_number : (int)status;
-    check_group(child);
+    destroy(process);
 }
 
 static void on_guardian_exit(uv_process_t *handle, int64_t status PH_UNUSED, int signal_number PH_UNUSED) {
     uv_close((uv_handle_t *)handle, on_closed);
 }
 
-static void insist(void *context) {
-    ph_child *child = context;
-    kill(-child->group, ++child->stop_steps == 2 ? SIGTERM : SIGKILL);
-    ph_timer_after(child->patience, PH_CHILD_STOP_MS);
+static void hear(ph_process *process, ph_bytes bytes) {
+    ph_guardian_message message;
+    ph_buf_put(&process->heard, bytes.data, bytes.len);
+    for (; process->heard.len >= sizeof message; ph_buf_consume(&process->heard, sizeof message)) {
+        memcpy(&message, process->heard.data, sizeof message);
+        if (message.kind == PH_GUARDIAN_ENDED)
+            process->end = message;
+        else if (process->config.outlived)
+            process->config.outlived(process->config.context);
+    }
+}
+
+static void lend_buffer(uv_handle_t *handle PH_UNUSED, size_t suggested PH_UNUSED, uv_buf_t *buf) {
+    static char shared[16384];
+    *buf = uv_buf_init(shared, sizeof shared);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *buf) {
+    ph_process *process = stream->data;
+    ph_bytes bytes = {(const uint8_t *)buf->base, (size_t)len};
+    if (len < 0)
+        uv_close((uv_handle_t *)stream, on_closed);
+    else if (stream == (uv_stream_t *)&process->control)
+        hear(process, bytes);
+    else if (len)
+        process->config.output(process->config.context, bytes);
+}
+
+static void on_written(uv_write_t *request, int status PH_UNUSED) {
+    order *sent = PH_OWNER(request, order, request);
+    ph_buf_free(&sent->bytes);
+    free(sent);
+}
+
+static void tell(ph_process *process, const void *bytes, size_t len) {
+    order *sent = ph_alloc(sizeof *sent);
+    ph_buf_put(&sent->bytes, bytes, len);
+    uv_buf_t buf = uv_buf_init((char *)sent->bytes.data, (unsigned)len);
+    if (uv_write(&sent->request, (uv_stream_t *)&process->control, &buf, 1, on_written))
+        on_written(&sent->request, 0);
+}
+
+static size_t put_strings(ph_buf *text, const char *const *strings) {
+    size_t count = 0;
+    for (; strings && strings[count]; count++)
+        ph_buf_put(text, strings[count], strlen(strings[count]) + 1);
+    return count;
+}
+
+/* Not as the guardian's own environment, where a game's LD_LIBRARY_PATH would choose our libraries. */
+static void send_plan(ph_process *process, const ph_process_config *config) {
+    ph_guardian_plan plan = {config->stop_with, config->output != NULL, config->leaves_daemons, 0, 0, 0};
+    const char *shell[] = {"/bin/sh", "-c", config->command, NULL};
+    char *console = process->console ? ph_format("PORTHOLE_CONSOLE=%s", process->console) : NULL;
+    ph_buf text = {0};
+    put_strings(&text, (const char *[]){console ? process->console : "", config->folder ? config->folder : "", NULL});
+    plan.environment_count = put_strings(&text, config->environment);
+    plan.environment_count += put_strings(&text, (const char *[]){console, NULL});
+    plan.argument_count = put_strings(&text, config->command ? shell : config->arguments);
+    plan.text_bytes = text.len;
+    tell(process, &plan, sizeof plan);
+    tell(process, text.data, text.len);
+    ph_buf_free(&text);
+    free(console);
+}
+
+static int make_console(ph_process *process, ph_error *error) {
+    static unsigned serial;
+    char *state = ph_home_path(PH_HOME_STATE, ""), *name = ph_format("console-%d-%u", (int)getpid(), ++serial);
+    int status = ph_folder_make(state, error);
+    process->console = ph_home_path(PH_HOME_STATE, name);
+    unlink(process->console);
+    if (!status && (mkfifo(process->console, 0600) ||
+                    (process->console_fd = open(process->console, O_RDWR | O_NONBLOCK | O_CLOEXEC)) < 0))
+        status = ph_fs_fail(error, uv_translate_sys_error(errno), "make", process->console);
+    free(state);
+    free(name);
+    return status;
+}
+
+/* Before main, so that every program that links this file can be its own guardian. */
+__attribute__((constructor)) static void become_guardian(void) {
+    if (getenv(PH_GUARDIAN_VARIABLE))
+        ph_guardian_main();
 }
 
 /* The caller frees the list and not its strings. */
-static char **environment_with(const char *const *extra) {
+static char **guardian_environment(void) {
     ph_buf list = {0};
-    for (char **old = environ; *old; old++) {
-        bool replaced = false;
-        for (const char *const *entry = extra; *entry; entry++)
-            replaced |= strncmp(*old, *entry, strcspn(*entry, "=") + 1) == 0;
-        if (!replaced)
-            ph_buf_put(&list, old, sizeof *old);
-    }
-    do
-        ph_buf_put(&list, extra, sizeof *extra);
-    while (*extra++);
+    for (char **each = environ; *each; each++)
+        ph_buf_put(&list, each, sizeof *each);
+    const char *last[] = {PH_GUARDIAN_VARIABLE "=1", NULL};
+    ph_buf_put(&list, last, sizeof last);
     return (char **)(void *)list.data;
 }
 
-/* `fds` become its descriptors 0 to 3; -1 is /dev/null, or for the last, none. The handle needs closing either way. */
-static int spawn(ph_child *child, uv_loop_t *loop, uv_process_t *handle, uv_process_options_t options,
-                 const int fds[4]) {
-    uv_stdio_container_t stdio[4];
-    for (size_t i = 0; i < PH_COUNT(stdio); i++)
-        stdio[i] = (uv_stdio_container_t){.flags = fds[i] < 0 ? UV_IGNORE : UV_INHERIT_FD, .data.fd = fds[i]};
-    options.file = "/bin/sh";
-    options.flags = UV_PROCESS_DETACHED;
-    options.stdio = stdio;
-    options.stdio_count = PH_COUNT(stdio);
-    int result = uv_spawn(loop, handle, &options);
-    handle->data = child;
-    child->open_handles++;
-    return result;
-}
-
-static int start_guardian(ph_child *child, uv_loop_t *loop, int lock_fd) {
-    uv_file ends[2];
-    int result = uv_pipe(ends, 0, 0);
-    if (result)
-        return result;
-    char group[16], tenths[16];
-    snprintf(group, sizeof group, "%d", child->group);
-    snprintf(tenths, sizeof tenths, "%d", PH_CHILD_STOP_MS / 100);
-    const char *signal_name = child->stop_signal < 0 ? "" : stop_signals[child->stop_signal].name + strlen("SIG");
-    const char *args[] = {"sh",   "-c",        guardian_script,  "porthole-guardian",
-                          group,  signal_name, child->stop_line, child->console,
-                          tenths, NULL};
-    result =
-        spawn(child, loop, &child->guardian, (uv_process_options_t){.args = (char **)args, .exit_cb = on_guardian_exit},
-              (int[]){ends[0], -1, -1, lock_fd});
-    close(ends[0]);
-    child->guardian_fd = ends[1];
-    if (result)
-        uv_close((uv_handle_t *)&child->guardian, on_closed);
-    return result;
-}
-
-static int start_shell(ph_child *child, uv_loop_t *loop, const ph_child_config *config) {
-    /* Its own description of the FIFO, which blocks. Being a writer too, it never sees the end of its input, on which
-     * some servers quit and others spin. */
-    int input_fd = open(config->console ? config->console : "/dev/null", O_RDWR | O_CLOEXEC);
-    const char *args[] = {"sh", "-c", config->command, NULL};
-    char **environment = environment_with(config->environment);
-    int result = spawn(child, loop, &child->shell,
-                       (uv_process_options_t){.args = (char **)args, .env = environment, .exit_cb = on_shell_exit},
-                       (int[]){input_fd, config->output_fd, STDERR_FILENO, -1});
+static int spawn_guardian(uv_loop_t *loop, ph_process *process, const ph_process_config *config) {
+    enum { DUPLEX = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE };
+    uv_stdio_container_t stdio[PH_GUARDIAN_FDS] = {
+        [STDOUT_FILENO] = {config->show_on == PH_STDIN ? UV_IGNORE : UV_INHERIT_FD, {.fd = (int)config->show_on}},
+        [STDERR_FILENO] = {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
+        [PH_GUARDIAN_CONTROL] = {(uv_stdio_flags)DUPLEX, {.stream = (uv_stream_t *)&process->control}},
+        [PH_GUARDIAN_COPY] = {(uv_stdio_flags)DUPLEX, {.stream = (uv_stream_t *)&process->copy}},
+        [PH_GUARDIAN_LOCK] = {config->lock ? UV_INHERIT_FD : UV_IGNORE, {.fd = config->lock ? config->lock->fd : -1}}};
+    char *program = ph_process_own_program(), **environment = guardian_environment();
+    uv_pipe_init(loop, &process->control, 0);
+    uv_pipe_init(loop, &process->copy, 0);
+    int status = uv_spawn(loop, &process->guardian,
+                          &(uv_process_options_t){.file = program,
+                                                  .args = (char *[]){PH_GUARDIAN_NAME, NULL},
+                                                  .env = environment,
+                                                  .exit_cb = on_guardian_exit,
+                                                  .flags = UV_PROCESS_DETACHED,
+                                                  .stdio = stdio,
+                                                  .stdio_count = PH_COUNT(stdio)});
+    process->guardian.data = process->control.data = process->copy.data = process;
+    process->open_handles = 3;
+    free(program);
     free(environment);
-    close(input_fd);
-    child->group = child->shell.pid;
-    return result;
+    return status;
 }
 
-static int find_stop_signal(const char *name) {
-    for (size_t i = 0; i < PH_COUNT(stop_signals); i++)
-        if (strcasecmp(name, stop_signals[i].name) == 0)
-            return (int)i;
-    return -1;
-}
-
-int ph_child_start(ph_child **out, uv_loop_t *loop, const ph_child_config *config, ph_error *error) {
-    int console_fd = -1;
-    if (config->console) {
-        unlink(config->console);
-        if (mkfifo(config->console, 0600) || (console_fd = open(config->console, O_RDWR | O_NONBLOCK | O_CLOEXEC)) < 0)
-            return ph_file_fail(error, "make", config->console);
+int ph_process_start(uv_loop_t *loop, const ph_process_config *config, ph_process **process, ph_error *error) {
+    ph_process *made = ph_alloc(sizeof *made);
+    made->console_fd = -1;
+    int status = config->has_console ? make_console(made, error) : 0;
+    if (status) {
+        destroy(made);
+        return status;
     }
-    /* What the shell leaves behind becomes ours to reap: a container's first process often reaps nothing, and zombies
-     * would keep the group alive for ever. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-
-    ph_child *child = ph_alloc(sizeof *child);
-    child->console = ph_strdup(config->console ? config->console : "");
-    child->console_fd = console_fd;
-    child->guardian_fd = -1;
-    child->stop_line = ph_strdup(config->stop_with ? config->stop_with : "SIGTERM");
-    child->stop_signal = find_stop_signal(child->stop_line);
-    child->outlived = config->outlived;
-    child->ended = config->ended;
-    child->context = config->context;
-    child->poll = ph_timer_new(loop, check_group, child);
-    child->patience = ph_timer_new(loop, insist, child);
-    int result = start_shell(child, loop, config);
-    if (!result && (result = start_guardian(child, loop, config->lock_fd)))
-        kill(-child->group, SIGKILL);
-    if (result) {
-        release(child);
-        return ph_fail(error, PH_ERR_GAME_FAILED, "Cannot start /bin/sh: %s.", uv_strerror(result));
+    if ((status = spawn_guardian(loop, made, config))) {
+        uv_close((uv_handle_t *)&made->guardian, on_closed);
+        uv_close((uv_handle_t *)&made->control, on_closed);
+        uv_close((uv_handle_t *)&made->copy, on_closed);
+        return ph_fail(error, PH_ERR_GAME_FAILED, "Cannot start a process: %s.", uv_strerror(status));
     }
-    *out = child;
+    made->config = *config;
+    send_plan(made, config);
+    uv_read_start((uv_stream_t *)&made->control, lend_buffer, on_read);
+    uv_read_start((uv_stream_t *)&made->copy, lend_buffer, on_read);
+    *process = made;
     return 0;
 }
 
-void ph_child_type(ph_child *child, const void *bytes, size_t len) {
-    ph_fd_write(child->console_fd, bytes, len);
+void ph_process_type(ph_process *process, ph_bytes bytes) {
+    ssize_t wrote PH_UNUSED = write(process->console_fd, bytes.data, bytes.len);
 }
 
-void ph_child_stop(ph_child *child) {
-    if (child->stop_steps)
-        return;
-    child->stop_steps = 1;
-    if (child->stop_signal < 0) {
-        ph_child_type(child, child->stop_line, strlen(child->stop_line));
-        ph_child_type(child, "\n", 1);
-    } else {
-        kill(-child->group, stop_signals[child->stop_signal].number);
-    }
-    ph_timer_after(child->patience, PH_CHILD_STOP_MS);
-    if (child->shell_ended)
-        ph_timer_after(child->poll, STOPPING_POLL_MS);
+void ph_process_stop(ph_process *process, int64_t main_id) {
+    tell(process, &(ph_guardian_message){.kind = PH_GUARDIAN_STOP, .main_id = (pid_t)main_id},
+         sizeof(ph_guardian_message));
 }
 
-void ph_child_kill(ph_child *child) {
-    child->stop_steps = 2;
-    insist(child);
+void ph_process_kill(ph_process *process) {
+    tell(process, &(ph_guardian_message){.kind = PH_GUARDIAN_KILL}, sizeof(ph_guardian_message));
 }
 
-int ph_child_group(const ph_child *child) {
-    return child->group;
+const char *ph_process_console(const ph_process *process) {
+    return process->console;
+}
+
+char *ph_process_names(const ph_process *process) {
+    ph_process_tree tree = ph_process_tree_find(process->guardian.pid);
+    ph_buf names = {0};
+    for (size_t i = 0; i < PH_MIN(tree.count, MAX_NAMES); i++)
+        ph_buf_printf(&names, "%s%s", i ? ", " : "", tree.members[i].name);
+    if (tree.count > MAX_NAMES)
+        ph_buf_printf(&names, " and %zu more", tree.count - MAX_NAMES);
+    ph_buf_put(&names, "", 1);
+    free(tree.members);
+    return (char *)names.data;
+}
+
+int ph_process_group(const ph_process *process) {
+    return process->guardian.pid;
 }
