@@ -4,6 +4,7 @@
 #include "io/timer.h"
 #include "os/file.h"
 #include "os/named_lock.h"
+#include "os/stop_request.h"
 #include "room/room_mesh.h"
 #include "session/code_seeds.h"
 #include "wire/member_status.h"
@@ -12,7 +13,6 @@
 #include "world/worker.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define MINECRAFT_PORT 25565
 
@@ -24,7 +24,7 @@ struct ph_session {
     ph_room_record record;
     bool filing, stopping, follows_minecraft;
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
-    int claim; /* of this node's place in the room */
+    ph_named_lock *claim; /* of this node's place in the room */
     ph_room *room;
     ph_forwarding *play;
     ph_room_mesh *mesh;
@@ -82,8 +82,7 @@ static void on_end(void *context) {
     ph_room_close(session->room);
     ph_worker_close(session->worker);
     ph_timer_close(session->end);
-    if (session->claim >= 0)
-        close(session->claim);
+    ph_named_lock_release(session->claim);
     session->config.ended(session->config.context, session->error.code ? &session->error : NULL);
     for (size_t i = 0; i < PH_COUNT(session->texts); i++)
         free(session->texts[i]);
@@ -262,9 +261,9 @@ static ph_invite hosts_invite(const ph_session *session) {
 static int claim_seat(ph_session *session, const ph_code *code, ph_error *error) {
     char node[PH_NODE_ID_TEXT_BYTES];
     char *name = ph_format("%s/%s", ph_hex(node, &session->config.self->id, PH_NODE_ID_BYTES), code->room_id);
-    session->claim = ph_named_lock_take(name);
+    session->claim = ph_named_lock_acquire(name);
     free(name);
-    return session->claim >= 0 ? 0 : ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
+    return session->claim ? 0 : ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
 }
 
 static void open_room(ph_session *session) {
@@ -346,7 +345,6 @@ ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config) {
     ph_session *session = ph_alloc(sizeof *session);
     session->loop = loop;
     session->config = *config;
-    session->claim = -1;
     session->end = ph_timer_new(loop, on_end, session);
     keep_texts(session);
     config = &session->config;
@@ -355,7 +353,9 @@ ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config) {
         session->config.shares = (ph_shares){{ph_share_local(false, MINECRAFT_PORT, MINECRAFT_PORT)}, 1};
     }
     ph_error error;
-    if (config->hosts ? config->hosting.folder != NULL : config->hosting.run || config->only_keeps)
+    if (ph_stop_request_parse(&(ph_stop_request){0}, config->hosting.stop_with, &error))
+        on_failed(session, &error);
+    else if (config->hosts ? config->hosting.folder != NULL : config->hosting.run || config->only_keeps)
         run_task(session, gather_record, on_gathered);
     else if (config->hosts && ph_code_seed_for_ports(&config->shares, config->new_code, session->seed, &error))
         on_failed(session, &error);
