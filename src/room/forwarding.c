@@ -10,6 +10,7 @@
 
 /* A takeover, or a host's restart, is over before anyone needs to be told that nobody hosts. */
 #define TELL_AWAY_MS 2500
+#define STRAY_REPEAT_MS 300000 /* a game that does this does it all the time */
 
 typedef struct player {
     ph_member *member;
@@ -30,6 +31,7 @@ struct ph_forwarding {
     ph_port_monitor *monitor;
     ph_lan_watch *watch;
     ph_lan_show *show;
+    uint64_t stray_quiet_until_ms;
 
     ph_guest_ports *guest_ports;
     bool has_trusted, vacated, ports_open, away_told, had_host;
@@ -154,9 +156,22 @@ static void on_refused(void *context, const ph_share *share) {
     ph_port_monitor_refused(play->monitor, share);
 }
 
+static void on_stray(void *context, const ph_share *share, uint16_t port) {
+    ph_forwarding *play = context;
+    if (uv_now(play->loop) < play->stray_quiet_until_ms)
+        return;
+    play->stray_quiet_until_ms = uv_now(play->loop) + STRAY_REPEAT_MS;
+    ph_emit_notice(
+        play->config.events, "stray_answer",
+        "A friend wrote to UDP port %u, and was answered from port %u. Porthole cannot tell that this is the "
+        "game's own port, so the answer was dropped. If the game has a setting for it, make it use one port.",
+        ph_addr_port(&share->target), port);
+}
+
 static void serve(ph_forwarding *play, player *guest) {
+    static const ph_host_ports_callbacks callbacks = {on_refused, on_stray};
     if (is_hosting(play) && !guest->exit) {
-        guest->exit = ph_host_ports_new(play->loop, ph_member_link(guest->member), &play->shares, on_refused, play);
+        guest->exit = ph_host_ports_new(play->loop, ph_member_link(guest->member), &play->shares, &callbacks, play);
     } else if (!is_hosting(play)) {
         ph_host_ports_close(guest->exit);
         guest->exit = NULL;

@@ -12,6 +12,8 @@ void ph_flows_remove(ph_flow *flow) {
     ph_flows *flows = flow->flows;
     if (flows->owns_sockets)
         ph_udp_close(flow->socket);
+    for (size_t i = 0; i < PH_MAX_SIDE_PORTS; i++)
+        ph_udp_close(flow->sides[i].socket);
     TAILQ_REMOVE(&flows->by_use, flow, entry);
     flows->count--;
     free(flow);
@@ -52,17 +54,39 @@ ph_flow *ph_flows_by_address(const ph_flows *flows, const ph_udp *socket, const 
     return flow;
 }
 
+ph_flow *ph_flows_by_number_alone(const ph_flows *flows, uint16_t number) {
+    ph_flow *flow;
+    TAILQ_FOREACH (flow, &flows->by_use, entry)
+        if (flow->number == number)
+            break;
+    return flow;
+}
+
+ph_side_port *ph_flow_side(ph_flow *flow, uint16_t port) {
+    for (size_t i = 0; flow && port && i < PH_MAX_SIDE_PORTS; i++)
+        if (flow->sides[i].port == port)
+            return &flow->sides[i];
+    return NULL;
+}
+
+ph_side_port *ph_flow_add_side(ph_flow *flow, uint16_t port) {
+    ph_side_port *side = &flow->sides[flow->sides_added++ % PH_MAX_SIDE_PORTS];
+    ph_udp_close(side->socket);
+    *side = (ph_side_port){.flow = flow, .port = port};
+    return side;
+}
+
 static void touch(ph_flow *flow) {
     flow->used_ms = uv_now(flow->flows->loop);
     TAILQ_REMOVE(&flow->flows->by_use, flow, entry);
     TAILQ_INSERT_HEAD(&flow->flows->by_use, flow, entry);
 }
 
-static void forward_one(ph_flow *flow, ph_bytes datagram) {
+static void forward_one(ph_flow *flow, uint16_t port, ph_bytes datagram) {
     ph_link *link = flow->flows->link;
     if (!ph_link_datagram_room(link, datagram.len))
         return;
-    ph_flow_header header = {.port = flow->port, .flow = flow->number, .pieces = 1};
+    ph_flow_header header = {.port = port, .flow = flow->number, .pieces = 1};
     size_t piece_bytes = datagram.len;
     if (PH_FLOW_WHOLE_HEADER_BYTES + datagram.len > ph_link_datagram_bytes(link)) {
         piece_bytes = PH_FLOW_PIECE_BYTES;
@@ -76,15 +100,17 @@ static void forward_one(ph_flow *flow, ph_bytes datagram) {
     }
 }
 
-void ph_flow_forward(ph_flow *flow, const ph_udp_batch *batch) {
+void ph_flow_forward(ph_flow *flow, uint16_t port, const ph_udp_batch *batch) {
     touch(flow);
     for (ph_bytes datagram = {0}; ph_udp_next(batch, &datagram);)
-        forward_one(flow, datagram);
+        forward_one(flow, port, datagram);
 }
 
-void ph_flow_deliver(ph_flow *flow, ph_bytes datagram) {
+void ph_flow_deliver(ph_flow *flow, const ph_side_port *side, ph_bytes datagram) {
     touch(flow);
     ph_udp_batch batch = {
         .remote = flow->remote, .local = flow->local, .data = (uint8_t *)datagram.data, .len = datagram.len};
-    ph_udp_send(flow->socket, &batch);
+    if (side && !side->socket)
+        batch.remote = ph_addr_with_port(&flow->remote, side->port);
+    ph_udp_send(side && side->socket ? side->socket : flow->socket, &batch);
 }

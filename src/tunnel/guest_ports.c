@@ -1,5 +1,6 @@
 #include "tunnel/guest_ports.h"
 
+#include "base/rate.h"
 #include "io/timer.h"
 #include "tunnel/flows.h"
 #include "tunnel/local_port.h"
@@ -7,6 +8,8 @@
 
 /* A connection made while the host changes waits, for about as long as a game would. */
 enum { MAX_WAITING = 64, WAIT_MS = 15000 };
+/* Each is a socket that the host makes us open. */
+enum { NEW_SIDES_PER_SECOND = 100 };
 
 typedef struct {
     int fd;
@@ -21,6 +24,7 @@ struct ph_guest_ports {
     ph_shares ports; /* in the order of the local ports */
     ph_flows flows;  /* its link is NULL while there is no host */
     uint16_t next_flow;
+    ph_rate new_sides;
     ph_pipes pipes;
     waiting_connection waiting[MAX_WAITING]; /* the oldest first */
     size_t waiting_count;
@@ -73,14 +77,14 @@ static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
         return;
     ph_flow *flow = ph_flows_by_address(&guest_ports->flows, socket, &batch->remote);
     if (!flow) {
-        while (ph_flows_by_number(&guest_ports->flows, local->share.port, guest_ports->next_flow))
+        while (ph_flows_by_number_alone(&guest_ports->flows, guest_ports->next_flow))
             guest_ports->next_flow++;
         flow = ph_flows_add(&guest_ports->flows, local->share.port, guest_ports->next_flow++);
         flow->socket = socket;
         flow->remote = batch->remote;
     }
     flow->local = batch->local;
-    ph_flow_forward(flow, batch);
+    ph_flow_forward(flow, flow->port, batch);
 }
 
 /* It is answered from the port itself, which the game then lists. */
@@ -89,15 +93,35 @@ static void on_broadcast(void *context, ph_udp_batch *batch) {
     on_received(context, local->sockets[0], batch);
 }
 
+static void on_side_received(void *context, ph_udp *socket PH_UNUSED, ph_udp_batch *batch) {
+    const ph_side_port *side = context;
+    if (ph_addr_equal(&batch->remote, &side->flow->remote))
+        ph_flow_forward(side->flow, side->port, batch);
+}
+
+static ph_side_port *open_side(ph_guest_ports *guest_ports, ph_flow *flow, uint16_t port) {
+    static const ph_udp_callbacks callbacks = {.received = on_side_received};
+    if (!port || !ph_rate_take(&guest_ports->new_sides, 1, NEW_SIDES_PER_SECOND, NEW_SIDES_PER_SECOND,
+                               uv_now(guest_ports->loop)))
+        return NULL;
+    ph_side_port *side = ph_flow_add_side(flow, port);
+    ph_addr address = ph_addr_is_set(&flow->local) ? flow->local : ph_addr_loopback(flow->remote.any.sa_family, 0);
+    if (ph_udp_open(guest_ports->loop, &address, 0, &callbacks, side, &side->socket, NULL) == 0)
+        return side;
+    side->port = 0;
+    return NULL;
+}
+
 static void on_datagram(void *context, ph_bytes message) {
     ph_guest_ports *guest_ports = context;
     ph_flow_header header;
     ph_bytes datagram;
     if (!ph_flow_assemble(&guest_ports->flows.assembly, message, &header, &datagram))
         return;
-    ph_flow *flow = ph_flows_by_number(&guest_ports->flows, header.port, header.flow);
-    if (flow)
-        ph_flow_deliver(flow, datagram);
+    ph_flow *flow = ph_flows_by_number_alone(&guest_ports->flows, header.flow);
+    ph_side_port *side = ph_flow_side(flow, header.port);
+    if (flow && (header.port == flow->port || side || (side = open_side(guest_ports, flow, header.port))))
+        ph_flow_deliver(flow, side, datagram);
 }
 
 /* A host has no business opening connections to a guest. */

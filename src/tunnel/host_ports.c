@@ -6,17 +6,19 @@
 #include "tunnel/pipe.h"
 
 enum { NEW_FLOWS_PER_SECOND = 100, RECHECK_MS = 1000 };
+/* Each holds up the loop for some milliseconds. */
+enum { OWNER_CHECKS_PER_SECOND = 2, OWNER_CHECKS_AT_ONCE = 10 };
 
 struct ph_host_ports {
     ph_flows flows;
     ph_pipes pipes;
     const ph_shares *shares;
     ph_addr source;
-    ph_rate new_flows;
+    ph_rate new_flows, owner_checks;
     bool used;
     ph_addr bound; /* where a TCP game last turned out to listen */
     uint64_t bound_ms;
-    void (*refused)(void *context, const ph_share *share);
+    const ph_host_ports_callbacks *callbacks;
     void *context;
 };
 
@@ -65,7 +67,7 @@ static void on_refused(void *context, uint16_t port) {
     ph_host_ports *ports = context;
     const ph_share *share = ph_shares_find(ports->shares, false, port);
     if (share)
-        ports->refused(ports->context, share);
+        ports->callbacks->refused(ports->context, share);
 }
 
 static void on_stream(void *context, ph_stream *stream) {
@@ -75,15 +77,32 @@ static void on_stream(void *context, ph_stream *stream) {
     ph_pipe_from_stream(&ports->pipes, ports->flows.loop, stream, &router, ports);
 }
 
+/* Any program here can write to a flow's socket, and none but the game may become reachable by doing so. */
+static bool admit_side(ph_flow *flow, uint16_t port) {
+    ph_host_ports *ports = PH_OWNER(flow->flows, ph_host_ports, flows);
+    const ph_share *share = ph_shares_find(ports->shares, true, flow->port);
+    if (!share || !ph_rate_take(&ports->owner_checks, 1, OWNER_CHECKS_PER_SECOND, OWNER_CHECKS_AT_ONCE,
+                                uv_now(ports->flows.loop)))
+        return false;
+    int64_t game = ph_share_is_local(share) ? ph_socket_table_owner(true, ph_addr_port(&flow->remote)) : 0;
+    /* On the link, the share's own number means the share. */
+    if (game && port != flow->port && ph_socket_table_owner(true, port) == game)
+        return ph_flow_add_side(flow, port);
+    ports->callbacks->stray(ports->context, share, port);
+    return false;
+}
+
 static void on_answer(void *context, ph_udp *socket PH_UNUSED, ph_udp_batch *batch) {
     ph_flow *flow = context;
     /* A game bound to every address may answer from any of this machine's loopback addresses. */
     bool from_game = ph_addr_is_loopback(&flow->remote) ? ph_addr_is_loopback(&batch->remote)
                                                         : ph_addr_same_ip(&batch->remote, &flow->remote);
-    if (!from_game || ph_addr_port(&batch->remote) != ph_addr_port(&flow->remote))
+    uint16_t port = ph_addr_port(&batch->remote);
+    bool from_share = port == ph_addr_port(&flow->remote);
+    if (!from_game || !(from_share || ph_flow_side(flow, port) || admit_side(flow, port)))
         return;
     flow->checked_ms = uv_now(flow->flows->loop);
-    ph_flow_forward(flow, batch);
+    ph_flow_forward(flow, from_share ? flow->port : port, batch);
 }
 
 /* UDP has no refusal to learn from, so the system is asked which address the game is on. */
@@ -93,7 +112,7 @@ static ph_addr find_game(ph_host_ports *ports, const ph_share *share) {
     ph_addr found = ph_socket_table_find(true, ph_addr_port(&share->target));
     if (ph_addr_is_set(&found))
         return found;
-    ports->refused(ports->context, share);
+    ports->callbacks->refused(ports->context, share);
     return ph_addr_loopback(AF_INET, ph_addr_port(&share->target));
 }
 
@@ -108,6 +127,7 @@ static bool aim(ph_host_ports *ports, ph_flow *flow, const ph_share *share) {
     ph_udp_close(flow->socket);
     flow->socket = NULL;
     flow->remote = game;
+    memset(flow->sides, 0, sizeof flow->sides);
     return ph_udp_open(ports->flows.loop, &source, 0, &callbacks, flow, &flow->socket, NULL) == 0;
 }
 
@@ -120,24 +140,31 @@ static void on_datagram(void *context, ph_bytes message) {
     uint64_t now_ms = uv_now(ports->flows.loop);
     const ph_share *share = ph_shares_find(ports->shares, true, header.port);
     ph_flow *flow = share ? ph_flows_by_number(&ports->flows, header.port, header.flow) : NULL;
+    const ph_side_port *side =
+        flow ? NULL : ph_flow_side(ph_flows_by_number_alone(&ports->flows, header.flow), header.port);
+    if (side) {
+        ports->used = true;
+        ph_flow_deliver(side->flow, side, datagram);
+        return;
+    }
     if (share && !flow && ph_rate_take(&ports->new_flows, 1, NEW_FLOWS_PER_SECOND, PH_MAX_FLOWS, now_ms))
         flow = ph_flows_add(&ports->flows, header.port, header.flow);
     if (!flow)
         return;
     ports->used = true;
     if ((flow->socket && now_ms - flow->checked_ms < RECHECK_MS) || aim(ports, flow, share))
-        ph_flow_deliver(flow, datagram);
+        ph_flow_deliver(flow, NULL, datagram);
     else
         ph_flows_remove(flow);
 }
 
 ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
-                                 void (*refused)(void *context, const ph_share *share), void *context) {
+                                 const ph_host_ports_callbacks *callbacks, void *context) {
     static const ph_link_traffic traffic = {on_stream, on_datagram};
     ph_host_ports *ports = ph_alloc(sizeof *ports);
     ph_link_info guest = ph_link_describe(link);
     *ports = (ph_host_ports){
-        .shares = shares, .source = ph_host_ports_source(guest.key), .refused = refused, .context = context};
+        .shares = shares, .source = ph_host_ports_source(guest.key), .callbacks = callbacks, .context = context};
     ph_flows_init(&ports->flows, loop, link, true);
     ph_link_set_traffic(link, &traffic, ports);
     return ports;

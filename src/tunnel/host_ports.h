@@ -6,9 +6,16 @@
 
 typedef struct ph_host_ports ph_host_ports;
 
-/* `shares` must outlive it, and may change. `refused`: nothing listens at that share; it may not close this. */
+/* Neither may close it. */
+typedef struct {
+    void (*refused)(void *context, const ph_share *share); /* nothing listens there */
+    /* An answer came from another port, which is not known to be the game's, and was dropped. */
+    void (*stray)(void *context, const ph_share *share, uint16_t port);
+} ph_host_ports_callbacks;
+
+/* `shares` must outlive it, and may change. */
 ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares *shares,
-                                 void (*refused)(void *context, const ph_share *share), void *context);
+                                 const ph_host_ports_callbacks *callbacks, void *context);
 /* Resets the guest's connections. Before the link closes; NULL is fine. */
 void ph_host_ports_close(ph_host_ports *ports);
 

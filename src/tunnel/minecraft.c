@@ -8,7 +8,7 @@ enum { SILENCE_MS = 8000, LOOK_MS = 1000, JOIN_EVERY_MS = 5000, SHOW_EVERY_MS = 
 
 struct ph_lan_watch {
     uv_loop_t *loop;
-    ph_udp *udp;
+    ph_udp *udp, *udp6; /* the second is NULL on a machine without IPv6 */
     ph_timer *timer;
     ph_beacon worlds[PH_MAX_LAN_WORLDS];
     uint64_t heard_ms[PH_MAX_LAN_WORLDS], join_ms;
@@ -64,9 +64,14 @@ static void look(void *context) {
     uint64_t now_ms = uv_now(watch->loop);
     ph_interface all[PH_MAX_INTERFACES];
     ph_addr group = ipv4(0xe000023c, 0); /* 224.0.2.60 */
+    ph_addr forge_group;
+    ph_addr_parse(&forge_group, "ff75:230::60", 0); /* where Java prefers IPv6 */
     for (size_t i = now_ms >= watch->join_ms ? ph_interfaces_list(all) : 0; i-- > 0;
-         watch->join_ms = now_ms + JOIN_EVERY_MS)
+         watch->join_ms = now_ms + JOIN_EVERY_MS) {
         ph_udp_join(watch->udp, &group, all[i].index);
+        if (watch->udp6)
+            ph_udp_join(watch->udp6, &forge_group, all[i].index);
+    }
     for (size_t i = watch->count; i-- > 0;)
         if (now_ms - watch->heard_ms[i] >= SILENCE_MS)
             close_world(watch, i);
@@ -82,6 +87,8 @@ ph_lan_watch *ph_lan_watch_new(uv_loop_t *loop, ph_lan_watch_fn *changed, void *
         free(watch);
         return NULL;
     }
+    ph_addr_parse(&any, "::", PH_BEACON_PORT);
+    ph_udp_open(loop, &any, PH_UDP_SHARE_PORT | PH_UDP_ONE_FAMILY, &callbacks, watch, &watch->udp6, NULL);
     watch->timer = ph_timer_new(loop, look, watch);
     look(watch);
     return watch;
@@ -91,6 +98,7 @@ void ph_lan_watch_close(ph_lan_watch *watch) {
     if (!watch)
         return;
     ph_udp_close(watch->udp);
+    ph_udp_close(watch->udp6);
     ph_timer_close(watch->timer);
     free(watch);
 }

@@ -1,5 +1,6 @@
 """Games as they are: those that listen, answer or search in ways of their own."""
 import socket
+import sys
 
 import games
 import pytest
@@ -38,6 +39,35 @@ def test_ports_that_belong_together_move_together(lab, porthole):
     with udp_socket(lab, "b", port=2456), udp_socket(lab, "b", port=2459), udp_socket(lab, "b", port=7777):
         guest, _ = porthole.join("b", invite)
     assert [each["port"] for each in guest.events("listening")[0]["ports"]] == [2460, 2461, 2462, 7778, 7778, 24454]
+
+
+def test_a_game_that_answers_from_another_port(lab, porthole):
+    with udp_socket(lab, "a", port=GAME) as game, udp_socket(lab, "a") as side, udp_socket(lab, "b") as client:
+        host, invite = porthole.host("a", f"{GAME}/udp")
+        porthole.join("b", invite)
+        client.sendto(b"hello", ("127.0.0.1", GAME))
+        player = game.recvfrom(100)[1]
+        lab.run("a", sys.executable, "-c", "import socket, time; s = socket.socket(type=socket.SOCK_DGRAM); "
+                f"s.sendto(b'another program', {player}); time.sleep(1)")
+        host.wait("notice", reason="stray_answer")
+        side.sendto(b"go on here", player)
+        answer, answered_from = client.recvfrom(100)
+        assert answer == b"go on here"
+        client.sendto(b"to the side", answered_from)
+        client.sendto(b"to the first", ("127.0.0.1", GAME))
+        assert side.recvfrom(100) == (b"to the side", player)
+        assert game.recvfrom(100) == (b"to the first", player)
+
+
+def test_forges_beacon_is_heard_over_ipv6(lab, porthole):
+    lab.home("forge", ipv6=True)
+    host, _ = porthole.host("forge")
+    with lab.inside("forge"), socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as game:
+        def announce():
+            game.sendto(b"[MOTD]ana - Modded[/MOTD][AD]41234[/AD]", ("ff75:230::60", 4445))
+            return host.events("notice", reason="lan_world")
+
+        assert "41234" in until(announce, "the world")[0]["message"]
 
 
 @pytest.mark.parametrize("everyone", ["255.255.255.255", "{lan}255"])
