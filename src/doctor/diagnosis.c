@@ -61,6 +61,16 @@ static void find_mapping(json_t *list, const ph_examination *found) {
                     found->mapping_tried ? "your router offers neither UPnP nor NAT-PMP" : "not tried");
 }
 
+static void find_firewall(json_t *list, ph_firewall_verdict verdict) {
+    static const char *const texts[][2] = {
+        [PH_FIREWALL_ALLOWS] = {"good", "Windows lets friends reach Porthole"},
+        [PH_FIREWALL_NO_RULE] = {"poor", "Windows has not been told to let friends reach Porthole on this network"},
+        [PH_FIREWALL_BLOCKS] = {"bad", "Windows blocks friends from reaching Porthole on this network"},
+    };
+    if (verdict != PH_FIREWALL_UNKNOWN)
+        add_finding(list, "firewall", "Firewall", texts[verdict][0], "%s", texts[verdict][1]);
+}
+
 static json_t *findings(const ph_examination *found) {
     static const char *const routers[][2] = {
         [UNKNOWN] = {"unknown", "telling its kind takes a server that answers by UDP on two ports"},
@@ -84,17 +94,21 @@ static json_t *findings(const ph_examination *found) {
     else
         add_finding(list, "ipv6", "IPv6", "poor", "you have no public address");
     find_mapping(list, found);
+    find_firewall(list, found->firewall);
     return list;
 }
 
 static const char *expectation(const ph_examination *found) {
-    bool open = nat_of(found) == NONE || mapping_helps(found);
+    bool open = (nat_of(found) == NONE || mapping_helps(found)) && found->firewall != PH_FIREWALL_NO_RULE;
     if (!found->online)
         return "This machine is on no network, so only its own users can play together.";
     if (udp_is_blocked(found))
         return "Games will work, but go through the server, with more lag.";
     if (found->server && !found->server_reachable)
         return "Nobody can host or join at this server until it can be reached.";
+    if (found->firewall == PH_FIREWALL_BLOCKS)
+        return "You can join games, but if friends cannot reach one that you host, Windows' firewall is the likely "
+               "cause.";
     if (!found->server)
         return open ? "You can host with no server, and friends anywhere can join."
                     : "With no server, only people on your own network are sure to reach a game that you host.";
@@ -114,6 +128,9 @@ static json_t *advice(const ph_examination *found) {
         bool applies;
         const char *text;
     } all[] = {
+        {found->firewall >= PH_FIREWALL_NO_RULE,
+         "Search Windows' settings for \"Allow an app through Windows Firewall\", and tick Porthole for private and "
+         "public networks. That takes an administrator."},
         {!found->server,
          "Name a server, to play with anyone and to have this test tell more: porthole config set server NAME"},
         {found->server && !found->server_reachable,

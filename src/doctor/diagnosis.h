@@ -1,6 +1,7 @@
 /* Turns what the doctor measured into findings and advice. No I/O. */
 #pragma once
 
+#include "os/firewall.h"
 #include "path/nat_probe.h"
 
 #include <jansson.h>
@@ -17,6 +18,7 @@ typedef struct {
     bool mapping_tried, port_search;
     const char *mapping_protocol; /* or NULL */
     ph_addr mapped;
+    ph_firewall_verdict firewall;
 } ph_examination;
 
 /* The report that doctor/doctor.h describes. */

@@ -159,7 +159,8 @@ ph_doctor *ph_doctor_new(uv_loop_t *loop, const ph_doctor_config *config, ph_doc
                           .advance = ph_timer_new(loop, advance, doctor),
                           .done = done,
                           .context = context};
-    doctor->found = (ph_examination){.server = doctor->server, .port_search = config->port_search};
+    doctor->found =
+        (ph_examination){.server = doctor->server, .port_search = config->port_search, .firewall = ph_firewall_check()};
     look_at_interfaces(&doctor->found);
     if (doctor->server)
         doctor->locate = ph_locate_new(loop, doctor->server, strstr(doctor->server, "://") != NULL, on_located, doctor);
