@@ -33,6 +33,10 @@ static const struct {
 
     /* Worlds */
     {"banned_key", "For that, host with --new-code."},
+    {"code_elsewhere",
+     "To keep the old invite, stop now and join with it, giving this folder as --world; or bring it from "
+     "the other computer with `porthole identity export`."},
+    {"copied_folder", "If it was meant to replace the original, copy it to the original's place instead."},
     {"copying", "To decline, use --no-copy."},
     {"damaged_marker", "To get the old one back, use `porthole world restore`."},
     {"damaged_version", "Or take another version from `porthole world log` with --version."},
@@ -42,6 +46,8 @@ static const struct {
     {"which_person", "`porthole world people WORLD` shows who has, with their keys."},
     {"which_version", "`porthole world log WORLD` shows the versions."},
     {"which_world", "`porthole world list` shows the worlds."},
+    {"world_in_use", "`porthole status` shows what is running."},
+    {"world_shrank", "To go back to it:\n    porthole world use {world:8} {version:8}"},
 
     /* Public worlds and servers */
     {"no_trackers", "Set NODERA_TRACKER_ENDPOINTS to one, such as play.example.org:25600; every `porthole serve` is a "

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "config/toml.h"
 #include "os/file.h"
+#include "os/fs.h"
 
 #include <jansson.h>
 
@@ -101,7 +102,8 @@ int ph_config_file_set(const char *path, const char *key, const char *value, ph_
     ph_buf old = {0}, changed = {0};
     int status = read_text(path, &old, error);
     if (!status || status == PH_ERR_NOT_FOUND) {
-        char *target = realpath(path, NULL); /* a link into someone's dotfiles stays a link */
+        char *target;
+        ph_fs_real_path(path, &target); /* a link into someone's dotfiles stays a link */
         rewrite(ph_buf_bytes(&old), key, value, &changed);
         status = ph_file_replace(target ? target : path, ph_buf_bytes(&changed), error);
         free(target);

@@ -297,12 +297,20 @@ int ph_fs_remove(const char *path) {
     return end(&a);
 }
 
+/* libuv takes a double, which holds a date to the microsecond. */
+static int set_times(attempt *a, uint64_t ns) {
+#ifdef _WIN32
+    double seconds = (double)ns / 1e9;
+    return uv_fs_utime(NULL, &a->request, a->path, seconds, seconds, NULL);
+#else
+    struct timespec time = {.tv_sec = (time_t)(ns / 1000000000), .tv_nsec = (long)(ns % 1000000000)};
+    return utimensat(AT_FDCWD, a->path, (struct timespec[]){time, time}, 0) ? -errno : 0;
+#endif
+}
+
 int ph_fs_set_modified(const char *path, uint64_t modified_ns) {
-    /* libuv takes a double and cuts it to microseconds, so the middle of the microsecond is what survives. */
-    uint64_t microseconds = modified_ns / 1000;
-    double seconds = ((double)microseconds + (modified_ns % 1000000000 ? 0.5 : 0)) / 1e6;
     attempt a = begin(PH_FS_CALL_SET_ATTRIBUTE, path, NULL);
-    TRY(a, uv_fs_utime(NULL, &a.request, a.path, seconds, seconds, NULL));
+    TRY(a, set_times(&a, modified_ns));
     return end(&a);
 }
 
@@ -312,11 +320,21 @@ int ph_fs_set_permissions(const char *path, unsigned permissions) {
     return end(&a);
 }
 
-uint64_t ph_fs_spare_bytes(const char *path) {
+static uv_statfs_t disk_of(const char *path) {
     attempt a = begin(PH_FS_CALL_STAT, path, NULL);
     TRY(a, uv_fs_statfs(NULL, &a.request, a.path, NULL));
     uv_statfs_t disk = a.result ? (uv_statfs_t){0} : *(const uv_statfs_t *)a.request.ptr;
     end(&a);
+    return disk;
+}
+
+bool ph_fs_folders_may_stick(const char *path) {
+    enum { OVERLAYFS = 0x794c7630 };
+    return disk_of(path).f_type == OVERLAYFS;
+}
+
+uint64_t ph_fs_spare_bytes(const char *path) {
+    uv_statfs_t disk = disk_of(path);
     if (!disk.f_blocks)
         return UINT64_MAX;
     uint64_t available = disk.f_bavail * disk.f_bsize;

@@ -92,20 +92,25 @@ int ph_fs_remove(const char *path);
 /* With all that is in it, following no link and entering no other file system. Succeeds if it was not there. */
 int ph_fs_remove_tree(const char *path);
 
-/* To the microsecond at best. */
 int ph_fs_set_modified(const char *path, uint64_t modified_ns);
 int ph_fs_set_permissions(const char *path, unsigned permissions);
 
 /* How many more bytes may be written to the file system of `path` while leaving other programs room to work. */
 uint64_t ph_fs_spare_bytes(const char *path);
 
-/* Each system has its own of these three. */
+/* Whether renaming a folder under `path` may fail although it stays on that file system. */
+bool ph_fs_folders_may_stick(const char *path);
+
+/* Each system has its own of these four. */
 
 /* Has the disk start on the file's changed pages, and does not wait. */
 void ph_fs_start_flush(uv_file file);
 /* Call it before reading a file that a game may be writing. True if every later write will change the file's times.
  * False if one may not: through a memory map on some file systems, or on Windows while a writer has the file open. */
 bool ph_fs_arm_times(uv_file file, const char *path);
+/* Whether a file whose times were armed may even so have been written since with its times unchanged: on Windows, while
+ * a writer has it open. */
+bool ph_fs_times_may_lag(const char *path);
 /* Whether another program seems to be playing the save at `real_path`, a folder or a file, as far as the system shows
  * this user. `files` are the paths of the save's files. Gives that program's name. */
 #define PH_PROGRAM_NAME_BYTES 64

@@ -1,4 +1,4 @@
-/* What os/fs.c needs of each system, beside the last three functions of os/fs.h. For os/ alone. */
+/* What os/fs.c needs of each system, beside the four in os/fs.h. For os/ alone. */
 #pragma once
 
 #include "os/fs.h"

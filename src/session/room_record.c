@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "os/clock.h"
 #include "world/history.h"
-#include "world/marker.h"
+#include "world/report.h"
 
 #include <sodium.h>
 
@@ -63,12 +63,14 @@ int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keyp
                               bool new_code, ph_room_record *record, ph_error *error) {
     ph_world_binding *binding = &record->binding;
     ph_marker marker;
-    int status = ph_marker_claim(store, folder, keypair, &marker, error);
+    int status =
+        ph_save_claim(store, &(ph_claim_options){.path = folder, .owner = keypair}, &marker, &record->news, error);
     if (status)
         return status;
     status = load_binding(store, &marker.world.id, binding, error);
     if (status && status != PH_ERR_NOT_FOUND && !new_code)
         return status;
+    record->had_another_code = status == PH_ERR_NOT_FOUND && !new_code && marker.base.room.port_count;
     uint64_t serial = PH_MAX(ph_unix_ms(), status ? 0 : binding->serial + 1);
     if (status || new_code)
         randombytes_buf(binding->seed, sizeof binding->seed);
@@ -79,6 +81,15 @@ int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keyp
     binding->ports = *shares;
     ph_world_binding_sign(binding, keypair);
     return ph_room_record_file(store, record, error);
+}
+
+void ph_room_record_report(const ph_events *events, const ph_room_record *record) {
+    ph_report_claim(events, &record->news);
+    if (record->had_another_code)
+        ph_emit_notice(events, "code_elsewhere",
+                       "%s has been shared before, but its invite is not on this computer, so it gets a new one. "
+                       "Friends who use the old invite will not find you, and may play on without you.",
+                       record->binding.world.name);
 }
 
 typedef struct {

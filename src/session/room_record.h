@@ -1,7 +1,9 @@
 /* What the store keeps of a world's room. These calls block; see world/store.h. */
 #pragma once
 
+#include "base/event.h"
 #include "session/world_binding.h"
+#include "world/claim.h"
 #include "world/grants.h"
 
 /* Free `grants` in the end. */
@@ -11,11 +13,15 @@ typedef struct {
     char server[PH_SERVER_BYTES]; /* where its room last was, unless that was inside a member; or empty */
     ph_grants grants;
     bool has_versions;
+    ph_claim_news news;    /* of a host's folder */
+    bool had_another_code; /* it has been shared before, under a code that is not on this machine */
 } ph_room_record;
 
 /* For a host: the folder's world, with the code that it had, or with a new one. */
 int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keypair *keypair, const ph_shares *shares,
                               bool new_code, ph_room_record *record, ph_error *error);
+/* What a host must know before it gives out the invite. */
+void ph_room_record_report(const ph_events *events, const ph_room_record *record);
 /* PH_ERR_NOT_FOUND if it has had no room. */
 int ph_room_record_for_world(ph_store *store, const ph_hash *world, ph_room_record *record, ph_error *error);
 /* Finding none is no error. */

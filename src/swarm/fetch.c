@@ -2,7 +2,7 @@
 
 #include "swarm/piece_list_cache.h"
 #include "world/archives.h"
-#include "world/packs.h"
+#include "world/audit.h"
 #include "world/verify.h"
 #include "world/worker.h"
 
@@ -59,7 +59,8 @@ static int record(void *data, ph_store *store, ph_progress *progress, ph_error *
     int status = ph_pieces_pin(store, progress, error);
     if (status)
         return status;
-    status = record_pinned(data, store, error);
+    if (!(status = ph_store_audit(store, progress, error)))
+        status = record_pinned(data, store, error);
     ph_pieces_unpin(store);
     return status;
 }

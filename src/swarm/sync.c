@@ -1,54 +1,41 @@
+/* Drives swarm/sync_core.h with the room's members, the store and the clock. */
 #include "swarm/sync.h"
 
-#include "base/map.h"
 #include "base/text.h"
 #include "io/timer.h"
 #include "swarm/countersign.h"
 #include "swarm/fetch.h"
-#include "swarm/sync_plan.h"
+#include "swarm/sync_core.h"
 #include "world/prune.h"
 #include "world/report.h"
 #include "world/worker.h"
+#include "world/world_use.h"
 
-enum { PROGRESS_MS = 250, ANCESTORS_MS = 10000, RETRY_MS = 30000, OFFERS_PER_SECOND = 20, MAX_SKIPPED = 1024 };
+enum { PROGRESS_MS = 250, OFFERS_PER_SECOND = 20 };
 
 typedef struct {
     ph_peer *peer;
-    ph_buf heads;
     ph_rate rate;
-} offer;
-
-typedef enum { IDLE, REVIEWING, ASKING, EXTENDING, FETCHING } phase;
+} offer_rate;
 
 struct ph_sync {
     uv_loop_t *loop;
     ph_mesh *mesh;
     ph_sync_config config;
+    ph_sync_core core;
     ph_swarm *swarm;
     ph_countersigner *countersigner;
     ph_worker *worker;
-    ph_timer *timer;
-    ph_map offers;
-    ph_buf tips, skipped;
-
-    phase phase;
-    unsigned publishes, reviewed_publishes;
-    bool reviewed, due, untidy, too_large, failing, told_copy;
-
-    ph_head target;
-    bool repairs;
-    ph_hash gap;
-    const ph_peer *asked; /* for the gap */
+    ph_timer *timer, *progress_timer;
     ph_fetch *fetch;
+    ph_map rates;
+    ph_world_use *use;
 };
 
 typedef struct {
     ph_sync *sync;
     ph_sync_plan plan;
-
-    unsigned publishes;
     uint64_t history_bytes;
-    ph_hash gap;
     ph_buf ancestors;
 } task;
 
@@ -57,301 +44,221 @@ static void release(void *data) {
     ph_buf_free(&((task *)data)->ancestors);
 }
 
-static void send_offer(const ph_sync *sync, ph_peer *peer) {
-    ph_signed_head heads[PH_MAX_OFFERED_HEADS];
-    size_t count;
-    const ph_head *tips = ph_heads_in(&sync->tips, &count);
-    for (size_t i = 0; i < count; i++)
-        heads[i] = (ph_signed_head){.statement = ph_statement_bytes(&tips[i].statement)};
-    ph_peer_send(peer, &ph_kind_offer, &(ph_heads){.heads = {heads, count}});
+static uint64_t now_ms(const ph_sync *sync) {
+    return uv_now(sync->loop);
 }
 
-/* With `or_newer`, also if it has moved on, and so most likely still has the target. */
-static bool offers_target(const ph_sync *sync, const offer *o, bool or_newer) {
-    size_t count;
-    const ph_head *heads = ph_heads_in(&o->heads, &count);
-    for (size_t i = 0; i < count; i++)
-        if (ph_hash_equal(&heads[i].id, &sync->target.id) ||
-            (or_newer && ph_head_compare(&heads[i], &sync->target) > 0))
-            return true;
-    return false;
+/* After each call into the core. */
+static void await_deadline(ph_sync *sync) {
+    ph_timer_at(sync->timer, sync->core.deadline_ms == UINT64_MAX ? PH_NEVER : sync->core.deadline_ms);
 }
 
-static ph_peer *find_holder(const ph_sync *sync) {
-    const offer *each;
-    for (size_t cursor = 0; (each = ph_map_next(&sync->offers, &cursor));)
-        if (offers_target(sync, each, sync->phase == FETCHING) || (sync->repairs && each->heads.len))
-            return each->peer;
-    return NULL;
-}
-
-static void name_holder(const ph_sync *sync, ph_download *download, const offer *o) {
-    if (download && (offers_target(sync, o, true) || (sync->repairs && o->heads.len)))
-        ph_download_offer(download, o->peer, sync->config.is_host(sync->config.context, ph_peer_id(o->peer)));
-}
-
-static void on_layer_begun(void *context, ph_download *download) {
-    const ph_sync *sync = context;
-    const offer *each;
-    for (size_t cursor = 0; (each = ph_map_next(&sync->offers, &cursor));)
-        name_holder(sync, download, each);
-}
-
-static void rest(ph_sync *sync, bool plan_again) {
-    ph_fetch_close(sync->fetch);
-    sync->fetch = NULL;
-    sync->phase = IDLE;
-    ph_timer_at(sync->timer, sync->skipped.len ? uv_now(sync->loop) + RETRY_MS : PH_NEVER);
-    if (plan_again || sync->due)
-        ph_sync_refresh(sync);
-}
-
-static void skip(ph_sync *sync, const ph_hash *id) {
-    if (sync->skipped.len == MAX_SKIPPED * sizeof *id)
-        ph_buf_consume(&sync->skipped, sizeof *id);
-    ph_buf_put(&sync->skipped, id, sizeof *id);
-    rest(sync, true);
-}
-
-static void tell_failure(ph_sync *sync, const ph_error *error) {
-    if (!sync->failing)
-        ph_emit_notice(sync->config.events, "copy_failed", "Your copy of %s is not up to date. %s",
-                       sync->config.world.name, error->message);
-    sync->failing = true;
+static void tell_change(ph_sync *sync) {
+    await_deadline(sync);
     sync->config.changed(sync->config.context);
 }
 
-static void on_fetched(void *context, uint64_t fetched_bytes, const ph_error *error) {
+static void on_deadline(void *context) {
     ph_sync *sync = context;
-    if (error) {
-        if (error->code != PH_ERR_TIMED_OUT)
-            tell_failure(sync, error);
-        skip(sync, &sync->target.id);
-        return;
-    }
-    ph_report_synced(sync->config.events, &sync->config.world, &sync->target, fetched_bytes);
-    ph_countersigner_vouch(sync->countersigner, &sync->target.id, NULL);
-    sync->failing = false;
-    sync->untidy = true;
-    rest(sync, true);
+    ph_sync_core_tick(&sync->core, now_ms(sync));
+    await_deadline(sync);
 }
 
-static void pursue(ph_sync *sync, const ph_sync_plan *plan) {
-    static const ph_fetch_callbacks callbacks = {on_layer_begun, on_fetched};
-    char size[PH_SIZE_TEXT_BYTES];
-    sync->target = plan->target;
-    sync->repairs = plan->repairs;
-    sync->gap = plan->gap;
-    ph_peer *holder = find_holder(sync);
-    if (!holder) {
-        rest(sync, false);
-    } else if (ph_hash_is_set(&sync->gap)) {
-        sync->phase = ASKING;
-        sync->asked = holder;
-        ph_peer_send(holder, &ph_kind_ancestors_request, &(ph_heads_request){.from = sync->gap.bytes});
-        ph_timer_after(sync->timer, ANCESTORS_MS);
-    } else {
-        if (!sync->told_copy && !sync->tips.len && !sync->repairs)
-            ph_emit_notice(sync->config.events, "copying",
-                           "Keeping a copy of %s (%s), so that it outlives its host. To decline, use --no-copy.",
-                           sync->config.world.name, ph_size_text(size, sync->target.bytes));
-        sync->told_copy = true;
-        sync->phase = FETCHING;
-        sync->fetch = ph_fetch_start(sync->loop, sync->swarm, &sync->target, &callbacks, sync);
-        ph_timer_every(sync->timer, PROGRESS_MS);
-    }
-}
-
-static bool same_heads(const ph_buf *a, const ph_buf *b) {
-    size_t count, other_count;
-    const ph_head *ours = ph_heads_in(a, &count), *theirs = ph_heads_in(b, &other_count);
-    for (size_t i = 0; count == other_count && i < count; i++)
-        if (!ph_hash_equal(&ours[i].id, &theirs[i].id))
-            return false;
-    return count == other_count;
-}
-
-static int tidy(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
-    const task *e = data;
-    return ph_store_prune(store, &e->plan.world, e->history_bytes, progress, error);
-}
-
-static void take_findings(ph_sync *sync, ph_sync_plan *plan) {
-    size_t count = plan->new_forks.len / sizeof(ph_fork);
-    const ph_fork *forks = (const ph_fork *)(const void *)plan->new_forks.data;
-    for (size_t i = 0; i < count; i++)
-        ph_report_fork(sync->config.events, &forks[i]);
-    bool news = !same_heads(&sync->tips, &plan->tips);
-    ph_buf old = sync->tips;
-    sync->tips = plan->tips;
-    plan->tips = old;
-
-    for (ph_peer *peer = NULL; (news || !sync->reviewed) && (peer = ph_mesh_next(sync->mesh, peer));)
-        send_offer(sync, peer);
-    sync->reviewed = true;
-    sync->config.changed(sync->config.context);
+static int run_review(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
+    return ph_sync_plan_run(store, &((task *)data)->plan, progress, error);
 }
 
 static void on_reviewed(void *data, const ph_error *error) {
-    task *e = data;
-    ph_sync *sync = e->sync;
-    sync->reviewed_publishes = e->publishes;
-    if (error)
-        tell_failure(sync, error);
-    else
-        take_findings(sync, &e->plan);
-
-    if (!error && e->plan.has_target && sync->config.copies) {
-        pursue(sync, &e->plan);
-        return;
-    }
-    /* Only now, so that a new version is offered without waiting for the clean-up. */
-    if (sync->untidy)
-        ph_worker_run(sync->worker, &(ph_task){.work = tidy},
-                      &(task){.plan.world = sync->config.world.id, .history_bytes = sync->config.history_bytes},
-                      sizeof(task));
-    sync->untidy = false;
-    rest(sync, false);
+    task *t = data;
+    ph_sync_core_reviewed(&t->sync->core, &t->plan, error, now_ms(t->sync));
+    tell_change(t->sync);
 }
 
-static int plan(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    return ph_sync_plan_run(store, &((task *)data)->plan, error);
+static void review(void *context, ph_sync_plan *plan) {
+    ph_sync *sync = context;
+    ph_worker_run(sync->worker, &(ph_task){.work = run_review, .done = on_reviewed, .release = release},
+                  &(task){.sync = sync, .plan = *plan}, sizeof(task));
 }
 
-static void tell_too_large(ph_sync *sync, const ph_head *head) {
-    char size[PH_SIZE_TEXT_BYTES], limit[PH_SIZE_TEXT_BYTES];
-    if (!sync->too_large)
-        ph_emit_notice(sync->config.events, "over_budget",
-                       "%s is %s, more than the %s that you keep a copy of. You can play as usual. To keep it, raise "
-                       "--copy-limit.",
-                       sync->config.world.name, ph_size_text(size, head->bytes),
-                       ph_size_text(limit, sync->config.max_bytes));
-    sync->too_large = true;
+static int run_prune(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
+    const task *t = data;
+    return ph_store_prune(store, &t->plan.world, t->history_bytes, progress, error);
 }
 
-static void gather_offered(ph_sync *sync, ph_buf *offered) {
-    const ph_sync_config *config = &sync->config;
-    const offer *each;
-    for (size_t cursor = 0, count; config->copies && (each = ph_map_next(&sync->offers, &cursor));) {
-        const ph_head *heads = ph_heads_in(&each->heads, &count);
-        for (const ph_head *head = heads; head && head < heads + count; head++) {
-            if (!config->may_host(config->context, head->author) &&
-                !config->may_host(config->context, ph_peer_key(each->peer)))
-                continue;
-            if (config->max_bytes && head->bytes > config->max_bytes)
-                tell_too_large(sync, head);
-            else
-                ph_buf_put(offered, head, sizeof *head);
-        }
-    }
+static void prune(void *context) {
+    ph_sync *sync = context;
+    ph_worker_run(sync->worker, &(ph_task){.work = run_prune},
+                  &(task){.plan.world = sync->core.world, .history_bytes = sync->config.history_bytes}, sizeof(task));
 }
 
-void ph_sync_refresh(ph_sync *sync) {
-    sync->due = sync->phase != IDLE;
-    if (sync->due)
-        return;
-    task e = {.sync = sync, .plan.world = sync->config.world.id, .publishes = sync->publishes};
-    gather_offered(sync, &e.plan.offered);
-    ph_buf_put(&e.plan.skipped, sync->skipped.data, sync->skipped.len);
-    sync->phase = REVIEWING;
-    ph_worker_run(sync->worker, &(ph_task){.work = plan, .done = on_reviewed, .release = release}, &e, sizeof e);
+static void ask_ancestors(void *context PH_UNUSED, void *peer, const ph_hash *from) {
+    ph_peer_send(peer, &ph_kind_ancestors_request, &(ph_heads_request){.from = from->bytes});
 }
 
-void ph_sync_publish(ph_sync *sync) {
-    sync->publishes++;
-    /* Our own version does not wait for the fetch of somebody else's, which is taken up again afterwards. */
-    if (sync->phase == ASKING || sync->phase == FETCHING)
-        rest(sync, true);
-    else
-        ph_sync_refresh(sync);
-    sync->untidy = true;
-}
-
-static int extend(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    const task *e = data;
-    return ph_history_extend(store, &e->plan.world, &e->gap, ph_buf_bytes(&e->ancestors), error);
+static int run_extend(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    const task *t = data;
+    return ph_history_extend(store, &t->plan.world, &t->plan.gap, ph_buf_bytes(&t->ancestors), error);
 }
 
 static void on_extended(void *data, const ph_error *error) {
-    task *e = data;
-    if (error || !e->ancestors.len)
-        skip(e->sync, &e->gap);
-    else
-        rest(e->sync, true);
+    task *t = data;
+    ph_sync_core_extended(&t->sync->core, !error && t->ancestors.len, now_ms(t->sync));
+    await_deadline(t->sync);
 }
 
 static void on_ancestors(void *context, ph_peer *peer, const ph_message *message) {
     ph_sync *sync = context;
     const ph_signed_head_list *heads = &ph_as_ancestors(message)->heads;
-    if (sync->phase != ASKING || peer != sync->asked)
+    if (!ph_sync_core_answered(&sync->core, peer))
         return;
-    task e = {.sync = sync, .plan.world = sync->config.world.id, .gap = sync->gap};
+    task t = {.sync = sync, .plan = {.world = sync->core.world, .gap = sync->core.gap}};
     for (size_t i = 0; i < heads->count && heads->items[i].statement.len <= PH_STATEMENT_MAX_BYTES; i++)
-        ph_buf_put_sized(&e.ancestors, 2, heads->items[i].statement);
-    sync->phase = EXTENDING;
-    ph_timer_at(sync->timer, PH_NEVER);
-    ph_worker_run(sync->worker, &(ph_task){.work = extend, .done = on_extended, .release = release}, &e, sizeof e);
+        ph_buf_put_sized(&t.ancestors, 2, heads->items[i].statement);
+    ph_worker_run(sync->worker, &(ph_task){.work = run_extend, .done = on_extended, .release = release}, &t, sizeof t);
+    await_deadline(sync);
+}
+
+/* `only` may be NULL. */
+static void name_holders(const ph_sync *sync, ph_download *download, const ph_peer *only) {
+    size_t cursor = 0;
+    for (ph_peer *peer; download && (peer = ph_sync_core_next_holder(&sync->core, &cursor));)
+        if (!only || peer == only)
+            ph_download_offer(download, peer, sync->config.is_host(sync->config.context, ph_peer_id(peer)));
+}
+
+static void on_layer_begun(void *context, ph_download *download) {
+    name_holders(context, download, NULL);
+}
+
+static void on_fetched(void *context, uint64_t fetched_bytes, const ph_error *error) {
+    ph_sync *sync = context;
+    const ph_head *target = &sync->core.target, *newest = ph_sync_core_newest(&sync->core);
+    if (!error)
+        ph_report_synced(sync->config.events, &sync->config.world, target, fetched_bytes);
+    if (!error && newest && ph_head_compare(target, newest) > 0)
+        ph_report_loss(sync->config.events, &sync->config.world, newest, target);
+    ph_sync_core_fetched(&sync->core, error, now_ms(sync));
+    (error ? tell_change : await_deadline)(sync);
+}
+
+static void fetch(void *context, const ph_head *target, bool is_first_copy) {
+    static const ph_fetch_callbacks callbacks = {on_layer_begun, on_fetched};
+    ph_sync *sync = context;
+    char size[PH_SIZE_TEXT_BYTES];
+    if (is_first_copy)
+        ph_emit_notice(sync->config.events, "copying", "Keeping a copy of %s (%s), so that it outlives its host.",
+                       sync->config.world.name, ph_size_text(size, target->bytes));
+    sync->fetch = ph_fetch_start(sync->loop, sync->swarm, target, &callbacks, sync);
+    ph_timer_every(sync->progress_timer, PROGRESS_MS);
+}
+
+static void stop_fetch(void *context) {
+    ph_sync *sync = context;
+    ph_fetch_close(sync->fetch);
+    sync->fetch = NULL;
+    ph_timer_at(sync->progress_timer, PH_NEVER);
+}
+
+static void show_progress(void *context) {
+    ph_sync *sync = context;
+    const ph_download *download = ph_fetch_download(sync->fetch, true);
+    if (!download)
+        return;
+    ph_download_progress progress = ph_download_describe(download);
+    ph_emit_progress(sync->config.events, "Copying the world", progress.held_bytes, progress.bytes);
+    sync->config.changed(sync->config.context);
+}
+
+static void offer(void *context, void *only) {
+    const ph_sync *sync = context;
+    ph_signed_head heads[PH_MAX_OFFERED_HEADS];
+    size_t count;
+    const ph_head *tips = ph_heads_in(&sync->core.tips, &count);
+    for (size_t i = 0; i < count; i++)
+        heads[i] = (ph_signed_head){.statement = ph_statement_bytes(&tips[i].statement)};
+    for (ph_peer *peer = only ? only : ph_mesh_next(sync->mesh, NULL); peer;
+         peer = only ? NULL : ph_mesh_next(sync->mesh, peer))
+        ph_peer_send(peer, &ph_kind_offer, &(ph_heads){.heads = {heads, count}});
+}
+
+static void vouch(void *context, const ph_hash *version, void *peer) {
+    ph_countersigner_vouch(((ph_sync *)context)->countersigner, version, peer);
+}
+
+static void fell_behind(void *context, const ph_error *why) {
+    const ph_sync *sync = context;
+    if (why == &sync->core.over_limit)
+        ph_emit_notice(sync->config.events, "over_budget", "%s is not copied, but you can play as usual. %s",
+                       sync->config.world.name, why->message);
+    else
+        ph_emit_notice_because(sync->config.events, "copy_failed", why->cause,
+                               "Your copy of %s is not up to date, and Porthole keeps trying. %s",
+                               sync->config.world.name, why->message);
+}
+
+static bool trusts(void *context, void *peer, const ph_head *head) {
+    const ph_sync_config *config = &((const ph_sync *)context)->config;
+    return config->may_host(config->context, head->author) || config->may_host(config->context, ph_peer_key(peer));
+}
+
+static bool admits_offer(ph_sync *sync, ph_peer *peer) {
+    offer_rate *known = ph_map_get(&sync->rates, &peer);
+    if (!known)
+        ph_map_add(&sync->rates, known = ph_memdup(&(offer_rate){.peer = peer}, sizeof *known));
+    return ph_rate_take(&known->rate, 1, OFFERS_PER_SECOND, 10 * OFFERS_PER_SECOND, now_ms(sync));
 }
 
 static void on_offer(void *context, ph_peer *peer, const ph_message *message) {
     ph_sync *sync = context;
     const ph_signed_head_list *heads = &ph_as_offer(message)->heads;
-    offer *o = ph_map_get(&sync->offers, &peer);
-    bool first = !o;
-    if (first)
-        ph_map_add(&sync->offers, o = ph_memdup(&(offer){.peer = peer}, sizeof *o));
-    if (!ph_rate_take(&o->rate, 1, OFFERS_PER_SECOND, 10 * OFFERS_PER_SECOND, uv_now(sync->loop)))
+    if (!admits_offer(sync, peer))
         return;
-    o->heads.len = 0;
+    ph_buf sound = {0};
     for (size_t i = 0; i < PH_MIN(heads->count, PH_MAX_OFFERED_HEADS); i++) {
         ph_head head;
-        if (ph_head_decode(&head, heads->items[i].statement) && ph_hash_equal(&head.world, &sync->config.world.id))
-            ph_buf_put(&o->heads, &head, sizeof head);
+        if (ph_head_decode(&head, heads->items[i].statement) && ph_hash_equal(&head.world, &sync->core.world))
+            ph_buf_put(&sound, &head, sizeof head);
     }
-    /* It may not have known the world yet when we made ours. */
-    if (first && sync->reviewed)
-        send_offer(sync, peer);
-    if (first && sync->tips.len)
-        ph_countersigner_vouch(sync->countersigner, &ph_sync_describe(sync).newest->id, peer);
-    if (first)
-        sync->skipped.len = 0;
-    name_holder(sync, ph_fetch_download(sync->fetch, false), o);
-    ph_sync_refresh(sync);
+    size_t count;
+    const ph_head *all = ph_heads_in(&sound, &count);
+    ph_sync_core_offered(&sync->core, peer, all, count);
+    ph_buf_free(&sound);
+    name_holders(sync, ph_fetch_download(sync->fetch, false), peer);
+    await_deadline(sync);
 }
 
 static void on_up(void *context, ph_peer *peer) {
-    if (((ph_sync *)context)->reviewed)
-        send_offer(context, peer);
+    if (((ph_sync *)context)->core.has_tips)
+        offer(context, peer);
 }
 
 static void on_down(void *context, ph_peer *peer) {
     ph_sync *sync = context;
-    offer *o = ph_map_remove(&sync->offers, &peer);
-    if (o)
-        ph_buf_free(&o->heads);
-    free(o);
-    if ((sync->phase == ASKING && peer == sync->asked) || (sync->phase == FETCHING && !find_holder(sync)))
-        rest(sync, true);
+    free(ph_map_remove(&sync->rates, &peer));
+    ph_sync_core_left(&sync->core, peer, now_ms(sync));
+    await_deadline(sync);
 }
 
-static void on_timer(void *context) {
-    ph_sync *sync = context;
-    const ph_download *download = ph_fetch_download(sync->fetch, true);
-    if (download) {
-        ph_download_progress progress = ph_download_describe(download);
-        ph_emit_progress(sync->config.events, "Copying the world", progress.held_bytes, progress.bytes);
-        sync->config.changed(sync->config.context);
-    } else if (sync->phase == ASKING) {
-        skip(sync, &sync->gap);
-    } else if (sync->phase == IDLE) {
-        sync->skipped.len = 0;
-        ph_sync_refresh(sync);
-    }
+void ph_sync_refresh(ph_sync *sync) {
+    ph_sync_core_refresh(&sync->core);
+    await_deadline(sync);
+}
+
+void ph_sync_publish(ph_sync *sync) {
+    ph_sync_core_published(&sync->core, now_ms(sync));
+    await_deadline(sync);
+}
+
+void ph_sync_set_limit(ph_sync *sync, bool copies, uint64_t max_bytes) {
+    ph_sync_core_set_limit(&sync->core, copies, max_bytes, now_ms(sync));
+    await_deadline(sync);
 }
 
 ph_sync *ph_sync_new(uv_loop_t *loop, ph_mesh *mesh, const ph_sync_config *config) {
     static const ph_handler handlers[] = {{&ph_kind_offer, on_offer}, {&ph_kind_ancestors, on_ancestors}, {0}};
     static const ph_mesh_observer observer = {.handlers = handlers, .up = on_up, .down = on_down};
+    static const ph_sync_driver driver = {review, ask_ancestors, fetch,       stop_fetch, offer,
+                                          vouch,  prune,         fell_behind, trusts};
     ph_sync *sync = ph_alloc(sizeof *sync);
     *sync =
         (ph_sync){.loop = loop,
@@ -360,10 +267,12 @@ ph_sync *ph_sync_new(uv_loop_t *loop, ph_mesh *mesh, const ph_sync_config *confi
                   .swarm = ph_swarm_new(loop, mesh, &config->world.id, config->budget),
                   .countersigner = ph_countersigner_new(loop, mesh, &config->world.id, config->keypair, config->events),
                   .worker = ph_worker_new(loop, NULL),
-                  .timer = ph_timer_new(loop, on_timer, sync),
-                  .offers = PH_MAP(offer, peer)};
+                  .timer = ph_timer_new(loop, on_deadline, sync),
+                  .progress_timer = ph_timer_new(loop, show_progress, sync),
+                  .rates = PH_MAP(offer_rate, peer),
+                  .use = ph_world_use_begin(&config->world.id)};
     ph_mesh_observe(mesh, &observer, sync);
-    ph_sync_refresh(sync);
+    ph_sync_core_init(&sync->core, &config->world.id, config->copies, config->max_bytes, &driver, sync);
     return sync;
 }
 
@@ -376,21 +285,20 @@ void ph_sync_close(ph_sync *sync) {
     ph_swarm_close(sync->swarm);
     ph_worker_close(sync->worker);
     ph_timer_close(sync->timer);
-    offer *each;
-    for (size_t cursor = 0; (each = ph_map_next(&sync->offers, &cursor));) {
-        ph_buf_free(&each->heads);
-        free(each);
-    }
-    ph_map_free(&sync->offers);
-    ph_buf_free(&sync->tips);
-    ph_buf_free(&sync->skipped);
+    ph_timer_close(sync->progress_timer);
+    ph_sync_core_free(&sync->core);
+    ph_map_free_all(&sync->rates);
+    ph_world_use_end(sync->use);
     free(sync);
 }
 
 ph_sync_state ph_sync_describe(const ph_sync *sync) {
-    size_t count;
-    const ph_head *tips = ph_heads_in(&sync->tips, &count);
-    return (ph_sync_state){sync->reviewed && sync->publishes == sync->reviewed_publishes, count ? tips : NULL,
-                           sync->config.copies && !sync->too_large && !sync->failing,
-                           ph_fetch_download(sync->fetch, true)};
+    const ph_sync_core *core = &sync->core;
+    const ph_error *trouble = ph_sync_core_trouble(core);
+    return (ph_sync_state){.reviewed = core->has_tips && core->publishes == core->reviewed_publishes,
+                           .newest = ph_sync_core_newest(core),
+                           .missing = ph_sync_core_missing(core),
+                           .copies = core->copies && !trouble,
+                           .trouble = trouble,
+                           .download = ph_fetch_download(sync->fetch, true)};
 }

@@ -12,7 +12,7 @@ typedef struct ph_sync ph_sync;
 typedef struct {
     ph_world world; /* which the store must know */
     const ph_keypair *keypair;
-    const ph_events *events; /* gets `synced`, `fork`, `copies`, progress and notices */
+    const ph_events *events; /* gets `synced`, `copies`, progress and notices */
     ph_budget *budget;
     bool copies;            /* without it, nothing is fetched */
     uint64_t max_bytes;     /* of a version that is fetched; 0 is no limit */
@@ -32,12 +32,17 @@ void ph_sync_close(ph_sync *sync);
 void ph_sync_refresh(ph_sync *sync);
 /* We have stored a version. Old ones are then thinned out. */
 void ph_sync_publish(ph_sync *sync);
+/* As in the config. */
+void ph_sync_set_limit(ph_sync *sync, bool copies, uint64_t max_bytes);
 
+/* What the pointers lead to is valid until the loop next runs. */
 typedef struct {
-    bool reviewed;         /* the rest is known, and takes in what has been published */
-    const ph_head *newest; /* that is whole here, or NULL; valid until the loop next runs */
+    bool reviewed;          /* the rest is known, and takes in what has been published */
+    const ph_head *newest;  /* that is whole here, or NULL */
+    const ph_head *missing; /* a newer one that a member offers, or NULL */
 
     bool copies;                 /* it is not declining the newest version, by choice, for its size or for a failure */
+    const ph_error *trouble;     /* that size or failure, or NULL */
     const ph_download *download; /* of a version's pieces, or NULL */
 } ph_sync_state;
 

@@ -1,5 +1,7 @@
 #include "swarm/sync_plan.h"
 
+#include "world/audit.h"
+
 static int newer_first(const void *a, const void *b) {
     return ph_head_compare(b, a);
 }
@@ -61,11 +63,13 @@ static int choose_target(ph_store *store, ph_sync_plan *plan, ph_error *error) {
     return status;
 }
 
-int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_error *error) {
-    ph_version *versions;
+int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_progress *progress, ph_error *error) {
+    ph_version *versions = NULL;
     const ph_version *damaged = NULL;
-    size_t count, forks = 0;
-    int status = ph_history_list(store, &plan->world, &versions, &count, error);
+    size_t count = 0;
+    int status = ph_store_audit(store, progress, error);
+    if (!status)
+        status = ph_history_list(store, &plan->world, &versions, &count, error);
     for (size_t at = 0; !status && at < count; at++) {
         const ph_version *each = &versions[at];
         if (each->held == PH_HELD_WHOLE && (each->tip || !plan->tips.len) &&
@@ -73,7 +77,6 @@ int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_error *error) {
             ph_buf_put(&plan->tips, &each->head, sizeof each->head);
         if (each->held == PH_HELD_DAMAGED && !damaged && !is_skipped(plan, &each->head.id))
             damaged = each;
-        forks += each->fork && !each->told;
     }
     if (!status)
         status = choose_target(store, plan, error);
@@ -82,12 +85,6 @@ int ph_sync_plan_run(ph_store *store, ph_sync_plan *plan, ph_error *error) {
         plan->target = damaged->head;
     }
     free(versions);
-    if (status || !forks)
-        return status;
-    ph_fork *fresh;
-    status = ph_forks_to_tell(store, &plan->world, &fresh, &count, error);
-    ph_buf_put(&plan->new_forks, fresh, count * sizeof *fresh);
-    free(fresh);
     return status;
 }
 
@@ -95,5 +92,4 @@ void ph_sync_plan_free(ph_sync_plan *plan) {
     ph_buf_free(&plan->offered);
     ph_buf_free(&plan->skipped);
     ph_buf_free(&plan->tips);
-    ph_buf_free(&plan->new_forks);
 }

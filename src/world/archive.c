@@ -111,6 +111,8 @@ static int read_extras(ph_archive_reader *reader, ph_reader *field, ph_error *er
             return malformed(error, "its list of folders is cut short");
         if (kind == PH_EXTRA_EMPTY_FOLDER && !(status = copy_path(path, value, error)))
             status = reader->visitor->empty_folder(reader->context, path, error);
+        if (kind != PH_EXTRA_EMPTY_FOLDER && reader->visitor->extra)
+            reader->visitor->extra(reader->context, (unsigned)kind, value);
     }
     return status;
 }

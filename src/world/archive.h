@@ -9,10 +9,15 @@
 #define PH_ARCHIVE_MAX_PATH_BYTES 2048
 
 /* The entry that holds what the format cannot. It has the name of the marker, which no archive holds. Its content is
- * records of a kind byte and a path with a 4-byte length; unknown kinds are skipped. */
+ * records of a kind byte and a value with a 4-byte length; unknown kinds are skipped. */
 #define PH_ARCHIVE_EXTRAS ".porthole-world"
 #define PH_ARCHIVE_MAX_EXTRAS_BYTES (32 << 20)
-enum { PH_EXTRA_EMPTY_FOLDER = 1 };
+enum {
+    PH_EXTRA_EMPTY_FOLDER = 1, /* its path */
+    PH_EXTRA_TIMES,            /* for each file in turn, when it was last written: nanoseconds since 1970, in 8 bytes */
+    PH_EXTRA_EXECUTABLE,       /* the path of a file that can be run */
+    PH_EXTRA_EXCLUDE,          /* a pattern of what was left out */
+};
 
 /* The order of entries, which is by UTF-16 code unit. */
 int ph_archive_path_compare(const char *a, const char *b);
@@ -29,6 +34,7 @@ typedef struct {
     int (*content)(void *context, ph_bytes part, ph_error *error);
     int (*end)(void *context, ph_error *error);
     int (*empty_folder)(void *context, const char *path, ph_error *error);
+    void (*extra)(void *context, unsigned kind, ph_bytes value); /* any other kind; may be NULL */
 } ph_archive_visitor;
 
 typedef struct ph_archive_reader ph_archive_reader;

@@ -1,14 +1,12 @@
 #include "world/blob.h"
 
 #include "io/background_writer.h"
-#include "os/file.h"
+#include "os/fs.h"
 #include "world/archive.h"
 #include "world/chunker.h"
 #include "world/cipher.h"
 #include "world/packs.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
 #include <uv.h>
 
 enum { TARGET_BITS = 18, TARGET_BYTES = 1 << TARGET_BITS, LARGE_BYTES = 1 << 20, WINDOW_BYTES = 4 << 20 };
@@ -37,7 +35,8 @@ static void digest_file(void *context) {
     ph_hasher *hasher = ph_hasher_new();
     uint8_t *part = ph_alloc(TARGET_BYTES);
     uint64_t at = 0;
-    for (ssize_t got; at < d->size && (got = pread(d->fd, part, PH_MIN(TARGET_BYTES, d->size - at), (off_t)at)) > 0;
+    for (int64_t got;
+         at < d->size && (got = ph_fs_read(d->fd, part, PH_MIN(TARGET_BYTES, d->size - at), (int64_t)at)) > 0;
          at += (uint64_t)got)
         ph_hasher_add(hasher, (ph_bytes){part, (size_t)got});
     d->hash = ph_hasher_finish(hasher);
@@ -54,7 +53,7 @@ static ph_bytes peek(cutter *c, size_t len) {
     if (c->done + len > c->window_at + c->window.len) {
         c->window.len = 0;
         c->window_at = c->done;
-        ssize_t got = pread(c->blob->fd, ph_buf_reserve(&c->window, WINDOW_BYTES), WINDOW_BYTES, (off_t)c->done);
+        int64_t got = ph_fs_read(c->blob->fd, ph_buf_reserve(&c->window, WINDOW_BYTES), WINDOW_BYTES, (int64_t)c->done);
         c->window.len = got > 0 ? (size_t)got : 0;
         if (c->window.len < len)
             return (ph_bytes){0};
@@ -83,7 +82,7 @@ static int cut(cutter *c, size_t len, ph_error *error) {
 static uint64_t entry_end(const cutter *c, uint64_t at) {
     uint8_t length[4];
     for (int field = 0; field < 2; field++) {
-        if (pread(c->blob->fd, length, sizeof length, (off_t)at) != sizeof length)
+        if (ph_fs_read(c->blob->fd, length, sizeof length, (int64_t)at) != sizeof length)
             return c->size + 1;
         at += sizeof length + ph_load_be(length, sizeof length);
     }
@@ -92,7 +91,7 @@ static uint64_t entry_end(const cutter *c, uint64_t at) {
 
 static bool is_archive(const cutter *c) {
     uint8_t header[ARCHIVE_HEADER_BYTES];
-    if (pread(c->blob->fd, header, sizeof header, 0) != sizeof header || memcmp(header, "NARCHIV1", 8) != 0)
+    if (ph_fs_read(c->blob->fd, header, sizeof header, 0) != sizeof header || memcmp(header, "NARCHIV1", 8) != 0)
         return false;
     uint64_t at = sizeof header, left = ph_load_be(header + 8, 4);
     for (; left && left <= PH_ARCHIVE_MAX_FILES && at < c->size; left--)
@@ -150,15 +149,14 @@ static int cut_sealed(cutter *c, digest *whole, ph_error *error) {
 }
 
 int ph_blob_cut(ph_store *store, ph_blob *blob, ph_progress *progress, ph_error *error) {
-    struct stat before, after;
-    if (fstat(blob->fd, &before))
+    ph_fs_info before, after;
+    if (ph_fs_fstat(blob->fd, &before))
         return changed(error);
-    if (!before.st_size)
+    if (!before.size)
         return ph_fail(error, PH_ERR_MALFORMED, "cannot split an empty blob");
-    if (before.st_size > PH_MANIFEST_MAX_BYTES - LARGE_BYTES)
+    if (before.size > PH_MANIFEST_MAX_BYTES - LARGE_BYTES)
         return ph_fail(error, PH_ERR_TOO_LARGE, "A public world must be under 2 GiB. A room can keep a larger one.");
-    cutter c = {
-        .blob = blob, .size = (uint64_t)before.st_size, .writer = ph_pack_writer_new(store), .progress = progress};
+    cutter c = {.blob = blob, .size = before.size, .writer = ph_pack_writer_new(store), .progress = progress};
     digest whole = {.fd = blob->fd, .size = c.size};
     ph_progress_expect(progress, c.size);
     blob->manifest.encrypted = blob->password.len != 0;
@@ -167,8 +165,7 @@ int ph_blob_cut(ph_store *store, ph_blob *blob, ph_progress *progress, ph_error 
     ph_pack_writer_free(c.writer);
     ph_buf_free(&c.window);
     ph_buf_free(&c.sealed);
-    if (!status &&
-        (!whole.whole || fstat(blob->fd, &after) || memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) != 0))
+    if (!status && (!whole.whole || ph_fs_fstat(blob->fd, &after) || before.modified_ns != after.modified_ns))
         return changed(error);
     return status;
 }
@@ -194,14 +191,16 @@ int ph_blob_read(ph_store *store, const ph_manifest *manifest, ph_bytes password
 }
 
 static int to_background(void *background, ph_bytes part, ph_error *error) {
-    return ph_background_writer_put(background, part) ? 0 : ph_file_fail(error, "write", "the archive");
+    int cause = ph_background_writer_put(background, part);
+    return cause ? ph_fs_fail(error, cause, "write", "the archive") : 0;
 }
 
 int ph_blob_write(ph_store *store, const ph_manifest *manifest, int fd, ph_progress *progress, ph_error *error) {
     ph_background_writer background = {.fd = fd};
     int status = ph_blob_read(store, manifest, (ph_bytes){0}, to_background, &background, progress, error);
-    if (!status && !ph_background_writer_drain(&background))
-        status = ph_file_fail(error, "write", "the archive");
+    int cause = status ? 0 : ph_background_writer_drain(&background);
+    if (cause)
+        status = ph_fs_fail(error, cause, "write", "the archive");
     ph_background_writer_free(&background);
     return status;
 }

@@ -1,18 +1,16 @@
 /* A pass scans the folder and reads the files whose stamps are new. When a scan finds every stamp as the one before
  * left it, no file changed between its reading and that scan, so the folder held all that was read when the scan began.
+ * A file whose stamp cannot be trusted is read in every pass, and must come out the same.
  */
 #include "world/capture.h"
 
 #include "base/text.h"
 #include "os/clock.h"
-#include "os/disk.h"
-#include "os/file.h"
+#include "os/fs.h"
+#include "os/fs_path.h"
 #include "world/archive.h"
 #include "world/chunker.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 #include <uv.h>
 
 enum {
@@ -21,6 +19,8 @@ enum {
     COARSE_TICK_MS = 2000, /* FAT, and others that count in seconds */
     PASSES_BEFORE_PAUSE = 4,
     PAUSED_PASSES = 3,
+    /* Excluded files that come and go change their folder's stamp, so after this many passes that alone is rest. */
+    QUIET_PASSES = 3,
     /* Where the game cannot be paused: how long to wait for a quiet moment, and how much to store in vain. */
     MIN_PASSES = 5,
     PATIENCE_MS = 10000,
@@ -33,11 +33,17 @@ enum {
 typedef struct {
     ph_tree *tree;
     ph_pack_writer *writer;
+    const ph_scan_rules *rules;
     const ph_snapshot_options *options;
     bool paused;
+    unsigned quiet_passes;
     ph_buf window;
     char restless[256]; /* the last thing seen to change */
 } capture;
+
+static uint64_t written(const capture *self) {
+    return self->writer ? ph_pack_written(self->writer) : 0;
+}
 
 static uint64_t now_ms(void) {
     return uv_hrtime() / 1000000;
@@ -74,7 +80,7 @@ static int cut_window(capture *self, ph_entry *entry, earlier_cuts *earlier, boo
         ph_bytes content = ph_read_bytes(&rest, known ? known->len : ph_chunk_length(data, PH_CHUNK_FINE_BITS));
         ph_piece piece = known ? *known : ph_piece_of(content);
         ph_piece_list_add(&entry->pieces, &piece);
-        if (!known)
+        if (!known && self->writer)
             status = ph_pack_put(self->writer, &piece, content, error);
     }
     ph_buf_consume(&self->window, self->window.len - rest.len);
@@ -83,22 +89,21 @@ static int cut_window(capture *self, ph_entry *entry, earlier_cuts *earlier, boo
 
 /* A file that has gone or shrunk since the scan is left without pieces, for the next pass. */
 static int read_file(capture *self, ph_entry *entry, const ph_piece_list *before, ph_error *error) {
-    char *path = ph_format("%s/%s", self->options->folder, entry->path);
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), status = 0;
-    bool moved = fd < 0 && (errno == ENOENT || errno == ENOTDIR);
-    if (fd >= 0)
-        ph_file_start_flush(fd);
-    else if (!moved)
-        status = ph_file_fail(error, "read", path);
+    char *path = ph_path_join(self->rules->save->folder, ph_entry_disk_path(entry));
+    uv_file file = ph_fs_open(path, PH_FS_READ);
+    bool moved = ph_fs_is_missing(file) || file == UV_EISDIR;
+    int status = file < 0 && !moved ? ph_fs_fail(error, file, "read", path) : 0;
+    if (file >= 0 && (ph_fs_injected.times_lag || !ph_fs_arm_times(file, path)))
+        entry->trust = self->paused ? PH_STAMP_GOOD_FOR_NOW : PH_STAMP_LAGS;
     earlier_cuts earlier = {.pieces = before};
     self->window.len = 0;
     ph_archive_put_entry(&self->window, entry->path, entry->stamp.size);
     uint64_t left = entry->stamp.size;
     while (!status && !moved && (left || self->window.len)) {
         size_t step = PH_MIN(left, READ_BYTES);
-        ssize_t got = step ? read(fd, ph_buf_reserve(&self->window, step), step) : 0;
-        if (got < 0 && errno != EISDIR) {
-            status = ph_file_fail(error, "read", path);
+        int64_t got = ph_fs_read(file, ph_buf_reserve(&self->window, step), step, (int64_t)(entry->stamp.size - left));
+        if (got < 0 && got != UV_EISDIR && got != UV_ESPIPE) {
+            status = ph_fs_fail(error, (int)got, "read", path);
         } else if (!(moved = step && got <= 0)) {
             self->window.len += got;
             left -= got;
@@ -110,8 +115,7 @@ static int read_file(capture *self, ph_entry *entry, const ph_piece_list *before
         ph_piece_list_free(&entry->pieces);
         status = ph_progress_advance(self->options->progress, left, error);
     }
-    if (fd >= 0)
-        close(fd);
+    ph_fs_close(file);
     free(path);
     return status;
 }
@@ -126,48 +130,94 @@ static bool has_recent_coarse_stamp(const ph_entry *entry) {
            entry->stamp.modified_ns / 1000000 + 2 * COARSE_TICK_MS > ph_unix_ms();
 }
 
-/* An entry of the new scan that is not as it was known. */
+/* A file of the new scan that must be read. */
 typedef struct {
     ph_entry *entry;
-    const ph_piece_list *before;
-} change;
+    const ph_entry *known; /* or NULL */
+    bool only_doubted;     /* nothing shows that it has changed */
+} reading;
 
-/* Moves what still holds from the known tree into `found`, and lists the rest. Returns whether the two differ. */
-static bool compare(capture *self, ph_tree *found, ph_buf *changes) {
-    static const ph_piece_list none;
+typedef enum { SAME, FOLDER_STAMPS_DIFFER, DIFFERS } difference;
+
+static void note_change(capture *self, const ph_entry *entry, difference how, difference *found) {
+    if (how >= *found)
+        ph_text_clean(self->restless, sizeof self->restless, ph_text_bytes(entry->path));
+    *found = PH_MAX(*found, how);
+}
+
+static bool is_trusted(const capture *self, const ph_entry *known, const ph_entry *found) {
+    if (known->folder || known->trust != PH_STAMP_GOOD)
+        return known->folder || (known->trust == PH_STAMP_GOOD_FOR_NOW && self->paused);
+    char *path = ph_path_join(self->rules->save->folder, ph_entry_disk_path(found));
+    bool lags = ph_fs_injected.times_lag || ph_fs_times_may_lag(path);
+    free(path);
+    return !lags;
+}
+
+/* Moves what still holds from the known tree into `found`, and lists the files to read. */
+static difference compare(capture *self, ph_tree *found, ph_buf *readings) {
     const ph_tree *tree = self->tree;
+    difference result = found->count == tree->count ? SAME : DIFFERS;
     for (size_t i = 0, k = 0; i < found->count; i++) {
         ph_entry *entry = &found->at[i];
         while (k < tree->count && ph_archive_path_compare(tree->at[k].path, entry->path) < 0)
             k++;
         ph_entry *known = k < tree->count && strcmp(tree->at[k].path, entry->path) == 0 ? &tree->at[k] : NULL;
-        if (is_current(known, entry)) {
+        bool current = known && is_current(known, entry);
+        if (current && is_trusted(self, known, entry)) {
             entry->pieces = known->pieces;
             entry->remembered = known->remembered;
-            entry->uncertain = known->uncertain;
-            known->pieces = none;
+            entry->trust = known->trust;
+            known->pieces = (ph_piece_list){0};
+        } else if (entry->folder) {
+            note_change(self, entry, known && known->folder ? FOLDER_STAMPS_DIFFER : DIFFERS, &result);
         } else {
-            ph_buf_put(changes, &(change){entry, known ? &known->pieces : &none}, sizeof(change));
-            ph_text_clean(self->restless, sizeof self->restless, ph_text_bytes(entry->path));
+            bool only_doubted = current || (known && known->trust == PH_STAMP_FORGOTTEN);
+            ph_buf_put(readings, &(reading){entry, known, only_doubted}, sizeof(reading));
+            if (!only_doubted)
+                note_change(self, entry, DIFFERS, &result);
         }
     }
-    return changes->len || found->count != tree->count;
+    return result;
 }
 
-static int read_changes(capture *self, const change *changes, size_t count, ph_error *error) {
+static bool same_pieces(const ph_piece_list *a, const ph_piece_list *b) {
+    return a->count && a->count == b->count && memcmp(a->at, b->at, a->count * sizeof *a->at) == 0;
+}
+
+static void await_tick(const capture *self, const reading *readings, size_t count) {
     bool coarse = false;
     for (size_t i = 0; i < count; i++) {
-        ph_entry *entry = changes[i].entry;
+        if (!has_recent_coarse_stamp(readings[i].entry))
+            continue;
         /* A paused game writes nothing now, and is not kept waiting for a long tick. */
-        if (has_recent_coarse_stamp(entry))
-            *(self->paused ? &entry->uncertain : &coarse) = true;
-        ph_progress_expect(self->options->progress, entry->folder ? 0 : entry->stamp.size);
+        if (self->paused)
+            readings[i].entry->trust = PH_STAMP_GOOD_FOR_NOW;
+        else
+            coarse = true;
     }
     uv_sleep(coarse ? COARSE_TICK_MS : TICK_MS);
+}
+
+static int read_files(capture *self, const reading *readings, size_t count, difference *found, ph_error *error) {
+    static const ph_piece_list none;
+    for (size_t i = 0; i < count; i++)
+        ph_progress_expect(self->options->progress, readings[i].entry->stamp.size);
+    if (count || *found)
+        await_tick(self, readings, count);
     int status = 0;
-    for (size_t i = 0; !status && i < count; i++)
-        if (!changes[i].entry->folder)
-            status = read_file(self, changes[i].entry, changes[i].before, error);
+    for (size_t i = 0; !status && i < count; i++) {
+        const reading *each = &readings[i];
+        const ph_piece_list *before = each->known ? &each->known->pieces : &none;
+        status = read_file(self, each->entry, before, error);
+        if (!each->only_doubted)
+            continue;
+        if (same_pieces(before, &each->entry->pieces))
+            each->entry->remembered =
+                each->known->remembered && each->known->trust != PH_STAMP_GOOD && each->entry->trust != PH_STAMP_GOOD;
+        else
+            note_change(self, each->entry, DIFFERS, found);
+    }
     return status;
 }
 
@@ -184,16 +234,18 @@ static int check_size(const ph_tree *tree, const char *folder, ph_error *error) 
 
 static int run_pass(capture *self, bool *rested, ph_error *error) {
     ph_tree found = {0};
-    ph_buf changes = {0};
-    int status = ph_tree_scan(&found, self->options->folder, self->options->progress, error);
-    if (!status)
-        status = check_size(&found, self->options->folder, error);
-    *rested = !status && !compare(self, &found, &changes);
-    if (!status && !*rested)
-        status = read_changes(self, (const change *)changes.data, changes.len / sizeof(change), error);
+    ph_buf readings = {0};
+    difference how = DIFFERS;
+    int status = ph_tree_scan(&found, self->rules, self->options->progress, error);
+    if (!status && !(status = check_size(&found, self->rules->save->path, error))) {
+        how = compare(self, &found, &readings);
+        status = read_files(self, (const reading *)readings.data, readings.len / sizeof(reading), &how, error);
+    }
+    self->quiet_passes = how == DIFFERS ? 0 : self->quiet_passes + 1;
+    *rested = !status && (how == SAME || (self->quiet_passes >= QUIET_PASSES && ph_scan_leaves_out(self->rules)));
     ph_tree_free(self->tree);
     *self->tree = found;
-    ph_buf_free(&changes);
+    ph_buf_free(&readings);
     return status;
 }
 
@@ -212,16 +264,16 @@ static int run_paused(capture *self, bool *rested, uint64_t *paused_ms, ph_error
     return status;
 }
 
-int ph_capture(ph_tree *tree, ph_pack_writer *writer, const ph_snapshot_options *options, uint64_t *paused_ms,
-               ph_error *error) {
-    capture self = {.tree = tree, .writer = writer, .options = options};
+int ph_capture(ph_tree *tree, ph_pack_writer *writer, const ph_scan_rules *rules, const ph_snapshot_options *options,
+               uint64_t *paused_ms, ph_error *error) {
+    capture self = {.tree = tree, .writer = writer, .rules = rules, .options = options};
     bool rested;
     int status = run_pass(&self, &rested, error);
-    uint64_t deadline_ms = now_ms() + PATIENCE_MS, most_written = ph_pack_written(writer) + MAX_WASTED_BYTES;
+    uint64_t deadline_ms = now_ms() + PATIENCE_MS, most_written = written(&self) + MAX_WASTED_BYTES;
     for (int passes = 1; !status && !rested; passes++) {
-        if (passes >= MIN_PASSES && (now_ms() > deadline_ms || ph_pack_written(writer) > most_written))
+        if (passes >= MIN_PASSES && (now_ms() > deadline_ms || written(&self) > most_written))
             status = ph_fail_because(error, PH_ERR_BUSY, "restless_folder",
-                                     "No version was made, because %s/%s never stopped changing.", options->folder,
+                                     "No version was made, because %s/%s never stopped changing.", rules->save->folder,
                                      self.restless);
         else if (passes == PASSES_BEFORE_PAUSE)
             status = run_paused(&self, &rested, paused_ms, error);

@@ -1,6 +1,6 @@
 #include "world/chunker.h"
 
-#include <pthread.h>
+#include <uv.h>
 
 /* The gear hash: each byte shifts the state left, so its top bits depend on the last 64 bytes alone. */
 enum { WINDOW_BYTES = 64 };
@@ -17,8 +17,8 @@ static void fill_gear(void) {
 }
 
 size_t ph_chunk_length(ph_bytes data, unsigned bits) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_gear);
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, fill_gear);
     size_t shortest = (size_t)1 << (bits - 1), longest = PH_MIN(data.len, PH_CHUNK_MAX_BYTES(bits));
     if (longest <= shortest)
         return longest;

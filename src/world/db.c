@@ -1,9 +1,5 @@
 #include "world/db.h"
 
-#include "os/disk.h"
-#include "os/file.h"
-
-#include <errno.h>
 #include <uv.h>
 
 enum { LOCK_POLL_MS = 10 };
@@ -86,8 +82,7 @@ int ph_db_end(ph_store *store, sqlite3_stmt *query, ph_error *error) {
     case SQLITE_ERROR: /* a table is missing */
         return ph_db_damaged(store, error);
     case SQLITE_FULL:
-        errno = ENOSPC;
-        return ph_file_fail(error, "write", store->index_path);
+        return ph_fs_fail(error, UV_ENOSPC, "write", store->index_path);
     case SQLITE_BUSY:
         return ph_fail(error, PH_ERR_BUSY, "Another Porthole is keeping %s busy. Try again.", store->index_path);
     default:
@@ -130,9 +125,9 @@ int ph_db_finish(ph_store *store, int status, ph_error *error) {
 
 int ph_db_lock(ph_store *store, uint64_t slot, bool exclusive, ph_progress *progress, ph_error *error) {
     int status = 0;
-    while (!status && !ph_slot_lock(store->lock_fd, slot, exclusive)) {
-        if (errno != EAGAIN && errno != EACCES)
-            return ph_file_fail(error, "lock", store->folder);
+    for (int cause; !status && (cause = ph_file_lock_take(store->lock, slot, exclusive));) {
+        if (cause != UV_EAGAIN)
+            return ph_fs_fail(error, cause, "lock", store->folder);
         uv_sleep(LOCK_POLL_MS);
         status = ph_progress_advance(progress, 0, error);
     }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "os/file_lock.h"
+#include "os/fs.h"
 #include "world/progress.h"
 #include "world/store.h"
 
@@ -14,10 +16,10 @@ struct ph_store {
     ph_map statements;
     int failure; /* SQLite's first complaint since the last ph_db_end */
     unsigned transactions, pins;
-    int lock_fd;
+    ph_file_lock *lock;
     /* For reading pieces. */
     int64_t open_pack;
-    int open_pack_fd;
+    uv_file open_pack_file;
     ZSTD_DCtx *decompressor;
     ph_buf scratch;
 };
@@ -42,8 +44,9 @@ int ph_db_damaged(const ph_store *store, ph_error *error);
 int ph_db_begin(ph_store *store, ph_error *error);
 int ph_db_finish(ph_store *store, int status, ph_error *error);
 
-/* Slots of the lock file. Those above these stand for save folders. */
+/* Slots of the lock file. Those above these stand for save folders, and then for worlds that are in use. */
 enum { PH_SLOT_PIECES, PH_SLOT_SETUP, PH_SLOT_FOLDERS };
+#define PH_SLOT_WORLDS (1ULL << 57)
 
 /* Waits for the slot; PH_ERR_CANCELLED if `progress` says so first. */
 int ph_db_lock(ph_store *store, uint64_t slot, bool exclusive, ph_progress *progress, ph_error *error);

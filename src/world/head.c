@@ -2,10 +2,12 @@
 
 #include "base/text.h"
 #include "wire/objects.h"
+#include "world/archive.h"
 #include "world/manifest.h"
 
 #include <assert.h>
 #include <sodium.h>
+#include <stdio.h>
 
 /* Each statement starts with its own tag, so that no signature can be passed off as another kind. Later releases may
  * add fields before the signature. */
@@ -48,6 +50,11 @@ static ph_hash id_of(ph_bytes seed, const uint8_t owner[PH_KEY_BYTES], uint64_t 
 }
 
 void ph_world_found(ph_world *world, const char *name, const ph_keypair *owner, uint64_t now_ms) {
+    ph_world_found_on_files(world, name, "", owner, now_ms);
+}
+
+void ph_world_found_on_files(ph_world *world, const char *name, const char *files, const ph_keypair *owner,
+                             uint64_t now_ms) {
     uint8_t seed[SEED_BYTES];
     randombytes_buf(seed, sizeof seed);
     *world = (ph_world){.id = id_of((ph_bytes){seed, sizeof seed}, owner->public_key, now_ms), .created_ms = now_ms};
@@ -59,6 +66,9 @@ void ph_world_found(ph_world *world, const char *name, const ph_keypair *owner, 
     ph_buf_put(&body, world->owner, PH_KEY_BYTES);
     ph_buf_put_be(&body, 8, now_ms);
     ph_buf_put_sized(&body, 1, ph_text_bytes(world->name));
+    snprintf(world->files, sizeof world->files, "%s", files);
+    if (*files)
+        ph_buf_put_sized(&body, 2, ph_text_bytes(world->files));
     seal(&world->identity, &body, owner);
 }
 
@@ -69,8 +79,12 @@ bool ph_world_decode(ph_world *world, ph_bytes identity) {
     ph_read_into(&reader, world->owner, PH_KEY_BYTES);
     world->created_ms = ph_read_be(&reader, 8);
     ph_bytes name = ph_read_sized(&reader, 1);
-    if (reader.failed || world->created_ms > PH_HEAD_MAX_COUNT)
+    ph_bytes files = reader.len ? ph_read_sized(&reader, 2) : (ph_bytes){0};
+    if (reader.failed || world->created_ms > PH_HEAD_MAX_COUNT ||
+        (files.len && (files.len >= sizeof world->files || !ph_archive_path_safe(files))))
         return false;
+    if (files.len)
+        memcpy(world->files, files.data, files.len);
     ph_text_clean(world->name, sizeof world->name, name);
     world->id = id_of(seed, world->owner, world->created_ms);
     return signed_by(&world->identity, world->owner);
@@ -139,6 +153,9 @@ void ph_head_sign(ph_head *head, const ph_keypair *author) {
     }
     ph_buf_put(&body, head->author, PH_KEY_BYTES);
     put_play(&body, head);
+    if (!ph_hash_is_set(&head->content))
+        head->content = head->root;
+    ph_buf_put(&body, &head->content, PH_HASH_BYTES);
     head->id = ph_hash_of(ph_buf_bytes(&body));
     seal(&head->statement, &body, author);
 }
@@ -168,6 +185,7 @@ bool ph_head_decode_trusted(ph_head *head, ph_bytes statement) {
     ph_read_into(&reader, head->author, PH_KEY_BYTES);
     if (reader.len) /* the first release's heads end here */
         read_play(&reader, head);
+    head->content = reader.len ? ph_hash_from(ph_read_bytes(&reader, PH_HASH_BYTES)) : head->root;
     if (reader.failed)
         return false;
     head->id = ph_hash_of(signed_range(&head->statement));

@@ -6,6 +6,7 @@
 #include "world/play.h"
 
 #define PH_WORLD_NAME_BYTES 128
+#define PH_WORLD_FILES_BYTES 512
 #define PH_STATEMENT_MAX_BYTES 1024
 #define PH_HEAD_MAX_PORTS 32
 #define PH_HEAD_MAX_SETTLED 16
@@ -27,12 +28,17 @@ static inline ph_bytes ph_statement_bytes(const ph_statement *statement) {
 typedef struct {
     ph_hash id;
     char name[PH_WORLD_NAME_BYTES]; /* cleaned */
+    /* Empty for a save that is a folder. For one that is a file: its name, and then those of the files that belong with
+     * it, with "/" between them. */
+    char files[PH_WORLD_FILES_BYTES];
     uint8_t owner[PH_KEY_BYTES];
     uint64_t created_ms;
     ph_statement identity; /* empty for a world of Nodera's, which has only an id and a name */
 } ph_world;
 
 void ph_world_found(ph_world *world, const char *name, const ph_keypair *owner, uint64_t now_ms);
+void ph_world_found_on_files(ph_world *world, const char *name, const char *files, const ph_keypair *owner,
+                             uint64_t now_ms);
 /* False unless it is well formed and signed by its owner. */
 bool ph_world_decode(ph_world *world, ph_bytes identity);
 
@@ -56,7 +62,9 @@ typedef struct {
     uint64_t number; /* the parent's plus 1; the first is 1 */
     ph_hash root;    /* Nodera's manifest root */
     ph_hash list;    /* the table of the piece list's pages */
-    uint64_t bytes;  /* of the archive */
+    /* The root that it would have without its files' times and permissions: the same for the same files. */
+    ph_hash content;
+    uint64_t bytes; /* of the archive */
     uint32_t pieces, files;
     uint64_t created_ms; /* by the author's clock: shown, and never used to order versions */
     ph_rank rank;

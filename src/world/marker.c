@@ -1,20 +1,22 @@
 #include "world/marker.h"
 
-#include "os/clock.h"
 #include "os/file.h"
-#include "world/db.h"
-#include "world/history.h"
-#include "world/scan.h"
-
-#include <dirent.h>
-#include <fnmatch.h>
-#include <unistd.h>
+#include "os/fs.h"
+#include "os/fs_path.h"
 
 static const char MAGIC[] = "porthole marker\n";
 
 enum { FORMAT = 2, FORMAT_1_CHOSEN = 1, MAX_BYTES = 65536 };
 
-static int decode(ph_marker *marker, ph_bytes content, const char *path, ph_error *error) {
+static void read_format_2(ph_reader *reader, ph_marker *marker) {
+    ph_read_into(reader, &marker->restored, PH_HASH_BYTES);
+    ph_read_into(reader, &marker->adapted, PH_HASH_BYTES);
+    ph_bytes patterns = ph_read_sized(reader, 2);
+    if (patterns.len)
+        reader->failed |= !ph_excludes_add(&marker->excludes, (ph_bytes){patterns.data, patterns.len - 1});
+}
+
+int ph_marker_decode(ph_marker *marker, ph_bytes content, const char *path, ph_error *error) {
     *marker = (ph_marker){0};
     ph_reader reader = ph_reader_of(content.data, content.len);
     bool sound = ph_bytes_equal(ph_read_bytes(&reader, strlen(MAGIC)), ph_text_bytes(MAGIC));
@@ -25,80 +27,78 @@ static int decode(ph_marker *marker, ph_bytes content, const char *path, ph_erro
     ph_bytes identity = ph_read_sized(&reader, 2), base = ph_read_sized(&reader, 2);
     marker->has_base = base.len;
     if (format > 1)
-        ph_read_into(&reader, &marker->restored, PH_HASH_BYTES);
+        read_format_2(&reader, marker);
     if (sound && !reader.failed && ph_world_decode(&marker->world, identity) &&
         (!base.len || (ph_head_decode(&marker->base, base) && ph_hash_equal(&marker->base.world, &marker->world.id)))) {
         if (chosen)
             marker->restored = marker->base.id;
         return 0;
     }
-    return ph_fail(
-        error, PH_ERR_DAMAGED,
-        "%s is damaged. It says which world the folder is; the save itself is not affected. Delete that file "
-        "to go on as a new world, or get the old one back with `porthole world restore`.",
-        path);
+    return ph_fail_because(error, PH_ERR_DAMAGED, "damaged_marker",
+                           "%s is damaged. It says which world the folder is; the save itself is not affected. Delete "
+                           "that file to go on as a new world.",
+                           path);
 }
 
-int ph_marker_read(const char *folder, ph_marker *marker, ph_error *error) {
-    char *path = ph_format("%s/" PH_MARKER_NAME, folder);
+void ph_marker_encode(ph_buf *out, const ph_marker *marker) {
+    ph_buf_put(out, MAGIC, strlen(MAGIC));
+    ph_buf_put_be(out, 1, FORMAT);
+    ph_buf_put_sized(out, 2, ph_statement_bytes(&marker->world.identity));
+    ph_buf_put_sized(out, 2, marker->has_base ? ph_statement_bytes(&marker->base.statement) : ph_text_bytes(""));
+    ph_buf_put(out, &marker->restored, PH_HASH_BYTES);
+    ph_buf_put(out, &marker->adapted, PH_HASH_BYTES);
+    ph_buf_put_sized(out, 2, ph_excludes_bytes(&marker->excludes));
+}
+
+static char *marker_path(const char *path) {
+    char *real_path;
+    ph_save save;
+    ph_save_real_path(path, &real_path, NULL);
+    ph_save_init_as_found(&save, real_path ? real_path : path);
+    char *found = ph_save_own_path(&save, "");
+    ph_save_free(&save);
+    free(real_path);
+    return found;
+}
+
+int ph_marker_read(const char *path, ph_marker *marker, ph_error *error) {
+    char *file = marker_path(path);
     ph_buf content = {0};
-    int status = ph_file_read(path, MAX_BYTES, &content, error);
+    int status = ph_file_read(file, MAX_BYTES, &content, error);
     if (!status)
-        status = decode(marker, ph_buf_bytes(&content), path, error);
+        status = ph_marker_decode(marker, ph_buf_bytes(&content), file, error);
     ph_buf_free(&content);
-    free(path);
+    free(file);
     return status;
 }
 
 /* A kill in the middle of ph_file_replace leaves its draft, and this folder is the user's. */
-static void remove_drafts(const char *path) {
-    DIR *folder = opendir(path);
-    for (struct dirent *entry; folder && (entry = readdir(folder));)
-        if (fnmatch(PH_MARKER_NAME PH_FILE_DRAFT "??????", entry->d_name, 0) == 0)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    if (folder)
-        closedir(folder);
-}
-
-int ph_marker_write(const char *folder, const ph_marker *marker, ph_error *error) {
-    char *path = ph_format("%s/" PH_MARKER_NAME, folder);
-    ph_buf content = {0};
-    ph_buf_put(&content, MAGIC, strlen(MAGIC));
-    ph_buf_put_be(&content, 1, FORMAT);
-    ph_buf_put_sized(&content, 2, ph_statement_bytes(&marker->world.identity));
-    ph_buf_put_sized(&content, 2, marker->has_base ? ph_statement_bytes(&marker->base.statement) : ph_text_bytes(""));
-    ph_buf_put(&content, &marker->restored, PH_HASH_BYTES);
-    remove_drafts(folder);
-    int status = ph_file_replace(path, ph_buf_bytes(&content), error);
-    ph_buf_free(&content);
-    free(path);
-    return status;
-}
-
-/* Of two processes that find no marker, one founds the world and the other reads it. */
-static int read_or_found(ph_store *store, const char *real_path, const ph_keypair *owner, ph_marker *marker,
-                         ph_error *error) {
-    int status = ph_db_begin(store, error);
-    if (!status && (status = ph_marker_read(real_path, marker, error)) == PH_ERR_NOT_FOUND) {
-        *marker = (ph_marker){0};
-        ph_world_found(&marker->world, strrchr(real_path, '/') + 1, owner, ph_unix_ms());
-        status = ph_marker_write(real_path, marker, error);
+static void remove_drafts(const char *file) {
+    char *folder = ph_path_parent(file), *marker = ph_format("%s" PH_FILE_DRAFT "??????", ph_path_name(file));
+    char *journal = ph_format("%s" PH_OWN_JOURNAL PH_FILE_DRAFT "??????", ph_path_name(file));
+    ph_fs_listing listing;
+    ph_fs_list(folder, &listing);
+    for (size_t i = 0; i < listing.count; i++) {
+        if (*listing.names[i] != '.' ||
+            !(ph_path_matches(marker, listing.names[i]) || ph_path_matches(journal, listing.names[i])))
+            continue;
+        char *draft = ph_path_join(folder, listing.names[i]);
+        ph_fs_remove(draft);
+        free(draft);
     }
-    if (!status)
-        status = ph_store_add_world(store, &marker->world, error);
-    if (!status && marker->has_base)
-        status = ph_history_add(store, &marker->base, error);
-    /* Format 1 did not say which version was the newest when an older one was chosen. */
-    if (!status && marker->has_base && ph_hash_equal(&marker->restored, &marker->base.id))
-        status = ph_history_newest(store, &marker->world.id, PH_HELD_HEAD, &marker->base, error);
-    return ph_db_finish(store, status, error);
+    ph_fs_listing_free(&listing);
+    free(journal);
+    free(marker);
+    free(folder);
 }
 
-int ph_marker_claim(ph_store *store, const char *folder, const ph_keypair *owner, ph_marker *marker, ph_error *error) {
-    char *real_path;
-    int status = ph_save_folder_resolve(store, folder, &real_path, error);
-    if (!status)
-        status = read_or_found(store, real_path, owner, marker, error);
-    free(real_path);
+int ph_marker_write(const char *path, const ph_marker *marker, ph_error *error) {
+    char *file = marker_path(path);
+    ph_buf content = {0};
+    ph_marker_encode(&content, marker);
+    remove_drafts(file);
+    int status = ph_file_replace(file, ph_buf_bytes(&content), error);
+    ph_buf_free(&content);
+    free(file);
     return status;
 }

@@ -1,10 +1,9 @@
-/* The file in a save folder that says which world it is, and from which version its play goes on. It moves with the
- * folder, and is no part of any version. These calls block. */
+/* The file in a save's folder that says which world it is, and from which version its play goes on. It moves with the
+ * folder, and is no part of any version. It is a hint: world/claim.h decides. These calls block. */
 #pragma once
 
-#include "world/store.h"
-
-#define PH_MARKER_NAME ".porthole-world"
+#include "world/excludes.h"
+#include "world/save.h"
 
 typedef struct {
     ph_world world;
@@ -13,12 +12,15 @@ typedef struct {
     /* Set where somebody put another version's content into the folder, meaning to go on from that. `base` is then the
      * version that was the newest at that moment, so the choice counts against play that it knew of, and no other. */
     ph_hash restored;
+    ph_hash adapted; /* the content that `base` was given when it was written here, if that is not its own */
+    ph_excludes excludes;
 } ph_marker;
 
-/* PH_ERR_NOT_FOUND if the folder or its marker is missing; PH_ERR_DAMAGED and PH_ERR_TOO_NEW name the remedy. */
-int ph_marker_read(const char *folder, ph_marker *marker, ph_error *error);
-int ph_marker_write(const char *folder, const ph_marker *marker, ph_error *error);
+/* `path` is the save's. PH_ERR_NOT_FOUND if it or its marker is missing; PH_ERR_DAMAGED and PH_ERR_TOO_NEW name the
+ * remedy. */
+int ph_marker_read(const char *path, ph_marker *marker, ph_error *error);
+int ph_marker_write(const char *path, const ph_marker *marker, ph_error *error);
 
-/* Reads the marker of an existing folder, or founds a world that `owner` owns, named after the folder. Either way the
- * store then knows the world and the base's head. Quick: it reads no other file. */
-int ph_marker_claim(ph_store *store, const char *folder, const ph_keypair *owner, ph_marker *marker, ph_error *error);
+void ph_marker_encode(ph_buf *out, const ph_marker *marker);
+/* `path` is for the message. */
+int ph_marker_decode(ph_marker *marker, ph_bytes content, const char *path, ph_error *error);

@@ -1,12 +1,10 @@
 #include "io/background_writer.h"
-#include "os/disk.h"
 #include "os/file.h"
+#include "world/audit.h"
 #include "world/db.h"
 #include "world/packs.h"
 
-#include <fcntl.h>
 #include <sodium.h>
-#include <unistd.h>
 
 enum {
     PACK_BYTES = 32 << 20,   /* small enough to rewrite in a moment */
@@ -27,7 +25,8 @@ typedef struct {
 typedef struct {
     int64_t id;
     char *path;
-    int fd;
+    uv_file file;
+    ph_file_lock *lock;
     uint32_t bytes, committed_bytes;
 } open_pack;
 
@@ -52,9 +51,10 @@ ph_pack_writer *ph_pack_writer_new(ph_store *store) {
 }
 
 static void close_pack(open_pack *pack) {
+    ph_fs_close(pack->file);
+    ph_file_lock_close(pack->lock);
     if (!pack->committed_bytes)
-        unlink(pack->path);
-    close(pack->fd);
+        ph_fs_remove(pack->path);
     free(pack->path);
 }
 
@@ -78,10 +78,14 @@ static open_pack *last_pack(ph_pack_writer *writer) {
     return &writer->packs[writer->pack_count - 1];
 }
 
+static int check(int cause, const open_pack *pack, ph_error *error) {
+    return cause ? ph_fs_fail(error, cause, "write", pack->path) : 0;
+}
+
 static int write_out(ph_pack_writer *writer, ph_bytes bytes, ph_error *error) {
     open_pack *pack = last_pack(writer);
     if (bytes.len > writer->granted_bytes) {
-        writer->granted_bytes = PH_MIN(ph_disk_spare_bytes(pack->fd), bytes.len + GRANT_BYTES);
+        writer->granted_bytes = PH_MIN(ph_fs_spare_bytes(writer->store->packs_path), bytes.len + GRANT_BYTES);
         if (bytes.len > writer->granted_bytes)
             return ph_fail_because(
                 error, PH_ERR_DISK_FULL, "store_full",
@@ -91,11 +95,11 @@ static int write_out(ph_pack_writer *writer, ph_bytes bytes, ph_error *error) {
     }
     writer->granted_bytes -= bytes.len;
     pack->bytes += bytes.len;
-    return ph_background_writer_put(&writer->background, bytes) ? 0 : ph_file_fail(error, "write", pack->path);
+    return check(ph_background_writer_put(&writer->background, bytes), pack, error);
 }
 
 static int flush(ph_pack_writer *writer, ph_error *error) {
-    return ph_background_writer_drain(&writer->background) ? 0 : ph_file_fail(error, "write", last_pack(writer)->path);
+    return writer->pack_count ? check(ph_background_writer_drain(&writer->background), last_pack(writer), error) : 0;
 }
 
 static int by_hash(const void *a, const void *b) {
@@ -115,6 +119,11 @@ static int index_pending(ph_pack_writer *writer, ph_error *error) {
                            place->pack, (int64_t)place->start, (int64_t)place->stored, (int64_t)place->len);
     }
     free(sorted);
+    for (const open_pack *pack = writer->packs; !status && pack < writer->packs + writer->pack_count; pack++) {
+        ph_fs_info info;
+        if (ph_fs_fstat(pack->file, &info) == 0 && info.size == pack->bytes)
+            status = ph_audit_note_sound(writer->store, &(ph_pack_file){pack->id, info.size, info.changed_ns}, error);
+    }
     return ph_db_finish(writer->store, status, error);
 }
 
@@ -123,8 +132,7 @@ int ph_pack_commit(ph_pack_writer *writer, ph_error *error) {
         return 0;
     int status = flush(writer, error);
     for (size_t i = 0; !status && i < writer->pack_count; i++)
-        if (fdatasync(writer->packs[i].fd))
-            status = ph_file_fail(error, "write", writer->packs[i].path);
+        status = check(ph_fs_sync(writer->packs[i].file), &writer->packs[i], error);
     open_pack *last = last_pack(writer);
     if (!status && !last->committed_bytes)
         status = ph_folder_sync(writer->store->packs_path, error);
@@ -149,15 +157,18 @@ static int start_pack(ph_pack_writer *writer, ph_error *error) {
     randombytes_buf(random, sizeof random);
     open_pack pack = {.id = (int64_t)ph_load_be(random, sizeof random)};
     pack.path = ph_pack_path(writer->store, pack.id);
-    if ((pack.fd = open(pack.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0) {
-        status = ph_file_fail(error, "write", pack.path);
+    if ((pack.file = ph_fs_open(pack.path, PH_FS_CREATE_PRIVATE)) < 0) {
+        status = check(pack.file, &pack, error);
         free(pack.path);
         return status;
     }
+    int cause = ph_file_lock_open(&pack.lock, pack.path, false);
+    /* A look at whether it is being written holds the lock for a moment. */
+    while (pack.lock && (cause = ph_file_lock_take(pack.lock, 0, true)) == UV_EAGAIN)
+        uv_sleep(1);
     writer->packs[writer->pack_count++] = pack;
-    writer->background.fd = pack.fd;
-    return ph_slot_lock(pack.fd, 0, true) ? write_out(writer, ph_text_bytes(PH_PACK_HEADER), error)
-                                          : ph_file_fail(error, "lock", pack.path);
+    writer->background.fd = pack.file;
+    return cause ? check(cause, &pack, error) : write_out(writer, ph_text_bytes(PH_PACK_HEADER), error);
 }
 
 int ph_pack_move(ph_pack_writer *writer, const ph_piece *piece, ph_bytes packed, ph_error *error) {

@@ -1,15 +1,9 @@
 #include "world/packs.h"
 
-#include "os/disk.h"
-#include "os/file.h"
+#include "os/fs_path.h"
 #include "world/db.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 int ph_pieces_pin(ph_store *store, ph_progress *progress, ph_error *error) {
     int status = store->pins ? 0 : ph_db_lock(store, PH_SLOT_PIECES, false, progress, error);
@@ -19,7 +13,7 @@ int ph_pieces_pin(ph_store *store, ph_progress *progress, ph_error *error) {
 
 void ph_pieces_unpin(ph_store *store) {
     if (!--store->pins)
-        ph_slot_unlock(store->lock_fd, PH_SLOT_PIECES);
+        ph_file_lock_release(store->lock, PH_SLOT_PIECES);
 }
 
 char *ph_pack_path(const ph_store *store, int64_t id) {
@@ -28,18 +22,28 @@ char *ph_pack_path(const ph_store *store, int64_t id) {
 
 ph_pack_file *ph_packs_list(const ph_store *store, size_t *count) {
     ph_buf found = {0};
-    DIR *folder = opendir(store->packs_path);
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        char *end;
-        struct stat status;
-        int64_t id = strtoll(entry->d_name, &end, 16);
-        if (strcmp(end, ".pack") == 0 && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0)
-            ph_buf_put(&found, &(ph_pack_file){id, status.st_size}, sizeof(ph_pack_file));
+    ph_fs_listing listing;
+    ph_fs_list(store->packs_path, &listing);
+    for (size_t i = 0; i < listing.count; i++) {
+        char *end, *path = ph_path_join(store->packs_path, listing.names[i]);
+        ph_fs_info info;
+        int64_t id = strtoll(listing.names[i], &end, 16);
+        if (strcmp(end, ".pack") == 0 && ph_fs_stat(path, &info) == 0)
+            ph_buf_put(&found, &(ph_pack_file){id, info.size, info.changed_ns}, sizeof(ph_pack_file));
+        free(path);
     }
-    if (folder)
-        closedir(folder);
+    ph_fs_listing_free(&listing);
     *count = found.len / sizeof(ph_pack_file);
     return (ph_pack_file *)found.data;
+}
+
+bool ph_pack_is_being_written(const ph_store *store, int64_t id) {
+    char *path = ph_pack_path(store, id);
+    ph_file_lock *lock;
+    bool is_held = ph_file_lock_open(&lock, path, false) || ph_file_lock_take(lock, 0, false);
+    ph_file_lock_close(lock);
+    free(path);
+    return is_held;
 }
 
 uint64_t ph_packs_bytes(const ph_store *store) {
@@ -79,31 +83,27 @@ bool ph_piece_check(ph_store *store, const ph_piece *piece, ph_bytes packed) {
     return content.len == piece->len && ph_hash_equal(&hash, &piece->hash);
 }
 
-static bool open_pack(ph_store *store, int64_t id) {
-    if (store->open_pack_fd >= 0 && store->open_pack == id)
-        return true;
-    if (store->open_pack_fd >= 0)
-        close(store->open_pack_fd);
+static uv_file open_pack(ph_store *store, int64_t id) {
+    if (store->open_pack_file >= 0 && store->open_pack == id)
+        return store->open_pack_file;
+    ph_fs_close(store->open_pack_file);
     char *path = ph_pack_path(store, store->open_pack = id);
-    store->open_pack_fd = open(path, O_RDONLY | O_CLOEXEC);
+    store->open_pack_file = ph_fs_open(path, PH_FS_READ);
     free(path);
-    return store->open_pack_fd >= 0;
+    return store->open_pack_file;
 }
 
 static int read_at(ph_store *store, const ph_hash *hash, const ph_place *place, ph_buf *out, ph_error *error) {
     out->len = 0;
-    ssize_t got = open_pack(store, place->pack)
-                      ? pread(store->open_pack_fd, ph_buf_reserve(out, place->stored), place->stored, place->start)
-                      : -1;
-    int cause = errno;
+    uv_file file = open_pack(store, place->pack);
+    int64_t got = file < 0 ? file : ph_fs_read(file, ph_buf_reserve(out, place->stored), place->stored, place->start);
     out->len = PH_MAX(got, 0);
     if (out->len == place->stored && ph_piece_check(store, &(ph_piece){*hash, place->len}, ph_buf_bytes(out)))
         return 0;
     char *path = ph_pack_path(store, place->pack);
-    errno = cause;
     /* Running out of descriptors, say, is no reason to give a piece up. */
-    int status = got < 0 && cause != ENOENT && cause != EIO ? ph_file_fail(error, "read", path)
-                                                            : ph_fail(error, PH_ERR_DAMAGED, "%s is damaged.", path);
+    int status = got < 0 && got != UV_ENOENT && got != UV_EIO ? ph_fs_fail(error, (int)got, "read", path)
+                                                              : ph_fail(error, PH_ERR_DAMAGED, "%s is damaged.", path);
     free(path);
     return status;
 }

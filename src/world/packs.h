@@ -45,7 +45,7 @@ uint64_t ph_pack_written(const ph_pack_writer *writer);
 
 typedef struct {
     int64_t id;
-    uint64_t bytes;
+    uint64_t bytes, changed_ns;
 } ph_pack_file;
 
 #define PH_PACK_HEADER "porthole pack 1\n"
@@ -54,3 +54,5 @@ typedef struct {
 ph_pack_file *ph_packs_list(const ph_store *store, size_t *count);
 uint64_t ph_packs_bytes(const ph_store *store);
 char *ph_pack_path(const ph_store *store, int64_t id);
+/* Whether a writer has it open. A pack is never opened for writing twice, so one that is not is complete. */
+bool ph_pack_is_being_written(const ph_store *store, int64_t id);

@@ -1,45 +1,39 @@
 #include "world/prune.h"
 
+#include "os/clock.h"
 #include "world/db.h"
 #include "world/packs.h"
+#include "world/thinning.h"
 #include "world/walk.h"
-
-enum { KEEP_LATEST = 10, KEEP_HOURS = 24, KEEP_DAYS = 30, HOUR_MS = 3600000, DAY_MS = 24 * HOUR_MS };
 
 /* The size of the packs when this world's budget was last checked. */
 #define SWEPT_KIND "swept-at"
+/* Under each kept version's id: a format, and its ph_kept_times. */
+#define TIMES_KIND "kept-times"
+enum { TIMES_FORMAT = 1 };
 
-typedef struct {
-    uint64_t period_ms, last;
-    unsigned left;
-} series;
-
-static bool opens_period(series *periods, uint64_t created_ms) {
-    uint64_t period = created_ms / periods->period_ms + 1;
-    if (!periods->left || period == periods->last)
-        return false;
-    periods->last = period;
-    periods->left--;
-    return true;
-}
-
-static bool is_protected(const ph_version *versions, size_t index) {
-    for (size_t i = 0; !versions[index].tip && i < index; i++)
-        if (versions[i].held == PH_HELD_WHOLE)
-            return false;
-    return true;
-}
-
-void ph_thinning_choose(const ph_version *versions, size_t count, bool *keep) {
-    series hours = {HOUR_MS, 0, KEEP_HOURS}, days = {DAY_MS, 0, KEEP_DAYS};
-    for (size_t i = 0, rank = 0; i < count; i++) {
-        keep[i] = is_protected(versions, i);
-        if (versions[i].held == PH_HELD_PARTLY)
-            continue;
-        keep[i] |= rank++ < KEEP_LATEST;
-        keep[i] |= opens_period(&hours, versions[i].head.created_ms);
-        keep[i] |= opens_period(&days, versions[i].head.created_ms);
+static ph_kept_times load_times(ph_store *store, const ph_head *head) {
+    ph_buf value = {0};
+    ph_kept_times times = {0};
+    ph_record_get(store, &head->world, TIMES_KIND, ph_hash_bytes(&head->id), &value, NULL);
+    ph_reader reader = ph_reader_of(value.data, value.len);
+    if (ph_read_be(&reader, 1) == TIMES_FORMAT) {
+        times.since_ms = ph_read_be(&reader, 8);
+        times.pinned_ms = ph_read_be(&reader, 8);
     }
+    ph_buf_free(&value);
+    return times;
+}
+
+static int save_times(ph_store *store, const ph_head *head, const ph_kept_times *times, ph_error *error) {
+    ph_kept_times stored = load_times(store, head);
+    uint8_t value[17] = {TIMES_FORMAT};
+    if (stored.since_ms == times->since_ms && stored.pinned_ms == times->pinned_ms)
+        return 0;
+    ph_store_be(value + 1, 8, times->since_ms);
+    ph_store_be(value + 9, 8, times->pinned_ms);
+    return ph_record_put(store, &head->world, TIMES_KIND, ph_hash_bytes(&head->id), (ph_bytes){value, sizeof value},
+                         error);
 }
 
 typedef struct {
@@ -54,33 +48,35 @@ static int add_stored(ph_walk *walk, const ph_piece *piece, ph_error *error) {
     return status;
 }
 
-/* An old version costs what the protected and the newer ones do not already hold. */
-static int apply_budget(ph_store *store, const ph_version *versions, size_t count, bool *keep, uint64_t budget_bytes,
+/* An old version costs what those that matter more, and the newer ones, do not already hold. */
+static int apply_budget(ph_store *store, const ph_version *versions, size_t count, ph_keep *keep, uint64_t budget_bytes,
                         ph_progress *progress, ph_error *error) {
     tally old = {{.store = store, .progress = progress}, 0};
     bool sound;
     int status = 0;
-    for (size_t i = 0; !status && i < count; i++)
-        if (is_protected(versions, i))
-            status = ph_walk_version(&old.walk, &versions[i].head.list, &sound, error);
-    old.walk.visit = add_stored;
-    for (size_t i = 0; !status && i < count; i++) {
-        if (!keep[i] || is_protected(versions, i))
-            continue;
-        if (old.bytes <= budget_bytes)
-            status = ph_walk_version(&old.walk, &versions[i].head.list, &sound, error);
-        keep[i] = old.bytes <= budget_bytes;
+    for (ph_keep level = PH_KEEP_ALWAYS; level > PH_KEEP_NOT; level--) {
+        for (size_t i = 0; !status && i < count; i++) {
+            if (keep[i] == level && old.bytes <= budget_bytes)
+                status = ph_walk_version(&old.walk, &versions[i].head.list, &sound, error);
+            if (keep[i] == level && old.bytes > budget_bytes)
+                keep[i] = PH_KEEP_NOT;
+        }
+        old.walk.visit = add_stored;
     }
     ph_walk_free(&old.walk);
     return status;
 }
 
-static int drop_versions(ph_store *store, const ph_version *versions, size_t count, const bool *keep, ph_error *error) {
+static int drop_versions(ph_store *store, const ph_version *versions, const ph_kept_times *times, size_t count,
+                         const ph_keep *keep, ph_error *error) {
     int status = ph_db_begin(store, error);
     for (size_t i = 0; !status && i < count; i++) {
-        const ph_hash *id = &versions[i].head.id;
-        if (!keep[i] && !(status = ph_history_hold(store, id, PH_HELD_HEAD, 0, error)))
-            status = ph_db_run(store, error, "DELETE FROM countersignatures WHERE version = ?", "h", id);
+        const ph_head *head = &versions[i].head;
+        if (keep[i])
+            status = save_times(store, head, &times[i], error);
+        else if (!(status = ph_history_hold(store, &head->id, PH_HELD_HEAD, 0, error)) &&
+                 !(status = ph_record_delete(store, &head->world, TIMES_KIND, ph_hash_bytes(&head->id), error)))
+            status = ph_db_run(store, error, "DELETE FROM countersignatures WHERE version = ?", "h", &head->id);
     }
     if (!status && count && versions[0].head.number > PH_HISTORY_DEPTH)
         status = ph_db_run(store, error, "DELETE FROM heads WHERE world = ? AND number < ? AND NOT held", "hi",
@@ -111,14 +107,18 @@ int ph_store_prune(ph_store *store, const ph_hash *world, uint64_t budget_bytes,
     ph_version *versions;
     size_t count;
     int status = ph_history_list(store, world, &versions, &count, error);
-    bool *keep = ph_alloc(count + 1);
-    ph_thinning_choose(versions, count, keep);
+    ph_keep *keep = ph_alloc((count + 1) * sizeof *keep);
+    ph_kept_times *times = ph_alloc((count + 1) * sizeof *times);
+    for (size_t i = 0; i < count; i++)
+        times[i] = load_times(store, &versions[i].head);
+    ph_thinning_choose(versions, times, count, ph_unix_ms(), keep);
     uint64_t packs_bytes = ph_packs_bytes(store);
     bool due = sweep_is_due(store, world, packs_bytes, budget_bytes);
     if (!status && due && count > 1 && packs_bytes > budget_bytes)
         status = apply_budget(store, versions, count, keep, budget_bytes, progress, error);
     if (!status)
-        status = drop_versions(store, versions, count, keep, error);
+        status = drop_versions(store, versions, times, count, keep, error);
+    free(times);
     free(keep);
     free(versions);
     return status || !due ? status : sweep(store, world, progress, error);

@@ -1,14 +1,10 @@
 /* Drops unneeded pieces from the index while nobody holds a pin. Then, with others let in again, moves what is left of
  * mostly empty packs into new ones. At every moment each piece in the index is durable where the index says. */
-#include "os/disk.h"
 #include "world/db.h"
 #include "world/packs.h"
 #include "world/prune.h"
 #include "world/verify.h"
 #include "world/walk.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 enum {
     MAX_WASTE_PERCENT = 20,
@@ -39,20 +35,13 @@ static pack_use *find_pack(const survey *all, int64_t id) {
     return bsearch(&id, all->packs, all->count, sizeof *all->packs, by_first_field);
 }
 
-/* A pack is never opened for writing twice, so one that is not locked now is complete. */
 static survey list_complete_packs(const ph_store *store) {
     size_t count;
     ph_pack_file *files = ph_packs_list(store, &count);
     survey all = {ph_alloc((count + 1) * sizeof *all.packs), 0};
-    for (size_t i = 0; i < count; i++) {
-        char *path = ph_pack_path(store, files[i].id);
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0 && ph_slot_lock(fd, 0, false))
+    for (size_t i = 0; i < count; i++)
+        if (!ph_pack_is_being_written(store, files[i].id))
             all.packs[all.count++].file = files[i];
-        if (fd >= 0)
-            close(fd);
-        free(path);
-    }
     free(files);
     qsort(all.packs, all.count, sizeof *all.packs, by_first_field);
     return all;
@@ -76,7 +65,7 @@ static int drop_unreached(const ph_walk *walk, survey *all, ph_error *error) {
 
 static void remove_pack(const ph_store *store, const pack_use *pack) {
     char *path = ph_pack_path(store, pack->file.id);
-    unlink(path);
+    ph_fs_remove(path);
     free(path);
 }
 
@@ -160,7 +149,7 @@ static int rewrite_packs(ph_store *store, survey *all, ph_progress *progress, ph
 }
 
 int ph_store_reclaim(ph_store *store, ph_progress *progress, ph_error *error) {
-    if (store->pins || !ph_slot_lock(store->lock_fd, PH_SLOT_PIECES, true))
+    if (store->pins || ph_file_lock_take(store->lock, PH_SLOT_PIECES, true))
         return ph_fail(error, PH_ERR_BUSY, "The store is in use; its space will be freed later.");
     survey all = list_complete_packs(store);
     ph_walk walk = {.store = store, .progress = progress};
@@ -173,7 +162,7 @@ int ph_store_reclaim(ph_store *store, ph_progress *progress, ph_error *error) {
         status = rewrite_packs(store, &all, progress, error);
         ph_pieces_unpin(store);
     }
-    ph_slot_unlock(store->lock_fd, PH_SLOT_PIECES);
+    ph_file_lock_release(store->lock, PH_SLOT_PIECES);
     for (size_t i = 0; i < all.count; i++)
         ph_buf_free(&all.packs[i].live);
     free(all.packs);

@@ -1,6 +1,7 @@
 #include "world/report.h"
 
 #include "base/text.h"
+#include "world/thinning.h"
 #include "world/wording.h"
 
 char *ph_short_id(char out[PH_SHORT_ID_BYTES], const ph_hash *id) {
@@ -31,13 +32,60 @@ static json_t *head_with(const ph_head *head, json_t *more) {
     return fields;
 }
 
+void ph_report_claim(const ph_events *events, const ph_claim_news *news) {
+    switch (news->kind) {
+    case PH_CLAIM_AS_EXPECTED:
+        break;
+    case PH_CLAIM_MARKER_REWRITTEN:
+        ph_emit_notice(events, "marker_rewritten",
+                       "The file that says which world %s is was missing or damaged. It is still %s, and that file has "
+                       "been written again.",
+                       news->path, news->world);
+        break;
+    case PH_CLAIM_COPY:
+        ph_emit_notice(events, "copied_folder",
+                       "%s is a copy of %s, so it is now a world of its own, with its own history and invite. %s is "
+                       "not affected.",
+                       news->path, news->original, news->world);
+        break;
+    case PH_CLAIM_STARTED_AFRESH:
+        ph_emit_notice(events, "new_world",
+                       "%s used to hold %s and is now empty, so a new world starts there. The old one is still kept.",
+                       news->path, news->world);
+        break;
+    case PH_CLAIM_BACKUP:
+        ph_emit_notice(events, "backup_found", "An earlier state of %s has been put back in %s.", news->world,
+                       news->path);
+        break;
+    }
+}
+
+void ph_report_loss(const ph_events *events, const ph_world *world, const ph_head *earlier, const ph_head *later) {
+    char before[PH_SIZE_TEXT_BYTES], now[PH_SIZE_TEXT_BYTES];
+    if (later->play.origin == PH_ORIGIN_CHOSEN || !ph_head_lost_most(earlier, later))
+        return;
+    ph_emit(events, "notice", head_with(earlier, ph_json_reason("world_shrank", "")),
+            "%s has lost most of its content: version %s has %u file%s (%s), where %s had %u (%s). That one is kept "
+            "for %d days.",
+            world->name, PH_HEAD_LABEL(later), later->files, later->files == 1 ? "" : "s",
+            ph_size_text(now, later->bytes), PH_HEAD_LABEL(earlier), earlier->files,
+            ph_size_text(before, earlier->bytes), PH_KEEP_DAYS);
+}
+
 void ph_report_snapshot(const ph_events *events, const ph_snapshot *snapshot) {
     const ph_head *head = &snapshot->head;
     char size[PH_SIZE_TEXT_BYTES], added[PH_SIZE_TEXT_BYTES];
+    ph_report_claim(events, &snapshot->news);
     if (snapshot->skipped)
         ph_emit_notice(events, "skipped",
-                       "Left out %s%s: a version holds only files and folders, and does not follow a link to a folder.",
+                       "Left out %s%s: a version holds only files and folders, and follows no link that is dead, or "
+                       "that leads back into the save or to Porthole's own files.",
                        snapshot->first_skipped, snapshot->skipped > 1 ? " and others like it" : "");
+    if (snapshot->created && *snapshot->first_linked)
+        ph_emit_notice(events, "linked_folder",
+                       "%s is a link to a folder elsewhere. What is in it is stored, and shared, as part of the save.",
+                       snapshot->first_linked);
+    ph_report_loss(events, &snapshot->world, &snapshot->parent, head);
     json_t *fields = head_with(head, json_pack("{so sI sI sI}", "name", ph_json_text(snapshot->world.name), "new_bytes",
                                                (json_int_t)snapshot->new_bytes, "files", (json_int_t)head->files,
                                                "paused_ms", (json_int_t)snapshot->paused_ms));
@@ -53,10 +101,13 @@ void ph_report_restored(const ph_events *events, const ph_restored *restored, co
     char size[PH_SIZE_TEXT_BYTES];
     if (restored->before.created)
         ph_report_snapshot(events, &restored->before);
-    if (restored->written && restored->before.skipped)
-        ph_emit_notice(events, "old_folder_kept",
-                       "The old folder held %s, which no version can. It is now beside the new one, as %s.",
-                       restored->before.first_skipped, restored->kept_as);
+    else
+        ph_report_claim(events, &restored->before.news);
+    if (restored->substitutes)
+        ph_emit_notice(events, "names_substituted",
+                       "This disk cannot hold the name \"%s\"%s. Such files are here under other names, where the game "
+                       "will not find them, and get their own back in the next version.",
+                       restored->first_substituted, restored->substitutes > 1 ? " and others like it" : "");
     json_t *fields = head_with(&restored->head, json_pack("{so so}", "name", ph_json_text(restored->world.name), "path",
                                                           ph_json_text(folder)));
     ph_emit(events, "restored", fields, "%s now holds version %s of %s (%s).", folder, PH_HEAD_LABEL(&restored->head),

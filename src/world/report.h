@@ -15,7 +15,11 @@ json_t *ph_head_json(const ph_head *head);
 /* Which pieces are held, as up to 256 digits that each stand for a stretch of them: 0 for none, 9 for all. */
 json_t *ph_piece_map_json(ph_bytes bitmap, size_t pieces);
 
-/* `snapshot`, and a notice if something was skipped. */
+/* A notice, if there is news. */
+void ph_report_claim(const ph_events *events, const ph_claim_news *news);
+/* A notice, if `later` has lost most of `earlier` and nobody chose that. */
+void ph_report_loss(const ph_events *events, const ph_world *world, const ph_head *earlier, const ph_head *later);
+/* `snapshot`, with notices of what was unusual. */
 void ph_report_snapshot(const ph_events *events, const ph_snapshot *snapshot);
 /* `restored`, after `snapshot` if the folder held unsaved play. */
 void ph_report_restored(const ph_events *events, const ph_restored *restored, const char *folder);

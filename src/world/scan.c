@@ -1,16 +1,10 @@
 #include "world/scan.h"
 
 #include "base/text.h"
-#include "os/disk.h"
-#include "os/file.h"
+#include "os/fs.h"
+#include "os/fs_path.h"
 #include "world/archive.h"
-#include "world/db.h"
-#include "world/marker.h"
-
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
+#include "world/substitutes.h"
 
 ph_entry *ph_tree_add(ph_tree *tree, char *path) {
     if (tree->count == tree->capacity)
@@ -31,126 +25,182 @@ void ph_tree_sort(ph_tree *tree) {
 void ph_tree_free(ph_tree *tree) {
     for (size_t i = 0; i < tree->count; i++) {
         free(tree->at[i].path);
+        free(tree->at[i].disk_path);
         ph_piece_list_free(&tree->at[i].pieces);
     }
+    for (size_t i = 0; i < tree->left_out_count; i++)
+        free(tree->left_out[i].disk_path);
     free(tree->at);
+    free(tree->left_out);
     *tree = (ph_tree){0};
 }
 
-/* Minecraft's, LevelDB's and Factorio's. */
-bool ph_is_lock_file(const char *name) {
-    return strcmp(name, "session.lock") == 0 || strcmp(name, "LOCK") == 0 || strcmp(name, ".lock") == 0;
+bool ph_scan_leaves_out(const ph_scan_rules *rules) {
+    return *rules->save->files || (rules->excludes && rules->excludes->len);
 }
 
-static uint64_t nanoseconds(struct timespec time) {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+typedef struct {
+    ph_tree *tree;
+    const ph_scan_rules *rules;
+    ph_path_map true_names;
+    ph_buf linked; /* the real paths of the folders that links have led to, each with its NUL */
+} scan;
+
+/* A name in a folder. */
+typedef struct {
+    size_t parent;
+    uint64_t parent_device;
+    const char *name;
+    char *path, *disk_path, *whole_path;
+} item;
+
+static ph_stamp stamp_of(const ph_fs_info *info) {
+    return (ph_stamp){info->inode, info->size, info->modified_ns, info->changed_ns};
 }
 
-static ph_stamp stamp_of(const struct stat *status) {
-    return (ph_stamp){status->st_ino, status->st_size, nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)};
+static int leave_out(const scan *self, const item *it, ph_left_reason why) {
+    ph_tree *tree = self->tree;
+    if (tree->left_out_count == tree->left_out_capacity)
+        tree->left_out = ph_realloc(tree->left_out, tree->left_out_capacity = 2 * tree->left_out_capacity + 16,
+                                    sizeof *tree->left_out);
+    tree->left_out[tree->left_out_count++] = (ph_left_out){ph_strdup(it->disk_path), why};
+    /* A folder that is there only for excluded files is no part of the save either. */
+    if (why == PH_LEFT_EXCLUDED)
+        tree->at[it->parent].empty = false;
+    return 0;
 }
 
-static int check_limits(const ph_tree *tree, const char *root, ph_error *error) {
+static int check_limits(const ph_tree *tree, const item *it, const char *root, ph_error *error) {
     const ph_entry *entry = &tree->at[tree->count - 1];
     if (tree->count > PH_ARCHIVE_MAX_FILES)
         return ph_fail(error, PH_ERR_TOO_LARGE,
                        "%s holds more than a million files, which is the limit. Is it the save's own folder?", root);
     if (!entry->folder && entry->stamp.size > PH_ARCHIVE_MAX_FILE_BYTES)
         return ph_fail(error, PH_ERR_TOO_LARGE,
-                       "%s/%s has 4 GiB or more, and each file of a world must be smaller. No version was made.", root,
-                       entry->path);
+                       "%s has 4 GiB or more, and each file of a world must be smaller. No version was made.",
+                       it->whole_path);
     if (!ph_archive_path_safe(ph_text_bytes(entry->path)))
-        return ph_fail(error, PH_ERR_IO, "A name must be UTF-8, and a path at most %d bytes long. Rename %s/%s.",
-                       PH_ARCHIVE_MAX_PATH_BYTES, root, entry->path);
+        return ph_fail(error, PH_ERR_IO, "A name must be UTF-8, and a path at most %d bytes long. Rename %s.",
+                       PH_ARCHIVE_MAX_PATH_BYTES, it->whole_path);
     return 0;
 }
 
-static int add_name(ph_tree *tree, const char *root, size_t parent, int parent_fd, const char *name, ph_error *error) {
-    char *path = parent ? ph_format("%s/%s", tree->at[parent].path, name) : ph_strdup(name);
-    struct stat found;
-    int status = 0;
-    if (fstatat(parent_fd, name, &found, AT_SYMLINK_NOFOLLOW)) {
-        char *whole = ph_format("%s/%s", root, path);
-        status = errno == ENOENT ? 0 : ph_file_fail(error, "read", whole);
-        free(whole);
-    } else if (S_ISDIR(found.st_mode) || S_ISREG(found.st_mode) ||
-               (fstatat(parent_fd, name, &found, 0) == 0 && S_ISREG(found.st_mode))) {
-        tree->at[parent].empty = false;
-        ph_entry *entry = ph_tree_add(tree, path);
-        entry->folder = entry->empty = S_ISDIR(found.st_mode);
-        entry->stamp = stamp_of(&found);
-        return check_limits(tree, root, error);
-    } else if (!tree->skipped++) {
-        ph_text_clean(tree->first_skipped, sizeof tree->first_skipped, ph_text_bytes(path));
-    }
-    free(path);
+static bool overlap(const char *a, const char *b) {
+    return ph_path_is_inside(a, b) || ph_path_is_inside(b, a);
+}
+
+/* Not where that would take the same files twice, go in a circle, or give the user's key away. */
+static bool follows_link(scan *self, const char *link) {
+    char *real = NULL;
+    bool follows = self->rules->store && ph_fs_real_path(link, &real) == 0 && !overlap(real, self->rules->save->path) &&
+                   !ph_save_holds_store(self->rules->store, real);
+    for (size_t at = 0; follows && at < self->linked.len; at += strlen((char *)self->linked.data + at) + 1)
+        follows = !overlap(real, (char *)self->linked.data + at);
+    if (follows)
+        ph_buf_put(&self->linked, real, strlen(real) + 1);
+    free(real);
+    return follows;
+}
+
+/* Minecraft's, LevelDB's and Factorio's. */
+static bool is_lock_file(const char *name) {
+    return strcmp(name, "session.lock") == 0 || strcmp(name, "LOCK") == 0 || strcmp(name, ".lock") == 0;
+}
+
+/* Porthole's own files, other saves beside one that is a file, and what systems keep at the top of a disk. */
+static bool is_foreign(const scan *self, const item *it) {
+    const ph_save *save = self->rules->save;
+    bool is_ours = strncmp(it->name, PH_MARKER_NAME, strlen(PH_MARKER_NAME)) == 0;
+    if (it->parent)
+        return is_ours && ph_path_matches("*" PH_OWN_MOVING, it->name);
+    if (*save->files)
+        return !ph_save_has_file(save, it->path);
+    return is_ours || strcmp(it->name, "lost+found") == 0 || strcmp(it->name, "System Volume Information") == 0 ||
+           strcmp(it->name, "$RECYCLE.BIN") == 0;
+}
+
+static int add_item(scan *self, const item *it, ph_error *error) {
+    const ph_excludes *excludes = self->rules->excludes;
+    if (is_foreign(self, it))
+        return leave_out(self, it, PH_LEFT_EXCLUDED);
+    ph_fs_info info;
+    int cause = ph_fs_lstat(it->whole_path, &info);
+    bool is_link = info.kind == PH_FS_LINK;
+    if (is_link)
+        ph_fs_stat(it->whole_path, &info);
+    bool is_folder = info.kind == PH_FS_FOLDER;
+    if (!is_folder && is_lock_file(it->name))
+        return leave_out(self, it, PH_LEFT_LOCK);
+    if (excludes && ph_excludes_fit(excludes, it->path, is_folder))
+        return leave_out(self, it, PH_LEFT_EXCLUDED);
+    if (cause)
+        return ph_fs_is_missing(cause) ? 0 : ph_fs_fail(error, cause, "read", it->whole_path);
+    if (info.kind == PH_FS_OTHER || (is_link && is_folder && !follows_link(self, it->whole_path)))
+        return leave_out(self, it, PH_LEFT_SKIPPED);
+    self->tree->at[it->parent].empty = false;
+    ph_entry *entry = ph_tree_add(self->tree, ph_strdup(it->path));
+    entry->disk_path = strcmp(it->path, it->disk_path) != 0 ? ph_strdup(it->disk_path) : NULL;
+    entry->folder = entry->empty = is_folder;
+    entry->executable = !is_folder && info.permissions & 0100;
+    entry->stamp = stamp_of(&info);
+    if (is_folder)
+        entry->anchor = is_link ? PH_ANCHOR_LINK : info.device != it->parent_device ? PH_ANCHOR_MOUNT : PH_ANCHOR_NONE;
+    return check_limits(self->tree, it, self->rules->save->path, error);
+}
+
+static int add_name(scan *self, item it, const char *folder, ph_error *error) {
+    const ph_entry *parent = &self->tree->at[it.parent];
+    it.disk_path = ph_path_join(ph_entry_disk_path(parent), it.name);
+    const char *true_name = ph_path_map_get(&self->true_names, it.disk_path);
+    it.path = ph_format("%s%s%s", parent->path, it.parent ? "/" : "", true_name ? true_name : it.name);
+    it.whole_path = ph_path_join(folder, it.name);
+    int status = add_item(self, &it, error);
+    free(it.disk_path);
+    free(it.path);
+    free(it.whole_path);
     return status;
 }
 
-static bool is_left_out(const struct dirent *item, bool at_top) {
-    const char *name = item->d_name;
-    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || (item->d_type != DT_DIR && ph_is_lock_file(name)) ||
-           (at_top && strncmp(name, PH_MARKER_NAME, strlen(PH_MARKER_NAME)) == 0);
-}
-
-static int list_folder(ph_tree *tree, const char *root, size_t index, ph_error *error) {
-    char *path = ph_format("%s/%s", root, tree->at[index].path);
-    DIR *folder = opendir(path);
-    int status = 0;
-    if (!folder && (!index || (errno != ENOENT && errno != ENOTDIR)))
-        status = ph_file_fail(error, "read", path);
-    for (struct dirent *item; folder && !status && (errno = 0, item = readdir(folder));)
-        if (!is_left_out(item, index == 0))
-            status = add_name(tree, root, index, dirfd(folder), item->d_name, error);
+static int list_folder(scan *self, size_t index, ph_error *error) {
+    char *path = ph_path_join(self->rules->save->folder, ph_entry_disk_path(&self->tree->at[index]));
+    ph_fs_listing listing;
+    ph_fs_info info = {0};
+    int cause = ph_fs_list(path, &listing), status = 0;
     /* Taken after the listing, so that a rename during it shows. */
-    struct stat found = {0};
-    if (folder && !status && (errno || fstat(dirfd(folder), &found)))
-        status = errno == ENOENT ? 0 : ph_file_fail(error, "read", path);
-    tree->at[index].stamp = stamp_of(&found);
-    if (folder)
-        closedir(folder);
+    if (!cause)
+        cause = ph_fs_stat(path, &info);
+    if (cause && (!index || !ph_fs_is_missing(cause)))
+        status = ph_fs_fail(error, cause, "read", path);
+    self->tree->at[index].stamp = stamp_of(&info);
+    for (size_t i = 0; !status && i < listing.count; i++)
+        status = add_name(self, (item){.parent = index, .parent_device = info.device, .name = listing.names[i]}, path,
+                          error);
+    ph_fs_listing_free(&listing);
     free(path);
     return status;
 }
 
-int ph_tree_scan(ph_tree *tree, const char *folder, ph_progress *progress, ph_error *error) {
-    ph_tree_add(tree, ph_strdup(""))->folder = true;
-    int status = 0;
-    for (size_t i = 0; !status && i < tree->count; i++)
-        if (tree->at[i].folder && !(status = ph_progress_advance(progress, 0, error)))
-            status = list_folder(tree, folder, i, error);
-    ph_tree_sort(tree);
-    return status;
-}
-
-int ph_save_folder_resolve(const ph_store *store, const char *folder, char **real_path, ph_error *error) {
-    struct stat found;
-    if (!(*real_path = realpath(folder, NULL)) || stat(*real_path, &found))
-        return errno == ENOENT ? ph_fail(error, PH_ERR_NOT_FOUND, "There is no folder %s. Check the path.", folder)
-                               : ph_file_fail(error, "open", folder);
-    if (!S_ISDIR(found.st_mode))
-        return ph_fail(error, PH_ERR_NOT_FOUND, "%s is not a folder. Give the folder that holds the save.", folder);
-    char *store_path = realpath(store->folder, NULL);
-    size_t len = strlen(*real_path);
-    bool holds_store = store_path && strncmp(store_path, *real_path, len) == 0 &&
-                       (len == 1 || store_path[len] == '/' || !store_path[len]);
-    free(store_path);
-    if (holds_store)
-        return ph_fail(error, PH_ERR_REFUSED,
-                       "%s holds Porthole's own files, your private key among them. Give the save's own folder.",
-                       folder);
+/* A substitute stands for a name that has since been given to another file. */
+static int check_unique(const scan *self, ph_error *error) {
+    for (const ph_entry *each = self->tree->at + 1; each < self->tree->at + self->tree->count; each++)
+        if (strcmp(each[-1].path, each->path) == 0)
+            return ph_fail(error, PH_ERR_IO, "In %s, both %s and %s stand for the name %s. Rename one of them.",
+                           self->rules->save->folder, ph_entry_disk_path(each - 1), ph_entry_disk_path(each),
+                           each->path);
     return 0;
 }
 
-static uint64_t slot_of(const char *real_path) {
-    ph_hash hash = ph_hash_of(ph_text_bytes(real_path));
-    return PH_SLOT_FOLDERS + ph_load_be(hash.bytes, 7);
-}
-
-int ph_save_folder_lock(ph_store *store, const char *real_path, ph_progress *progress, ph_error *error) {
-    return ph_db_lock(store, slot_of(real_path), true, progress, error);
-}
-
-void ph_save_folder_unlock(ph_store *store, const char *real_path) {
-    ph_slot_unlock(store->lock_fd, slot_of(real_path));
+int ph_tree_scan(ph_tree *tree, const ph_scan_rules *rules, ph_progress *progress, ph_error *error) {
+    scan self = {.tree = tree, .rules = rules};
+    ph_tree_add(tree, ph_strdup(""))->folder = true;
+    int status = ph_substitutes_load(rules->save, &self.true_names, error);
+    for (size_t i = 0; !status && i < (rules->top_only ? 1 : tree->count); i++)
+        if (tree->at[i].folder && !(status = ph_progress_advance(progress, 0, error)))
+            status = list_folder(&self, i, error);
+    ph_tree_sort(tree);
+    if (!status)
+        status = check_unique(&self, error);
+    ph_path_map_free(&self.true_names);
+    ph_buf_free(&self.linked);
+    return status;
 }

@@ -1,30 +1,59 @@
-/* What is in a save folder, as far as its files' sizes and times show. Blocks. */
+/* What is in a save, as far as its files' sizes and times show. Blocks. */
 #pragma once
 
+#include "world/excludes.h"
 #include "world/manifest.h"
-#include "world/progress.h"
-#include "world/store.h"
+#include "world/save.h"
 
 /* Differs after any change to a file, or to the names in a folder, that comes a clock tick after the one before. */
 typedef struct {
     uint64_t inode, size, modified_ns, changed_ns;
 } ph_stamp;
 
+/* Whether an unchanged stamp means an unchanged file. */
+typedef enum {
+    PH_STAMP_GOOD,
+    PH_STAMP_GOOD_FOR_NOW, /* while the game is paused */
+    PH_STAMP_LAGS,
+    PH_STAMP_FORGOTTEN, /* at an earlier snapshot it was not good, so the store did not keep it */
+} ph_stamp_trust;
+
+/* Why a folder cannot be moved with the rest of the save. */
+typedef enum { PH_ANCHOR_NONE, PH_ANCHOR_LINK, PH_ANCHOR_MOUNT } ph_anchor;
+
 typedef struct {
-    char *path; /* from the save folder; "" is that folder itself */
+    char *path;      /* from the save's folder; "" is that folder itself */
+    char *disk_path; /* where a substitute makes that another; else NULL */
     ph_stamp stamp;
+    ph_stamp_trust trust;
+    ph_anchor anchor;
     ph_piece_list pieces; /* of a file's archive entry; none until it has been read */
-    bool folder, empty;
+    bool folder, empty, executable;
     bool remembered; /* the store has this entry from an earlier snapshot */
-    bool uncertain;  /* it may change again without its stamp changing */
 } ph_entry;
+
+static inline const char *ph_entry_disk_path(const ph_entry *entry) {
+    return entry->disk_path ? entry->disk_path : entry->path;
+}
+
+/* Something in the save's folder that is in no version. */
+typedef enum {
+    PH_LEFT_EXCLUDED, /* by a pattern, or because it is no part of a save */
+    PH_LEFT_LOCK,     /* it only says that a game has the save open */
+    PH_LEFT_SKIPPED,  /* no version can hold it: a dead link, a socket, a link that leads back into the save */
+} ph_left_reason;
+
+typedef struct {
+    char *disk_path;
+    ph_left_reason why;
+} ph_left_out;
 
 /* All zero is empty. */
 typedef struct {
     ph_entry *at;
     size_t count, capacity;
-    size_t skipped; /* as in ph_snapshot */
-    char first_skipped[256];
+    ph_left_out *left_out;
+    size_t left_out_count, left_out_capacity;
 } ph_tree;
 
 /* Takes `path`. The result is valid until the next call. */
@@ -33,14 +62,15 @@ ph_entry *ph_tree_add(ph_tree *tree, char *path);
 void ph_tree_sort(ph_tree *tree);
 void ph_tree_free(ph_tree *tree);
 
-/* Fills an empty tree, sorted, with all but lock files and the marker. What vanishes meanwhile is left out. */
-int ph_tree_scan(ph_tree *tree, const char *folder, ph_progress *progress, ph_error *error);
+typedef struct {
+    const ph_save *save;
+    const ph_excludes *excludes; /* may be NULL */
+    const ph_store *store;       /* no link is followed to a folder that holds it. With NULL, none at all is */
+    bool top_only;
+} ph_scan_rules;
 
-/* Files that only say that a game has the save open. */
-bool ph_is_lock_file(const char *name);
+/* Whether they leave out more than lock files and Porthole's own. */
+bool ph_scan_leaves_out(const ph_scan_rules *rules);
 
-/* The real path of an existing folder that does not hold the store. The caller frees it, whatever this returns. */
-int ph_save_folder_resolve(const ph_store *store, const char *folder, char **real_path, ph_error *error);
-/* One snapshot or restore at a time for each folder, across processes. */
-int ph_save_folder_lock(ph_store *store, const char *real_path, ph_progress *progress, ph_error *error);
-void ph_save_folder_unlock(ph_store *store, const char *real_path);
+/* Fills an empty tree, sorted. What vanishes meanwhile is left out. */
+int ph_tree_scan(ph_tree *tree, const ph_scan_rules *rules, ph_progress *progress, ph_error *error);

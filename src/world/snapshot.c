@@ -1,73 +1,27 @@
 #include "world/snapshot.h"
 
+#include "base/text.h"
 #include "os/clock.h"
-#include "world/archive.h"
+#include "world/assemble.h"
+#include "world/audit.h"
 #include "world/capture.h"
-#include "world/chunker.h"
 #include "world/db.h"
+#include "world/extras.h"
 #include "world/history.h"
-#include "world/marker.h"
-#include "world/pages.h"
+#include "world/install.h"
 #include "world/prune.h"
 #include "world/tree_cache.h"
 
-static int put_bytes(ph_pack_writer *writer, const ph_buf *bytes, ph_piece_list *pieces, ph_error *error) {
-    int status = 0;
-    for (ph_reader rest = ph_reader_of(bytes->data, bytes->len); !status && rest.len;) {
-        ph_bytes content = ph_read_bytes(&rest, ph_chunk_length((ph_bytes){rest.data, rest.len}, PH_CHUNK_FINE_BITS));
-        ph_piece piece = ph_piece_of(content);
-        ph_piece_list_add(pieces, &piece);
-        status = ph_pack_put(writer, &piece, content, error);
-    }
-    return status;
-}
-
-/* The reserved entry, or nothing where no folder is empty. */
-static ph_buf extras_entry(const ph_tree *tree) {
-    ph_buf records = {0}, entry = {0};
-    for (size_t i = 0; i < tree->count; i++) {
-        if (tree->at[i].empty) {
-            ph_buf_put_be(&records, 1, PH_EXTRA_EMPTY_FOLDER);
-            ph_buf_put_sized(&records, 4, ph_text_bytes(tree->at[i].path));
-        }
-    }
-    if (records.len) {
-        ph_archive_put_entry(&entry, PH_ARCHIVE_EXTRAS, records.len);
-        ph_buf_put(&entry, records.data, records.len);
-    }
-    ph_buf_free(&records);
-    return entry;
-}
-
-/* Joins the files' pieces into an archive, and describes it in *head. */
-static int assemble(ph_pack_writer *writer, const ph_tree *tree, ph_head *head, ph_error *error) {
-    ph_piece_list pieces = {0};
-    ph_buf header = {0}, extras = extras_entry(tree);
-    for (size_t i = 0; i < tree->count; i++)
-        head->files += !tree->at[i].folder;
-    ph_archive_put_header(&header, head->files + (extras.len > 0));
-    int status = put_bytes(writer, &header, &pieces, error);
-    bool too_many_folders = extras.len > PH_ARCHIVE_MAX_EXTRAS_BYTES;
-    for (size_t i = 0; !status && i <= tree->count; i++) {
-        if (i == tree->count || ph_archive_path_compare(tree->at[i].path, PH_ARCHIVE_EXTRAS) > 0) {
-            status = put_bytes(writer, &extras, &pieces, error);
-            extras.len = 0;
-        }
-        for (size_t k = 0; i < tree->count && k < tree->at[i].pieces.count; k++)
-            ph_piece_list_add(&pieces, &tree->at[i].pieces.at[k]);
-    }
-    if (!status && (too_many_folders || pieces.count > PH_WORLD_MAX_PIECES || pieces.bytes > PH_WORLD_MAX_BYTES))
-        status = ph_fail(error, PH_ERR_TOO_LARGE, "This world is too large to be kept. Is it the save's own folder?");
-    if (!status)
-        status = ph_pages_put(writer, &pieces, &head->list, error);
-    head->root = ph_piece_list_root(&pieces);
-    head->bytes = pieces.bytes;
-    head->pieces = pieces.count;
-    ph_piece_list_free(&pieces);
-    ph_buf_free(&header);
-    ph_buf_free(&extras);
-    return status;
-}
+typedef struct {
+    ph_store *store;
+    const ph_snapshot_options *options;
+    ph_snapshot *snapshot;
+    ph_pack_writer *writer;
+    ph_marker marker;
+    ph_save save;
+    ph_tree tree;
+    bool marker_changed;
+} taking;
 
 static uint64_t latest_change_ms(const ph_tree *tree) {
     uint64_t latest_ns = 0;
@@ -77,26 +31,96 @@ static uint64_t latest_change_ms(const ph_tree *tree) {
     return latest_ns / 1000000;
 }
 
-/* The marker is written first. If we die before the store has the head, the next snapshot takes it from there; the
- * other way round, the next would start a second line from the same parent. */
-static int record(ph_store *store, const ph_snapshot_options *options, const ph_tree *tree, ph_marker *marker,
-                  ph_snapshot *snapshot, ph_error *error) {
-    ph_head *head = &snapshot->head;
-    if (marker->has_base && !options->even_if_unchanged && ph_hash_equal(&head->list, &marker->base.list)) {
-        *head = marker->base;
-        return 0;
+static int set_excludes(taking *self, ph_error *error) {
+    ph_excludes given;
+    int status = self->options->excludes ? ph_excludes_set(&given, self->options->excludes, error) : 0;
+    if (!status && self->options->excludes &&
+        !ph_bytes_equal(ph_excludes_bytes(&given), ph_excludes_bytes(&self->marker.excludes))) {
+        self->marker.excludes = given;
+        self->marker_changed = true;
     }
+    return status;
+}
+
+/* The marker is written for the user alone, so it shows whether this disk keeps permissions. */
+static bool disk_keeps_permissions(const ph_save *save) {
+    char *path = ph_save_own_path(save, "");
+    ph_fs_info info;
+    bool keeps = ph_fs_stat(path, &info) == 0 && !(info.permissions & 0122);
+    free(path);
+    return keeps;
+}
+
+/* Returns whether other files can be run than in the base. On a disk that cannot say, they are the base's. */
+static bool settle_executables(taking *self, const ph_extras *base) {
+    bool keeps = disk_keeps_permissions(&self->save), differs = false;
+    for (ph_entry *each = self->tree.at; each < self->tree.at + self->tree.count; each++) {
+        bool ran = !each->folder && ph_path_map_get(&base->executables, each->path);
+        each->executable = keeps ? each->executable : ran;
+        differs |= each->executable != ran;
+    }
+    return differs && base->has_attributes;
+}
+
+static void note_oddities(const taking *self, const ph_extras *base) {
+    ph_snapshot *snapshot = self->snapshot;
+    const ph_tree *tree = &self->tree;
+    for (size_t i = 0; i < tree->left_out_count; i++)
+        if (tree->left_out[i].why == PH_LEFT_SKIPPED && !snapshot->skipped++)
+            ph_text_clean(snapshot->first_skipped, sizeof snapshot->first_skipped,
+                          ph_text_bytes(tree->left_out[i].disk_path));
+    for (size_t i = tree->count; !base->has_attributes && i-- > 0;)
+        if (tree->at[i].anchor == PH_ANCHOR_LINK)
+            ph_text_clean(snapshot->first_linked, sizeof snapshot->first_linked, ph_text_bytes(tree->at[i].path));
+}
+
+/* A base that is not whole here is made again from the folder, if that gives the very same archive. */
+static int describe(taking *self, bool *is_base, ph_error *error) {
+    const ph_marker *marker = &self->marker;
+    ph_head *head = &self->snapshot->head;
+    ph_extras extras = {0};
+    ph_version base = {0};
+    if (marker->has_base && !ph_history_get(self->store, &marker->base.id, &base, NULL) && base.held)
+        ph_extras_load(self->store, &marker->base, &extras);
+    bool runs_differently = settle_executables(self, &extras);
+    note_oddities(self, &extras);
+    ph_extras_free(&extras);
+    head->content = ph_tree_content(&self->tree);
+    *is_base =
+        marker->has_base && !self->options->even_if_unchanged && !runs_differently &&
+        (ph_hash_equal(&head->content, &marker->base.content) || ph_hash_equal(&head->content, &marker->adapted));
+    if (*is_base && base.held == PH_HELD_WHOLE)
+        return 0;
+    if (*is_base && ph_hash_equal(&head->content, &marker->base.root))
+        return ph_assemble(self->writer, &self->tree, NULL, head, error);
+    int status = ph_assemble(self->writer, &self->tree, &marker->excludes, head, error);
+    if (*is_base && !ph_hash_equal(&head->list, &marker->base.list))
+        *is_base = false;
+    return status;
+}
+
+/* The same files as a base that cannot be made again, since their times are others, are no change that counts. */
+static int sign(taking *self, ph_error *error) {
+    ph_marker *marker = &self->marker;
+    ph_head *head = &self->snapshot->head;
+    ph_version_facts facts = self->options->facts;
+    bool same_files = marker->has_base && (ph_hash_equal(&head->content, &marker->base.content) ||
+                                           ph_hash_equal(&head->content, &marker->adapted));
+    static const ph_play idle = {.origin = PH_ORIGIN_IDLE};
+    if (same_files && !facts.play)
+        facts.play = &idle;
     head->world = marker->world.id;
     head->created_ms = ph_unix_ms();
-    head->restores = marker->restored;
-    ph_folder_change change = {snapshot->new_bytes, latest_change_ms(tree)};
-    int status = ph_lineage_sign(store, &marker->base, &options->facts, &change, options->author, head, error);
+    head->restores = same_files ? (ph_hash){{0}} : marker->restored;
+    ph_folder_change change = {self->snapshot->new_bytes, latest_change_ms(&self->tree)};
+    int status = ph_lineage_sign(self->store, &marker->base, &facts, &change, self->options->author, head, error);
     if (status)
         return status;
-    marker->has_base = true;
+    self->snapshot->parent = marker->base;
+    marker->has_base = self->marker_changed = true;
     marker->base = *head;
-    marker->restored = (ph_hash){0};
-    return ph_marker_write(options->folder, marker, error);
+    marker->adapted = (ph_hash){0};
+    return 0;
 }
 
 static int hold(ph_store *store, ph_snapshot *snapshot, ph_error *error) {
@@ -112,48 +136,78 @@ static int hold(ph_store *store, ph_snapshot *snapshot, ph_error *error) {
     return ph_history_hold(store, &snapshot->head.id, PH_HELD_WHOLE, snapshot->new_bytes, error);
 }
 
-static int take_pinned(ph_store *store, const ph_snapshot_options *options, ph_snapshot *snapshot, ph_error *error) {
-    ph_pack_writer *writer = ph_pack_writer_new(store);
-    ph_tree tree = {0};
-    ph_marker marker;
+/* The marker is written first. If we die before the store has the head, the next snapshot takes it from there; the
+ * other way round, the next would start a second line from the same parent. */
+static int record(taking *self, const ph_hash *cached, ph_error *error) {
+    ph_store *store = self->store;
+    ph_marker *marker = &self->marker;
+    ph_snapshot *snapshot = self->snapshot;
+    /* The cache may name only pieces that its version keeps in the store. */
+    bool is_cacheable = !ph_hash_is_set(&marker->adapted);
+    self->marker_changed |= ph_hash_is_set(&marker->restored);
+    marker->restored = (ph_hash){0};
+    int status = self->marker_changed ? ph_marker_write(self->save.path, marker, error) : 0;
+    if (status)
+        return status;
+    snapshot->world = marker->world;
+    snapshot->head = marker->base;
+    if (!(status = ph_db_begin(store, error)) && !(status = hold(store, snapshot, error)) &&
+        !(status = ph_claim_remember(store, self->save.path, marker, error)) && is_cacheable)
+        status = ph_tree_cache_save(store, &snapshot->head, &self->tree, cached, error);
+    return ph_db_finish(store, status, error);
+}
+
+static int store_files(taking *self, ph_error *error) {
+    const ph_snapshot_options *options = self->options;
+    ph_scan_rules rules = {.save = &self->save, .excludes = &self->marker.excludes, .store = self->store};
     ph_hash cached;
+    bool is_base;
     int status;
-    if ((status = ph_marker_claim(store, options->folder, options->author, &marker, error)) ||
-        (status = ph_tree_cache_load(store, &marker.world.id, &tree, &cached, error)) ||
-        (status = ph_capture(&tree, writer, options, &snapshot->paused_ms, error)) ||
-        (status = assemble(writer, &tree, &snapshot->head, error)) || (status = ph_pack_commit(writer, error)))
-        goto done;
-    snapshot->world = marker.world;
-    snapshot->new_bytes = ph_pack_written(writer);
-    snapshot->skipped = tree.skipped;
-    memcpy(snapshot->first_skipped, tree.first_skipped, sizeof snapshot->first_skipped);
-    if ((status = record(store, options, &tree, &marker, snapshot, error)))
-        goto done;
-    if (!(status = ph_db_begin(store, error)) && !(status = hold(store, snapshot, error)))
-        status = ph_tree_cache_save(store, &snapshot->head, &tree, &cached, error);
-    status = ph_db_finish(store, status, error);
-done:
-    ph_tree_free(&tree);
-    ph_pack_writer_free(writer);
-    return status;
+    if ((status = set_excludes(self, error)) || (status = ph_store_audit(self->store, options->progress, error)) ||
+        (status = ph_tree_cache_load(self->store, &self->marker.world.id, &self->tree, &cached, error)) ||
+        (status = ph_capture(&self->tree, self->writer, &rules, options, &self->snapshot->paused_ms, error)) ||
+        (status = describe(self, &is_base, error)) ||
+        (options->plain_archive &&
+         (status = ph_assemble_plain(self->writer, &self->tree, options->plain_archive, error))) ||
+        (status = ph_pack_commit(self->writer, error)))
+        return status;
+    self->snapshot->new_bytes = ph_pack_written(self->writer);
+    if (!is_base && (status = sign(self, error)))
+        return status;
+    return record(self, &cached, error);
 }
 
 int ph_snapshot_take_locked(ph_store *store, const ph_snapshot_options *options, ph_snapshot *snapshot,
                             ph_error *error) {
+    taking self = {.store = store, .options = options, .snapshot = snapshot};
+    ph_claim_options claim = {.path = options->folder, .owner = options->author, .world = options->world};
+    char *real_path = NULL;
     *snapshot = (ph_snapshot){0};
-    int status = ph_pieces_pin(store, options->progress, error);
-    if (status)
-        return status;
-    status = take_pinned(store, options, snapshot, error);
-    ph_pieces_unpin(store);
+    int status = ph_save_claim(store, &claim, &self.marker, &snapshot->news, error);
+    if (!status && !(status = ph_save_real_path(options->folder, &real_path, error)) &&
+        !(status = ph_pieces_pin(store, options->progress, error))) {
+        /* An older Porthole keeps a save that is a file as a folder. */
+        ph_save_init(&self.save, real_path, ph_fs_is(real_path, PH_FS_FOLDER) ? "" : self.marker.world.files);
+        self.writer = ph_pack_writer_new(store);
+        status = store_files(&self, error);
+        ph_pack_writer_free(self.writer);
+        ph_tree_free(&self.tree);
+        ph_save_free(&self.save);
+        ph_pieces_unpin(store);
+    }
+    free(real_path);
     return status;
 }
 
 int ph_snapshot_take(ph_store *store, const ph_snapshot_options *options, ph_snapshot *snapshot, ph_error *error) {
     char *real_path;
-    int status = ph_save_folder_resolve(store, options->folder, &real_path, error);
+    int status = ph_save_real_path(options->folder, &real_path, error);
     if (!status && !(status = ph_save_folder_lock(store, real_path, options->progress, error))) {
-        status = ph_snapshot_take_locked(store, options, snapshot, error);
+        ph_save save;
+        ph_save_init_as_found(&save, real_path);
+        if (!(status = ph_install_recover(&save, error)))
+            status = ph_snapshot_take_locked(store, options, snapshot, error);
+        ph_save_free(&save);
         ph_save_folder_unlock(store, real_path);
     }
     free(real_path);

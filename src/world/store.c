@@ -1,12 +1,8 @@
 #include "base/text.h"
-#include "os/disk.h"
 #include "os/file.h"
 #include "os/home.h"
 #include "world/db.h"
 #include "world/packs.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 enum { FORMAT = 1, BUSY_TIMEOUT_MS = 60000 };
 
@@ -58,14 +54,15 @@ int ph_store_open(ph_store **opened, const char *folder, ph_error *error) {
     store->folder = folder ? ph_strdup(folder) : ph_home_path(PH_HOME_DATA, "store");
     store->index_path = ph_format("%s/index.db", store->folder);
     store->packs_path = ph_format("%s/packs", store->folder);
-    store->lock_fd = store->open_pack_fd = -1;
+    store->open_pack_file = -1;
     char *lock_path = ph_format("%s/lock", store->folder);
     int status = ph_folder_make(store->packs_path, error);
-    if (!status && (store->lock_fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
-        status = ph_file_fail(error, "open", lock_path);
+    int cause = status ? 0 : ph_file_lock_open(&store->lock, lock_path, true);
+    if (cause)
+        status = ph_fs_fail(error, cause, "open", lock_path);
     if (!status && !(status = ph_db_lock(store, PH_SLOT_SETUP, true, NULL, error))) {
         status = open_index(store, error);
-        ph_slot_unlock(store->lock_fd, PH_SLOT_SETUP);
+        ph_file_lock_release(store->lock, PH_SLOT_SETUP);
     }
     free(lock_path);
     if (status)
@@ -78,10 +75,8 @@ void ph_store_close(ph_store *store) {
     if (!store)
         return;
     ph_db_close(store);
-    if (store->lock_fd >= 0)
-        close(store->lock_fd);
-    if (store->open_pack_fd >= 0)
-        close(store->open_pack_fd);
+    ph_file_lock_close(store->lock);
+    ph_fs_close(store->open_pack_file);
     ZSTD_freeDCtx(store->decompressor);
     ph_buf_free(&store->scratch);
     free(store->folder);

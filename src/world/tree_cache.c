@@ -30,6 +30,8 @@ static void load_entry(void *context, const ph_hash *world PH_UNUSED, ph_bytes p
     entry->stamp.changed_ns = ph_read_be(&reader, 8);
     entry->remembered = ph_pieces_decode(&entry->pieces, (ph_bytes){reader.data, reader.len}, PH_PIECE_MAX_BYTES);
     entry->folder = !entry->pieces.count;
+    if (!entry->folder && !entry->stamp.modified_ns && !entry->stamp.changed_ns)
+        entry->trust = PH_STAMP_FORGOTTEN;
 }
 
 int ph_tree_cache_load(ph_store *store, const ph_hash *world, ph_tree *tree, ph_hash *version, ph_error *error) {
@@ -49,7 +51,7 @@ int ph_tree_cache_load(ph_store *store, const ph_hash *world, ph_tree *tree, ph_
 }
 
 static int save_entry(ph_store *store, const ph_hash *world, const ph_entry *entry, ph_error *error) {
-    ph_stamp stamp = entry->uncertain ? (ph_stamp){0} : entry->stamp;
+    ph_stamp stamp = entry->trust == PH_STAMP_GOOD ? entry->stamp : (ph_stamp){0};
     ph_buf value = {0};
     ph_buf_put(&value, &(ph_hash){0}, PH_HASH_BYTES);
     ph_buf_put_be(&value, 8, stamp.inode);

@@ -1,6 +1,6 @@
 #include "world/people.h"
 
-#include "os/disk.h"
+#include "os/fs.h"
 #include "support/test.h"
 #include "wire/objects.h"
 #include "world/grants.h"
@@ -43,7 +43,7 @@ TEST(past_the_limit_the_people_who_were_noted_first_are_forgotten) {
     json_decref(keys);
     json_decref(oldest);
     ph_store_close(store);
-    assert_true(ph_folder_remove(folder));
+    assert_int_equal(ph_fs_remove_tree(folder), 0);
 }
 
 int main(void) {

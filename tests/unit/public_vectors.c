@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "mesh/placement.h"
 #include "nodera/peer_refresh.h"
-#include "os/disk.h"
+#include "os/fs.h"
 #include "support/vectors.h"
 #include "wire/beacon.h"
 #include "wire/carrier.h"
@@ -69,7 +69,7 @@ static void assert_cut_gives(ph_bytes content, ph_bytes password, const json_t *
     ph_buf_free(&encoded);
     close(blob.fd);
     ph_store_close(store);
-    ph_folder_remove(folder);
+    ph_fs_remove_tree(folder);
 }
 
 static void assert_decodes(const json_t *expected, const char *lane) {

@@ -43,3 +43,7 @@ bool ph_fs_arm_times(uv_file file, const char *path PH_UNUSED) {
         known |= (uint32_t)disk.f_type == writing_back[i];
     return known && sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) == 0;
 }
+
+bool ph_fs_times_may_lag(const char *path PH_UNUSED) {
+    return false;
+}

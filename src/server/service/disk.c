@@ -3,10 +3,9 @@
 #include "base/text.h"
 #include "io/timer.h"
 #include "os/file.h"
+#include "os/fs.h"
 
-#include <dirent.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
 #define FORMAT_VERSION 1
 #define GATHER_MS 50
@@ -58,7 +57,7 @@ static int write_tombstone(ph_disk *disk, ph_bytes world, ph_bytes value) {
     char *path = ph_format("%s/%s" TOMBSTONE_SUFFIX, disk->tombstones, ph_hex(hex, world.data, PH_HASH_BYTES));
     int status = value.len ? ph_file_replace(path, value, &disk->failure) : 0;
     if (!value.len)
-        unlink(path);
+        ph_fs_remove(path);
     free(path);
     return status;
 }
@@ -192,19 +191,18 @@ int ph_disk_open(uv_loop_t *loop, const char *folder, const char *name, const ph
 }
 
 static void load_tombstones(const ph_disk *disk, ph_row_fn *restore, void *context) {
-    DIR *folder = opendir(disk->tombstones);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        const char *suffix = strrchr(entry->d_name, '.');
-        char *path = ph_format("%s/%s", disk->tombstones, entry->d_name);
+    ph_fs_listing listing;
+    ph_fs_list(disk->tombstones, &listing);
+    for (size_t i = 0; i < listing.count; i++) {
+        const char *suffix = strrchr(listing.names[i], '.');
+        char *path = ph_format("%s/%s", disk->tombstones, listing.names[i]);
         ph_buf content = {0};
         if (suffix && strcmp(suffix, TOMBSTONE_SUFFIX) == 0 && !ph_file_read(path, TOMBSTONE_MAX_BYTES, &content, NULL))
             restore(context, PH_ROWS_TOMBSTONES, (ph_bytes){0}, ph_buf_bytes(&content));
         ph_buf_free(&content);
         free(path);
     }
-    closedir(folder);
+    ph_fs_listing_free(&listing);
 }
 
 static ph_bytes column(sqlite3_stmt *row, int index) {

@@ -1,0 +1,12 @@
+/* Keeping "whole" true without reading everything again: the store remembers each pack's size and time from when it was
+ * last known to be sound, and reads those that differ. Blocks; see world/store.h. */
+#pragma once
+
+#include "world/packs.h"
+
+/* Reads the packs that have changed or gone, and one that has not been read for a week, and condemns what is bad.
+ * Where there are none it costs a listing. */
+int ph_store_audit(ph_store *store, ph_progress *progress, ph_error *error);
+
+/* For a writer: the pack is sound as it is now. */
+int ph_audit_note_sound(ph_store *store, const ph_pack_file *pack, ph_error *error);
