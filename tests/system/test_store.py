@@ -64,15 +64,14 @@ def test_the_draft_of_a_marker_that_a_kill_left_is_removed(world, save):
     assert {path.name for path in save.glob(".*")} == {".porthole-world", ".porthole-world.backup"}
 
 
-def test_a_replaced_folder_that_held_a_link_is_kept_each_time(lab, world, save):
+def test_what_no_version_can_hold_stays_in_a_replaced_folder(world, save):
+    first = contents(save)
     world("snapshot", save)
-    for seed in 1, 2:
-        worlds.play(save, seed=seed)
-        (save / "mods").symlink_to("/usr")
-        told = world("restore", "valley", f"{save}/", "--replace", "--version", 1)
-        kept = lab.dir / told.wait("notice", reason="old_folder_kept")["message"].split()[-1].rstrip(".")
-        assert (kept / "mods").is_symlink() and not (save / "mods").exists()
-    assert len(list(lab.dir.glob("Valley.before-*"))) == 2
+    worlds.play(save)
+    (save / "region/dead").symlink_to("nowhere")
+    told = world("restore", "valley", f"{save}/", "--replace", "--version", 1)
+    assert "region/dead" in told.wait("notice", reason="skipped")["message"]
+    assert (save / "region/dead").is_symlink() and contents(save) == first | {"region/dead": ""}
 
 
 def test_restoring_into_the_current_folder_says_how_to_see_it(lab, world, save):
@@ -137,7 +136,7 @@ def test_an_unreadable_file_is_named_and_makes_no_version(lab, world, save):
 
 def test_a_stale_copy_forks_and_time_stamps_decide_nothing(lab, world, save):
     world("snapshot", save)
-    stale = shutil.copytree(save, lab.dir / "stale")
+    world("restore", "valley", stale := lab.dir / "stale")
     for _ in range(2):
         worlds.play(save)
         newest = world("snapshot", save).wait("snapshot")
