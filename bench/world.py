@@ -72,7 +72,7 @@ def scale() -> None:
         lab.home("b")
         porthole = Porthole(lab)
         porthole.serve()
-        host = porthole.start("a", "host", GAME, "--world", lab.dir / "large", "-s", "198.18.0.10",
+        host = porthole.start("a", "host", GAME, "--world", lab.dir / "large", "-s", "192.0.2.10",
                               env={"PORTHOLE_HOME": lab.dir / "pc/.local/share/porthole"})
         guest, _ = porthole.join("b", host.wait("hosting", 300)["invite"])
         figure("  a guest's first copy, unshaped", guest.wait("synced", 900)["at"] - guest.started, "s")

@@ -1,7 +1,7 @@
 """A small internet made of network namespaces: a server, homes behind real kernel NATs, shaped links.
 
 Machines go by name. "srv" is the server, "net" the router in the middle, and "pc" a machine with only loopback.
-Nothing here has a route out of the lab.
+Its internet has the ranges that are set aside for documentation. Nothing here has a route out of the lab.
 """
 import itertools
 import os
@@ -15,10 +15,14 @@ from pathlib import Path
 from netns import Namespace
 from process import PATIENCE_S, Event, Process
 from router import Link as Link
-from router import Router
+from router import Router, Uplink
 
 ROOT = Path(__file__).resolve().parent.parent
-SERVER, SERVER_ALT, SERVER6 = "198.18.0.10", "198.18.0.11", "2001:db8::10"
+SERVER, SERVER_ALT, SERVER6 = "192.0.2.10", "192.0.2.11", "2001:db8::10"
+HOMES = "198.51.100."
+DHT_NETWORK, DHT_NETWORK6 = "203.0.113.", "2001:db8:ffff::"
+# In place of the public DHT's first contacts, so that their names are never looked up. Only dht.py puts nodes there.
+DHT_CONTACTS = f"{DHT_NETWORK}100:6881,[{DHT_NETWORK6}100]:6881"
 NOT_ISOLATED = "This sends multicast and port-mapping packets: run it through scripts/isolated.sh."
 
 
@@ -29,14 +33,15 @@ class Lab:
         self.spaces: dict[str, Namespace] = {}
         self.processes: list[Process] = []
         self._numbers = itertools.count(1)
+        self._outside_addresses = (f"{HOMES}{n}" for n in range(2, 255))
         self._scratch = tempfile.TemporaryDirectory(prefix="lab-")
         self.dir = Path(self._scratch.name)
         self.machine("pc")
         net, server = self._forwarder("net"), self.machine("srv")
         net.cable("srv", server, "eth0")
-        net.ip("addr add 198.18.0.1/24 dev srv", "addr add 2001:db8::1/64 dev srv nodad")
+        net.ip("addr add 192.0.2.1/24 dev srv", "addr add 2001:db8::1/64 dev srv nodad")
         server.ip(f"addr add {SERVER}/24 dev eth0", f"addr add {SERVER_ALT}/24 dev eth0",
-                  f"addr add {SERVER6}/64 dev eth0 nodad", "route add default via 198.18.0.1",
+                  f"addr add {SERVER6}/64 dev eth0 nodad", "route add default via 192.0.2.1",
                   "route add default via 2001:db8::1")
 
     def __enter__(self) -> "Lab":
@@ -87,22 +92,28 @@ class Lab:
         n, space = next(self._numbers), self._forwarder(name)
         above, uplink = behind.space if behind else self.spaces["net"], f"up{n}"
         self._connect(space, above, uplink, link)
-        # Not the benchmarking range that the server is in: miniupnpd refuses to work on a reserved address.
-        outside = behind.lan if behind else f"198.20.{n}."
-        wan = f"{outside}{next(behind.host_numbers) if behind else 2}"
-        router = Router(name, space, nat, wan, f"{lan}.{n}.", f"2001:db8:{n}:1::")
+        outside = (f"{behind.lan}{number}" for number in behind.host_numbers) if behind else self._outside_addresses
+        gateway = f"{behind.lan if behind else HOMES}1"
+        router = Router(name, space, nat, Uplink(gateway, outside, None if behind else above, uplink), f"{lan}.{n}.",
+                        f"2001:db8:{n}:1::")
         router.ipv4, router.ipv6 = ipv4, ipv6
-        above.ip(f"link set {uplink} master lan" if behind else f"addr add {outside}1/24 dev {uplink}")
+        above.ip(f"link set {uplink} master lan" if behind else f"addr add {gateway}/32 dev {uplink}")
         space.ip("link add lan up address 02:00:00:00:00:01 type bridge mcast_snooping 0",
-                 f"addr add {router.lan}1/24 dev lan", f"addr add {wan}/24 dev wan",
-                 f"route add default via {outside}1")
+                 f"addr add {router.lan}1/24 dev lan")
+        router.take_address(next(outside))
         if ipv6:
             above.ip(f"addr add 2001:db8:{n}::1/64 dev {uplink} nodad",
                      f"route add {router.lan6}/64 via 2001:db8:{n}::2")
             space.ip(f"addr add 2001:db8:{n}::2/64 dev wan nodad", f"addr add {router.lan6}1/64 dev lan nodad",
                      f"route add default via 2001:db8:{n}::1")
-        router.load_rules()
         return router
+
+    def data_centre(self, name: str, gateway: str, gateway6: str, link: Link | None = None) -> None:
+        """A machine with no NAT on a /24 and a /64 of its own. Give its device `wan` addresses there."""
+        space, net = self.machine(name), self.spaces["net"]
+        self._connect(space, net, name, link)
+        net.ip(f"addr add {gateway}/24 dev {name}", f"addr add {gateway6}/64 dev {name} nodad")
+        space.ip(*(f"route add default via {each} dev wan onlink" for each in (gateway, gateway6)))
 
     def _connect(self, router: Namespace, above: Namespace, uplink: str, link: Link | None) -> None:
         if not link:
@@ -136,7 +147,8 @@ class Lab:
 
     def start(self, name: str, *argv: object, env: Mapping[str, object] = {}) -> Process:
         words = [str(word) for word in argv]
-        variables = {"PATH": os.environ["PATH"], "HOME": self.dir / name, "LANG": "C.UTF-8", **env}
+        variables = {"PATH": os.environ["PATH"], "HOME": self.dir / name, "LANG": "C.UTF-8",
+                     "PORTHOLE_DHT": DHT_CONTACTS, **env}
         label = f"{name}: {' '.join([Path(words[0]).name, *words[1:]])}"
         with self.inside(name):
             process = Process(label, words, {key: str(value) for key, value in variables.items()}, self.dir / name)

@@ -1,5 +1,6 @@
 """A home's or a carrier's router: a real kernel NAT and firewall, and the mishaps that befall it."""
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from netns import Namespace
@@ -29,14 +30,32 @@ class Link:
     jitter_ms: float = 0  # each packet is up to this early or late, and so may overtake others
 
 
+@dataclass(frozen=True)
+class Uplink:
+    """Where a router gets its outside address."""
+    gateway: str
+    addresses: Iterator[str]
+    internet: Namespace | None  # which needs a route to each address; None behind another router
+    device: str  # the internet's end of the line
+
+
 class Router:
     """Its devices are `wan` and `lan`. It does no hairpinning. `lan` and `lan6` are prefixes, such as "192.168.1."."""
 
-    def __init__(self, name: str, space: Namespace, nat: str, wan: str, lan: str, lan6: str) -> None:
-        self.name, self.space, self.nat, self.wan, self.lan, self.lan6 = name, space, nat, wan, lan, lan6
+    def __init__(self, name: str, space: Namespace, nat: str, uplink: Uplink, lan: str, lan6: str) -> None:
+        self.name, self.space, self.nat, self.wan, self.lan, self.lan6 = name, space, nat, "", lan, lan6
+        self.uplink = uplink
         self.address, self.address6 = f"{lan}10", f"{lan6}10"  # of its first host
         self.ipv4, self.ipv6 = True, False
         self.host_numbers = itertools.count(10)
+
+    def take_address(self, wan: str) -> None:
+        old, self.wan = self.wan, wan
+        self.space.ip(*[f"addr del {old}/32 dev wan"] * bool(old), f"addr add {wan}/32 dev wan",
+                      f"route replace default via {self.uplink.gateway} dev wan onlink")
+        if self.uplink.internet:
+            self.uplink.internet.ip(f"route add {wan}/32 dev {self.uplink.device}")
+        self.load_rules()
 
     def load_rules(self) -> None:
         unasked = "iifname wan ct state new ct status & dnat == 0 meta l4proto != ipv6-icmp drop"
@@ -96,11 +115,7 @@ class Router:
 
     def change_address(self) -> None:
         """The provider hands out a new outside address. The hosts inside see no change."""
-        old, (network, last) = self.wan, self.wan.rsplit(".", 1)
-        self.wan = f"{network}.{int(last) + 1}"
-        self.space.ip(f"addr del {old}/24 dev wan", f"addr add {self.wan}/24 dev wan",
-                      f"route replace default via {network}.1")
-        self.load_rules()
+        self.take_address(next(self.uplink.addresses))
         self.reboot()
 
     def entries(self) -> int:

@@ -1,7 +1,7 @@
 """Other people's servers that Porthole talks to, as Debian ships them."""
 import re
 
-from lab import SERVER, SERVER6, SERVER_ALT, Lab
+from lab import HOMES, SERVER, SERVER6, SERVER_ALT, Lab
 from process import Process, until
 from router import Router
 
@@ -14,7 +14,12 @@ def await_port(lab: Lab, machine: str, protocol: str, port: int) -> None:
 
 
 def miniupnpd(lab: Lab, router: Router, upnp: bool = True, natpmp: bool = True) -> Process:
-    """Lets a router's hosts map ports. Each start begins with no mappings, as after a reboot."""
+    """Lets a router's hosts map ports. Each start begins with no mappings, as after a reboot.
+
+    miniupnpd refuses to work on an address that is set aside, so a router on the lab's internet gets another `wan`.
+    """
+    if router.wan.startswith(HOMES):
+        router.take_address(router.wan.replace(HOMES, "198.20.0."))
     router.space.nft("""
         table inet upnp; delete table inet upnp
         table inet upnp {

@@ -12,6 +12,7 @@ typedef struct {
     bool port_mapping;
     bool port_search; /* against a NAT that picks ports at random */
     const char *stun; /* "host" or "host:port", or NULL */
+    char dht[512];    /* the DHT's first contacts, as "host:port,..."; "off"; or empty for the built-in ones */
 } ph_path_options;
 
 /* The relay's reliable form, as in room_client.h. Any carrier of packets will do, and then needs only `send`. */

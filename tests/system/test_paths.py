@@ -159,7 +159,7 @@ def test_probing_never_fills_the_router(lab, porthole):
     home = lab.home("a")
     porthole.serve()
     lab.home("b", "random")
-    home.drop("iifname wan meta l4proto udp ip saddr 198.20.0.0/16")
+    home.drop("iifname wan meta l4proto udp ip saddr 198.51.100.0/24")
     session = Session(porthole)
     for name in "cde":
         lab.home(name, "random")

@@ -30,10 +30,12 @@ TEST(addresses_as_typed) {
 }
 
 TEST(only_what_strangers_can_reach_is_public) {
-    static const char *const public[] = {"9.255.0.1", "172.32.0.1", "100.128.0.1", "2001:db8::1"};
+    static const char *const public[] = {"9.255.0.1", "172.32.0.1", "100.128.0.1",
+                                         "192.0.2.1", "198.20.0.1", "2001:db8::1"};
     static const char *const others[] = {
-        "0.0.0.0",   "127.3.0.1",       "10.0.0.1", "172.31.0.1", "192.168.0.1", "169.254.0.1", "100.127.0.1",
-        "224.0.0.1", "255.255.255.255", "::",       "::1",        "fe80::1",     "fd00::1",     "ff02::1"};
+        "0.0.0.0",     "127.3.0.1", "10.0.0.1",        "172.31.0.1", "192.168.0.1",  "169.254.0.1",
+        "100.127.0.1", "224.0.0.1", "255.255.255.255", "::",         "::1",          "fe80::1",
+        "fd00::1",     "ff02::1",   "192.0.0.4",       "198.18.0.1", "198.19.255.1", "240.0.0.1"};
     for (size_t i = 0; i < PH_COUNT(public) + PH_COUNT(others); i++) {
         ph_addr addr = parsed(i < PH_COUNT(public) ? public[i] : others[i - PH_COUNT(public)]);
         assert_int_equal(ph_addr_is_public(&addr), i < PH_COUNT(public));
