@@ -10,3 +10,5 @@ bool ph_terminal_is(ph_standard_stream stream);
 /* What has been typed, without waiting, and without changing standard input for the other programs that share it.
  * Returns the number of bytes, which may be 0, or -1 if no more will ever come. */
 int ph_terminal_read(char *out, size_t room);
+/* Whether what is typed is shown. */
+void ph_terminal_set_echo(bool shown);

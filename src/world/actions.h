@@ -20,9 +20,10 @@ typedef struct {
     ph_action_kind kind;
     const char *world, *version; /* as people type them; see world/lookup.h */
     const char *folder, *who;
-    uint8_t role;           /* PH_GRANT_* */
-    bool replace;           /* see ph_restore_options.replace_as */
-    uint64_t history_bytes; /* the budget for old versions */
+    const char *const *excludes; /* as in ph_snapshot_options */
+    uint8_t role;                /* PH_GRANT_* */
+    bool replace;                /* see ph_restore_options.replace_as */
+    uint64_t history_bytes;      /* the budget for old versions */
 } ph_action;
 
 /* Copies the action and its strings. The result, with which it can be cancelled, is valid until it completes. */

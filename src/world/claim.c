@@ -8,7 +8,8 @@
 #include "world/history.h"
 #include "world/install.h"
 
-/* Under each save's real path: a format, which folder that was, and its marker. */
+/* Under each save's real path: a format, which folder that was, whether it has had a marker of format 1, and its
+ * marker. */
 #define KIND "save"
 enum { FORMAT = 1 };
 
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     char *path;
     folder_id id;
+    bool had_format_1;
     ph_marker marker;
 } sighting;
 
@@ -44,6 +46,7 @@ static bool decode(sighting *found, ph_bytes value) {
     found->id.device = ph_read_be(&reader, 8);
     found->id.inode = ph_read_be(&reader, 8);
     found->id.created_ns = ph_read_be(&reader, 8);
+    found->had_format_1 = ph_read_be(&reader, 1);
     return known && !ph_marker_decode(&found->marker, (ph_bytes){reader.data, reader.len}, "", NULL);
 }
 
@@ -66,8 +69,11 @@ int ph_claim_remember(ph_store *store, const char *real_path, const ph_marker *m
     ph_buf_put_be(&value, 8, id.device);
     ph_buf_put_be(&value, 8, id.inode);
     ph_buf_put_be(&value, 8, id.created_ns);
+    sighting last;
+    bool was_seen = !ph_record_get(store, &marker->world.id, KIND, ph_text_bytes(real_path), &kept, NULL) &&
+                    decode(&last, ph_buf_bytes(&kept));
+    ph_buf_put_be(&value, 1, marker->was_format_1 || (was_seen && last.had_format_1));
     ph_marker_encode(&value, marker);
-    ph_record_get(store, &marker->world.id, KIND, ph_text_bytes(real_path), &kept, NULL);
     int status = ph_db_begin(store, error);
     if (!status && !ph_bytes_equal(ph_buf_bytes(&kept), ph_buf_bytes(&value)) &&
         !(status = forget_path(store, real_path, error)))
@@ -192,6 +198,17 @@ static bool still_holds(const claiming *self, const char *path, bool was_seen) {
                   : ph_hash_equal(&there.world.id, &self->marker->world.id);
 }
 
+/* Not if its play was made on another computer. One from before saves were remembered may be the original itself. */
+static bool may_be_copy_of(const claiming *self, const sighting *other) {
+    const ph_marker *marker = self->marker;
+    ph_version base;
+    if (marker->has_base && ph_history_get(self->store, &marker->base.id, &base, NULL))
+        return false;
+    return !marker->was_format_1 ||
+           (other->had_format_1 && (strcmp(ph_path_name(self->save->path), marker->world.name) != 0 ||
+                                    strcmp(ph_path_name(other->path), marker->world.name) == 0));
+}
+
 /* For a save whose world has been seen elsewhere: the place that it was moved from, or that it is a copy of. */
 static void find_source(const claiming *self, const sightings *all, const sighting **moved, const sighting **original) {
     folder_id id = id_at(self->save->path);
@@ -205,7 +222,7 @@ static void find_source(const claiming *self, const sightings *all, const sighti
         if (!still_holds(self, each->path, true)) {
             if (ph_hash_equal(&each->marker.base.id, &self->marker->base.id))
                 *moved = each; /* to another disk */
-        } else if (!could_be_source) {
+        } else if (!could_be_source && may_be_copy_of(self, each)) {
             could_be_source = follows(self->store, &each->marker, self->marker);
             *original = each;
         }
@@ -217,8 +234,9 @@ static void find_source(const claiming *self, const sightings *all, const sighti
 static char *unseen_original(const claiming *self) {
     char *parent = ph_path_parent(self->save->path), *path = ph_path_join(parent, self->marker->world.name);
     free(parent);
-    if (ph_path_is_safe_name(ph_text_bytes(self->marker->world.name)) && still_holds(self, path, false) &&
-        !same_folder(id_at(path), id_at(self->save->path)))
+    sighting seen;
+    if (ph_path_is_safe_name(ph_text_bytes(self->marker->world.name)) && !recall(self->store, path, &seen) &&
+        still_holds(self, path, false) && !same_folder(id_at(path), id_at(self->save->path)))
         return path;
     free(path);
     return NULL;
@@ -229,7 +247,7 @@ static int place_newcomer(const claiming *self, ph_error *error) {
     const sighting *moved = NULL, *original = NULL;
     int status = ph_record_each(self->store, &self->marker->world.id, KIND, collect, &all, error);
     find_source(self, &all, &moved, &original);
-    char *unseen = all.count ? NULL : unseen_original(self);
+    char *unseen = original || moved ? NULL : unseen_original(self);
     if (!status && !self->options->world && (original || unseen)) {
         ph_world copied = self->marker->world;
         tell(self, PH_CLAIM_COPY, &copied, original ? original->path : unseen);

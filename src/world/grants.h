@@ -13,19 +13,23 @@ typedef struct {
     uint8_t role;
     int64_t version;
     bool by_owner;
+    bool passes_on; /* it makes its subject the owner */
     size_t len;
     uint8_t bytes[PH_GRANT_MAX_BYTES];
 } ph_grant_entry;
 
-/* The last grant for each subject. Set the first three members; the rest starts as zero. */
+/* The grants that passed the world on, in their order, and then the last other grant for each subject. Set the first
+ * three members; the rest starts as zero. */
 typedef struct {
     ph_hash world;
-    ph_node_id owner;
+    ph_node_id owner; /* the first */
     uint8_t owner_key[PH_KEY_BYTES];
     ph_grant_entry *entries;
     size_t count;
+    bool is_room; /* only a room's world can be passed on */
 } ph_grants;
 
+/* For a room. */
 ph_grants ph_grants_of(const ph_world *world);
 void ph_grants_free(ph_grants *grants);
 
@@ -39,7 +43,10 @@ uint8_t ph_grants_role(const ph_grants *grants, const ph_node_id *id, const uint
  * may not. Those with no grant have that of ph_everyone, and with none there either they may host. */
 extern const uint8_t ph_everyone[PH_KEY_BYTES];
 uint8_t ph_grants_room_role(const ph_grants *grants, const uint8_t key[PH_KEY_BYTES]);
-/* Signs a grant that replaces the key's last one, and applies it. NULL if the key is the owner's or the table full. */
+/* The key of whoever owns the world now. */
+const uint8_t *ph_grants_owner(const ph_grants *grants);
+/* With PH_GRANT_OWNER, passes the world on; what the old owner granted stands. Else signs a grant that replaces the
+ * key's last one, and applies it. NULL if the key is the owner's or the table full. */
 const ph_grant_entry *ph_grants_issue(ph_grants *grants, const ph_keypair *owner, const uint8_t key[PH_KEY_BYTES],
                                       uint8_t role, uint64_t now_ms);
 

@@ -26,6 +26,7 @@ int ph_marker_decode(ph_marker *marker, ph_bytes content, const char *path, ph_e
     bool chosen = format == 1 && ph_read_be(&reader, 1) & FORMAT_1_CHOSEN;
     ph_bytes identity = ph_read_sized(&reader, 2), base = ph_read_sized(&reader, 2);
     marker->has_base = base.len;
+    marker->was_format_1 = format == 1;
     if (format > 1)
         read_format_2(&reader, marker);
     if (sound && !reader.failed && ph_world_decode(&marker->world, identity) &&

@@ -14,6 +14,7 @@ typedef struct {
     ph_hash restored;
     ph_hash adapted; /* the content that `base` was given when it was written here, if that is not its own */
     ph_excludes excludes;
+    bool was_format_1; /* when it was read */
 } ph_marker;
 
 /* `path` is the save's. PH_ERR_NOT_FOUND if it or its marker is missing; PH_ERR_DAMAGED and PH_ERR_TOO_NEW name the

@@ -103,30 +103,42 @@ static int find(ph_store *store, const ph_world *world, const char *who, person 
         ph_text_clean(found->name, sizeof found->name, ph_text_bytes("that key"));
     if (status || matches == 1)
         return status;
-    return ph_fail(
-        error, matches ? PH_ERR_AMBIGUOUS : PH_ERR_NOT_FOUND,
-        "%s \"%s\" has been in the room of %s. `porthole world people WORLD` shows who has, with their keys.",
-        matches ? "More than one" : "Nobody called", who, world->name);
+    return ph_fail_because(error, matches ? PH_ERR_AMBIGUOUS : PH_ERR_NOT_FOUND, "which_person",
+                           "%s \"%s\" has been in the room of %s.", matches ? "More than one" : "Nobody called", who,
+                           world->name);
 }
 
 int ph_people_grant(ph_store *store, const ph_world *world, const ph_keypair *owner, const char *who, uint8_t role,
                     const ph_events *events, ph_error *error) {
-    static const char *const meanings[] = {"is banned. A new key would get back in, so also host with --new-code",
-                                           "may play, but not host", "may play and host"};
-    if (!world->identity.len || memcmp(world->owner, owner->public_key, PH_KEY_BYTES) != 0)
-        return ph_fail(error, PH_ERR_REFUSED, "Only the player who first shared %s can say who may do what.",
-                       world->name);
+    static const char *const meanings[] = {
+        [PH_GRANT_BANNED] = "is banned. A new key would get back in",
+        [PH_GRANT_MEMBER] = "may play, but not host",
+        [PH_GRANT_OPERATOR] = "may play and host",
+        [PH_GRANT_OWNER] = "is now the owner, and alone says who may do what. You may still play and host. The others "
+                           "learn of it when you are next in the room with one of them",
+    };
     ph_grants grants = ph_grants_of(world);
     person p;
-    int status = find(store, world, who, &p, error);
-    if (!status && !(status = ph_grants_load(store, &grants, error))) {
+    int status = ph_grants_load(store, &grants, error);
+    if (!status && (!world->identity.len || memcmp(ph_grants_owner(&grants), owner->public_key, PH_KEY_BYTES) != 0))
+        status = ph_fail(error, PH_ERR_REFUSED,
+                         "Only the owner of %s can say who may do what: the player who first shared it, or to whom it "
+                         "was passed on.",
+                         world->name);
+    if (!status && !(status = find(store, world, who, &p, error)) && role == PH_GRANT_OWNER &&
+        memcmp(p.key, ph_everyone, PH_KEY_BYTES) == 0)
+        status = ph_fail_because(error, PH_ERR_USAGE, "which_person", "A world has one owner. Name a person.");
+    if (!status) {
         const ph_grant_entry *entry = ph_grants_issue(&grants, owner, p.key, role, ph_unix_ms());
         status = entry ? ph_grants_save(store, &grants, entry, error)
                        : ph_fail(error, PH_ERR_REFUSED, "That is your own key, or the world has %d grants already.",
                                  PH_MAX_GRANTS);
     }
+    json_t *fields = status ? NULL : person_json(&grants, &p);
+    if (fields && role == PH_GRANT_BANNED)
+        json_object_set_new(fields, "cause", json_string("banned_key"));
     if (!status)
-        ph_emit(events, "granted", person_json(&grants, &p), "In %s, %s %s.", world->name, p.name, meanings[role]);
+        ph_emit(events, "granted", fields, "In %s, %s %s.", world->name, p.name, meanings[role]);
     ph_grants_free(&grants);
     return status;
 }

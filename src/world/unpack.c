@@ -7,6 +7,7 @@
 #include "world/archive.h"
 #include "world/extras.h"
 #include "world/install.h"
+#include "world/new_save.h"
 #include "world/save_use.h"
 #include "world/substitutes.h"
 
@@ -174,16 +175,6 @@ static int make_staging(ph_unpacker *self, char *path) {
     return cause;
 }
 
-static int make_holder(ph_unpacker *self, const char *folder, ph_error *error) {
-    for (char *above = ph_strdup(folder);; above = ph_path_parent(self->made = above)) {
-        if (ph_fs_exists(above) || (self->made && strcmp(above, self->made) == 0)) {
-            free(above);
-            return ph_folder_make(folder, error);
-        }
-        free(self->made);
-    }
-}
-
 /* Beside the folder if possible, since only from there can it take the folder's place at one instant. */
 static int place_staging(ph_unpacker *self, const char *parent, ph_error *error) {
     const ph_save *save = &self->save;
@@ -216,7 +207,7 @@ int ph_unpacker_new_for(ph_unpacker **unpacker, const ph_save *save, ph_error *e
     self->findings.excludes = &self->extras.excludes;
     char *parent = ph_path_parent(save->path);
     int status = ph_install_recover(save, error);
-    if (!status && !(status = make_holder(self, parent, error)))
+    if (!status && !(status = ph_save_make(parent, &self->made, error)))
         status = place_staging(self, parent, error);
     free(parent);
     return status;
@@ -230,28 +221,14 @@ int ph_unpacker_new(ph_unpacker **unpacker, const char *target, ph_error *error)
     return status;
 }
 
-/* Only while they are empty: somebody else may have put something there. */
-static void remove_made_folders(const ph_unpacker *self) {
-    char *folder = ph_path_parent(self->save.path);
-    while (ph_path_is_inside(folder, self->made) && (!ph_fs_exists(folder) || ph_fs_remove(folder) == 0)) {
-        char *above = ph_path_parent(folder);
-        bool is_top = strcmp(above, folder) == 0;
-        free(folder);
-        folder = above;
-        if (is_top)
-            break;
-    }
-    free(folder);
-}
-
 void ph_unpacker_free(ph_unpacker *unpacker) {
     if (!unpacker)
         return;
     ph_fs_close(unpacker->file);
     if (unpacker->has_staging)
         ph_fs_remove_tree(unpacker->staging);
-    if (unpacker->made && !unpacker->installed)
-        remove_made_folders(unpacker);
+    if (!unpacker->installed)
+        ph_save_unmake(unpacker->save.path, unpacker->made);
     ph_archive_reader_free(unpacker->reader);
     ph_extras_free(&unpacker->extras);
     ph_path_map_free(&unpacker->folders);

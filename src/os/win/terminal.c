@@ -61,3 +61,10 @@ int ph_terminal_read(char *out, size_t room) {
     WakeConditionVariable(&taken);
     return result;
 }
+
+void ph_terminal_set_echo(bool shown) {
+    HANDLE input = GetStdHandle(STD_INPUT_HANDLE);
+    DWORD mode;
+    if (GetConsoleMode(input, &mode))
+        SetConsoleMode(input, shown ? mode | ENABLE_ECHO_INPUT : mode & ~(DWORD)ENABLE_ECHO_INPUT);
+}
