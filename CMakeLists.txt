@@ -62,7 +62,7 @@ set_source_files_properties(src/nodera/services.c PROPERTIES COMPILE_DEFINITIONS
 target_include_directories(porthole_core PUBLIC src ${CMAKE_BINARY_DIR}/generated)
 target_link_libraries(porthole_core PUBLIC libraries)
 if(WIN32) # its headers would otherwise be most of the work on each file
-    target_precompile_headers(porthole_core PRIVATE <uv.h>)
+    target_precompile_headers(porthole_core PRIVATE ${PROJECT_SOURCE_DIR}/src/os/win/prelude.h)
 endif()
 
 add_executable(porthole src/cli/main.c)

@@ -162,6 +162,8 @@ uv_file ph_fs_open(const char *path, ph_fs_mode mode) {
         return UV_ELOOP; /* Windows has no such flag */
     attempt a = begin(flags[mode] & UV_FS_O_CREAT ? PH_FS_CALL_CREATE : PH_FS_CALL_OPEN, path, NULL);
     TRY(a, uv_fs_open(NULL, &a.request, a.path, flags[mode], mode == PH_FS_CREATE ? 0666 : 0600, NULL));
+    if (a.result >= 0 && mode == PH_FS_CREATE_PRIVATE)
+        ph_native_make_private(a.path);
     return end(&a);
 }
 
@@ -233,6 +235,8 @@ int ph_fs_sync(uv_file file) {
 int ph_fs_make_folder(const char *path, bool is_private) {
     attempt a = begin(PH_FS_CALL_CREATE, path, NULL);
     TRY(a, uv_fs_mkdir(NULL, &a.request, a.path, is_private ? 0700 : 0777, NULL));
+    if (!a.result && is_private)
+        ph_native_make_private(a.path);
     return end(&a);
 }
 

@@ -12,6 +12,8 @@ char *ph_native_path(const char *path PH_UNUSED) {
     return NULL;
 }
 
+void ph_native_make_private(const char *path PH_UNUSED) {}
+
 int ph_native_exchange(const char *a, const char *b) {
     return syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, EXCHANGE) ? -errno : 0;
 }

@@ -6,7 +6,6 @@
  * shared lock into an exclusive one, so every change is made while holding one more byte, the gate. */
 #define GATE (1ULL << 61)
 #define FIRST_SLOT (GATE + 1)
-#define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
 struct ph_file_lock {
     HANDLE file;
@@ -26,7 +25,8 @@ static bool unlock_byte(HANDLE file, uint64_t offset) {
 }
 
 int ph_file_lock_open(ph_file_lock **lock, const char *path, bool create) {
-    HANDLE file = ph_win_open(path, GENERIC_READ | GENERIC_WRITE, SHARE_ALL, create ? OPEN_ALWAYS : OPEN_EXISTING);
+    HANDLE file =
+        ph_win_open(path, GENERIC_READ | GENERIC_WRITE, PH_WIN_SHARE_ALL, create ? OPEN_ALWAYS : OPEN_EXISTING, 0);
     *lock = NULL;
     if (file == INVALID_HANDLE_VALUE)
         return ph_win_cause();
@@ -61,7 +61,7 @@ void ph_file_lock_release(ph_file_lock *lock, uint64_t slot) {
 
 /* Keeping a file to oneself is Windows' other way of locking it. */
 bool ph_file_is_locked(const char *path) {
-    HANDLE file = ph_win_open(path, GENERIC_READ, SHARE_ALL, OPEN_EXISTING);
+    HANDLE file = ph_win_open(path, GENERIC_READ, PH_WIN_SHARE_ALL, OPEN_EXISTING, 0);
     if (file == INVALID_HANDLE_VALUE)
         return GetLastError() == ERROR_SHARING_VIOLATION;
     bool was_free =

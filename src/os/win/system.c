@@ -34,10 +34,10 @@ const wchar_t *ph_win_program(void) {
     return program;
 }
 
-HANDLE ph_win_open(const char *path, DWORD access, DWORD sharing, DWORD disposition) {
+HANDLE ph_win_open(const char *path, DWORD access, DWORD sharing, DWORD disposition, DWORD flags) {
     char *native = ph_native_path(path);
     wchar_t *wide = ph_win_wide(native ? native : path);
-    HANDLE file = CreateFileW(wide, access, sharing, NULL, disposition, FILE_ATTRIBUTE_NORMAL, NULL);
+    HANDLE file = CreateFileW(wide, access, sharing, NULL, disposition, flags, NULL);
     DWORD cause = GetLastError();
     free(wide);
     free(native);
@@ -45,12 +45,7 @@ HANDLE ph_win_open(const char *path, DWORD access, DWORD sharing, DWORD disposit
     return file;
 }
 
-typedef union {
-    TOKEN_USER user;
-    uint8_t space[sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE];
-} account;
-
-static bool account_of(HANDLE process, account *found) {
+bool ph_win_account_of(HANDLE process, ph_win_account *found) {
     HANDLE token;
     if (!OpenProcessToken(process, TOKEN_QUERY, &token))
         return false;
@@ -63,9 +58,9 @@ bool ph_win_process_is_ours(DWORD pid) {
     HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
     if (!process)
         return false;
-    account ours, theirs;
-    bool same = account_of(GetCurrentProcess(), &ours) && account_of(process, &theirs) &&
-                EqualSid(ours.user.User.Sid, theirs.user.User.Sid);
+    ph_win_account ours, theirs;
+    bool same = ph_win_account_of(GetCurrentProcess(), &ours) && ph_win_account_of(process, &theirs) &&
+                EqualSid(ours.token.User.Sid, theirs.token.User.Sid);
     CloseHandle(process);
     return same;
 }

@@ -17,9 +17,16 @@ static inline int ph_win_cause(void) {
     return uv_translate_sys_error((int)GetLastError());
 }
 
-/* Opens an existing file by a path of any length. */
-HANDLE ph_win_open(const char *path, DWORD access, DWORD sharing, DWORD disposition);
+/* CreateFile, for a path of any length. */
+#define PH_WIN_SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
+HANDLE ph_win_open(const char *path, DWORD access, DWORD sharing, DWORD disposition, DWORD flags);
 
+typedef union {
+    TOKEN_USER token;
+    uint8_t space[sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE];
+} ph_win_account;
+
+bool ph_win_account_of(HANDLE process, ph_win_account *found);
 /* Whether the process runs as this user. False where the system does not say. */
 bool ph_win_process_is_ours(DWORD pid);
 
