@@ -53,10 +53,12 @@ def test_there_is_one_daemon_and_ui_brings_it_back_even_after_an_upgrade(lab, po
 
 def test_install_writes_a_unit_that_systemd_accepts(lab, porthole):
     """No systemd runs in the lab, so this reaches as far as the unit, and the advice that follows."""
-    failed = porthole.run("pc", "daemon", "--install", env={"NODERA_TRACKER_ENDPOINTS": 'a"b%c'}, status=1)
+    failed = porthole.run("pc", "daemon", "--install", status=1,
+                          env={"NODERA_TRACKER_ENDPOINTS": 'a"b%c', "XDG_DATA_HOME": lab.dir / "data"})
     assert "porthole ui" in failed.wait("error")["message"]
     unit = lab.dir / "pc/.config/systemd/user/porthole.service"
     assert r'"NODERA_TRACKER_ENDPOINTS=a\x22b%%c"' in unit.read_text()
+    assert f'"XDG_DATA_HOME={lab.dir}/data"' in unit.read_text()
     lab.run("pc", "systemd-analyze", "verify", "--man=no", unit)
     porthole.run("pc", "daemon", "--uninstall")
     assert not unit.exists()

@@ -29,6 +29,16 @@ static void put_quoted(ph_buf *unit, const char *text) {
 
 /* Debian 12's systemd has no growing delay of its own: the limit on starts ends a loop of crashes. A stop
  * has time for both stages of stopping a game, and a hand-over. */
+/* The service must find the same key, worlds and games as the shell that installed it. */
+static bool is_kept(const char *variable) {
+    static const char *const starts[] = {"NODERA_",
+                                         "PORTHOLE_HOME=", "XDG_CONFIG_HOME=", "XDG_DATA_HOME=", "XDG_STATE_HOME="};
+    for (size_t i = 0; i < PH_COUNT(starts); i++)
+        if (strncmp(variable, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
 static void put_unit(ph_buf *unit) {
     char binary[PATH_MAX] = "";
     size_t len = sizeof binary;
@@ -39,7 +49,7 @@ static void put_unit(ph_buf *unit) {
     ph_buf_printf(unit, " daemon\nRestart=on-failure\nRestartSec=5\nRestartSteps=6\nRestartMaxDelaySec=120\n"
                         "KillMode=mixed\nTimeoutStopSec=420\n");
     for (char **each = environ; *each; each++) {
-        if (strncmp(*each, "NODERA_", 7) != 0 && strncmp(*each, "PORTHOLE_HOME=", 14) != 0)
+        if (!is_kept(*each))
             continue;
         ph_buf_printf(unit, "Environment=");
         put_quoted(unit, *each);
