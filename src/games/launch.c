@@ -61,7 +61,7 @@ void ph_program_free(ph_program *program) {
     free(program->runner);
 }
 
-static char *work_folder(const ph_recipe *recipe, const char *path) {
+char *ph_launch_work_folder(const ph_recipe *recipe, const char *path) {
     enum { NAME_BYTES = 8 };
     uint8_t hash[PH_HASH_BYTES];
     char hex[2 * NAME_BYTES + 1];
@@ -121,7 +121,8 @@ static int fill_in(ph_launch *launch, const ph_recipe *recipe, const ph_program 
 }
 
 int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *path, uint16_t port, ph_error *error) {
-    *launch = (ph_launch){.save = path ? ph_game_save_locate(recipe, path) : NULL, .work = work_folder(recipe, path)};
+    *launch = (ph_launch){.save = path ? ph_game_save_locate(recipe, path) : NULL,
+                          .work = ph_launch_work_folder(recipe, path)};
     if (path && !launch->save)
         return ph_fail(error, PH_ERR_NOT_FOUND, "%s holds no save of %s.", path, recipe->title);
     ph_program program;
@@ -129,7 +130,6 @@ int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *pa
     if (!status && program.path)
         status = fill_in(launch, recipe, &program, port, error);
     ph_program_free(&program);
-    ph_launch_discard(recipe, path);
     return status;
 }
 
@@ -140,79 +140,4 @@ void ph_launch_free(ph_launch *launch) {
     free(launch->save);
     free(launch->work);
     *launch = (ph_launch){0};
-}
-
-static void find_written(const ph_recipe *recipe, const char *path, ph_texts *files) {
-    char *work = work_folder(recipe, path);
-    ph_places_find(&recipe->saves_into, (const ph_variable[]){{"work", work}, {0}}, files);
-    free(work);
-}
-
-uint64_t ph_launch_save_stamp(const ph_recipe *recipe, const char *path) {
-    const ph_texts near_top = {(char *[]){"{save}", "{save}/*", "{save}/*/*", NULL}, 3};
-    ph_texts files = {0};
-    if (recipe->saves_into.count)
-        find_written(recipe, path, &files);
-    else
-        ph_places_find(&near_top, (const ph_variable[]){{"save", path}, {0}}, &files);
-    uint64_t stamp = 0;
-    ph_fs_info info;
-    for (size_t i = 0; i < files.count; i++)
-        stamp += ph_fs_stat(files.items[i], &info) == 0 ? info.modified_ns + info.size : 0;
-    ph_texts_free(&files);
-    return stamp;
-}
-
-/* By way of a copy beside it, since the two may be on different disks. */
-static int replace_file(const char *from, const char *to, ph_error *error) {
-    char *folder = ph_path_parent(to), *draft = ph_format("%s/.%s" PH_FILE_DRAFT "saving", folder, ph_path_name(to));
-    ph_fs_remove(draft);
-    int cause = ph_fs_copy_tree(from, draft);
-    uv_file file = cause ? cause : ph_fs_open(draft, PH_FS_UPDATE);
-    cause = file < 0 ? file : ph_fs_sync(file);
-    ph_fs_close(file);
-    if (cause || (cause = ph_fs_rename(draft, to)))
-        ph_fs_remove(draft);
-    else
-        ph_fs_sync_folder(folder);
-    free(draft);
-    free(folder);
-    return cause ? ph_fs_fail(error, cause, "write", to) : 0;
-}
-
-static int collect(const ph_recipe *recipe, const char *path, bool only_if_later, ph_error *error) {
-    ph_texts files = {0};
-    find_written(recipe, path, &files);
-    char *save = files.count ? ph_game_save_locate(recipe, path) : NULL;
-    const char *latest = NULL;
-    ph_fs_info info;
-    uint64_t latest_ns = only_if_later && save && ph_fs_stat(save, &info) == 0 ? info.changed_ns : 0;
-    for (size_t i = 0; save && i < files.count; i++) {
-        if (ph_fs_stat(files.items[i], &info) == 0 && info.size && info.modified_ns > latest_ns) {
-            latest_ns = info.modified_ns;
-            latest = files.items[i];
-        }
-    }
-    int status = latest ? replace_file(latest, save, error) : 0;
-    if (!status)
-        ph_launch_discard(recipe, path);
-    free(save);
-    ph_texts_free(&files);
-    return status;
-}
-
-int ph_launch_collect(const ph_recipe *recipe, const char *path, ph_error *error) {
-    return collect(recipe, path, false, error);
-}
-
-int ph_launch_recover(const ph_recipe *recipe, const char *path, ph_error *error) {
-    return collect(recipe, path, true, error);
-}
-
-void ph_launch_discard(const ph_recipe *recipe, const char *path) {
-    ph_texts files = {0};
-    find_written(recipe, path, &files);
-    for (size_t i = 0; i < files.count; i++)
-        ph_fs_remove(files.items[i]);
-    ph_texts_free(&files);
 }

@@ -1,4 +1,4 @@
-/* Running a game by its recipe: its program, its command line, and where it saves. These calls block. */
+/* Running a game by its recipe: its program and its command line. These calls block. */
 #pragma once
 
 #include "games/recipe.h"
@@ -25,13 +25,5 @@ typedef struct {
 int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *path, uint16_t port, ph_error *error);
 void ph_launch_free(ph_launch *launch);
 
-/* A number that changes while the game writes its save. */
-uint64_t ph_launch_save_stamp(const ph_recipe *recipe, const char *path);
-
-/* Some games cannot save to the file that they loaded. This puts the latest that one wrote (`saves_into`) in that
- * file's place, all at once. Call it while the game is not saving. */
-int ph_launch_collect(const ph_recipe *recipe, const char *path, ph_error *error);
-/* The same for what it wrote after Porthole was killed, unless the file has changed since. */
-int ph_launch_recover(const ph_recipe *recipe, const char *path, ph_error *error);
-/* Drops what it wrote: a game that could not load its save may have saved an empty world. */
-void ph_launch_discard(const ph_recipe *recipe, const char *path);
+/* Its `work`. The caller frees it. */
+char *ph_launch_work_folder(const ph_recipe *recipe, const char *path);

@@ -12,8 +12,9 @@
 #include <ctype.h>
 
 enum {
-    LOOK_EVERY_MS = 500, /* so that a friend can take over as soon as the game has closed the save */
-    OLD_LOCK_BYTES = 8,  /* before 1.16, session.lock holds the time of opening, and is not locked */
+    OLD_SAVING_MS = 5000, /* for a game with no lock to finish saving after its port has closed */
+    LOOK_EVERY_MS = 500,  /* so that a friend can take over as soon as the game has closed the save */
+    OLD_LOCK_BYTES = 8,   /* before 1.16, session.lock holds the time of opening, and is not locked */
 };
 
 struct ph_open_save {
@@ -22,6 +23,8 @@ struct ph_open_save {
     ph_timer *timer;
     ph_open_state state;
     uint16_t port;
+    uint64_t served_ms; /* when the port was last seen open */
+    uv_loop_t *loop;
     void (*changed)(void *context);
     void *context;
 };
@@ -87,11 +90,16 @@ static void look(void *context) {
     ph_open_save *watch = context;
     bool locked = ph_game_save_is_open(watch->folder);
     uint16_t port = find_port(watch, locked);
-    ph_open_state state = port ? PH_OPEN_TO_LAN : locked ? PH_OPEN_ALONE : PH_OPEN_NOT;
-    if (port && watch->port && port != watch->port) { /* closed and opened again between two looks */
-        state = PH_OPEN_NOT;
+    uint64_t now_ms = uv_now(watch->loop);
+    /* The game closes its port first, and then saves. */
+    if (port)
+        watch->served_ms = now_ms;
+    else if (locked ||
+             (watch->port && now_ms - watch->served_ms < OLD_SAVING_MS && was_last_opened_by_old_game(watch->folder)))
+        port = watch->port;
+    if (watch->port && port != watch->port) /* a new port is a new sitting, so this one ends first */
         port = 0;
-    }
+    ph_open_state state = port ? PH_OPEN_TO_LAN : locked ? PH_OPEN_ALONE : PH_OPEN_NOT;
     bool changed = state != watch->state;
     watch->state = state;
     watch->port = port;
@@ -105,7 +113,8 @@ static void on_beacon(void *context, const ph_beacon *world PH_UNUSED, bool is_o
 
 ph_open_save *ph_open_save_new(uv_loop_t *loop, const char *folder, void (*changed)(void *context), void *context) {
     ph_open_save *watch = ph_alloc(sizeof *watch);
-    *watch = (ph_open_save){.folder = ph_strdup(folder),
+    *watch = (ph_open_save){.loop = loop,
+                            .folder = ph_strdup(folder),
                             .timer = ph_timer_new(loop, look, watch),
                             .state = ph_game_save_is_open(folder) ? PH_OPEN_ALONE : PH_OPEN_NOT,
                             .changed = changed,

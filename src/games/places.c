@@ -159,7 +159,7 @@ static void find_one(const char *pattern, const ph_variable *variables, ph_texts
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = ph_path_with_slashes(paths.items[i]);
         ph_fs_info info;
-        if (ph_path_is_absolute(path) && ph_fs_stat(path, &info) == 0 && !ph_texts_have(found, path))
+        if (ph_path_is_absolute(path) && ph_fs_stat(path, &info) == 0)
             ph_texts_add(found, path);
     }
     free(with_slashes);

@@ -9,7 +9,7 @@ typedef struct {
     const char *name, *value;
 } ph_variable;
 
-/* Adds what exists at the patterns, in their order, and once. What one `*` matches is added in falling order of name,
+/* Adds what exists at the patterns, in their order. What one `*` matches is added in falling order of name,
  * so that a later version comes first. `variables` may be NULL. */
 void ph_places_find(const ph_texts *patterns, const ph_variable *variables, ph_texts *found);
 /* Whether a pattern starts at a root, at a place or at one of `variables`. */

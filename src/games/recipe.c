@@ -44,6 +44,7 @@ static const struct key {
     KEY(resume, LIST),
     KEY(saves_into, PLACES),
     KEY(stop, TEXT),
+    KEY(failure, TEXT),
 };
 
 static void *member(ph_recipe *recipe, const struct key *key) {
@@ -133,6 +134,10 @@ ph_shares ph_recipe_shares(const ph_recipe *recipe) {
     for (size_t i = 0; i < recipe->ports.count; i++)
         ph_shares_add(&shares, recipe->ports.items[i], NULL);
     return shares;
+}
+
+bool ph_recipe_shares_parent(const ph_recipe *recipe) {
+    return recipe->recognise.count && recipe->companions.count;
 }
 
 char *ph_recipe_connect_text(const ph_recipe *recipe, const char *address, uint16_t port) {

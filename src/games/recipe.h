@@ -21,7 +21,7 @@ typedef struct {
     ph_texts programs, runners, arguments, fallback_programs, fallback_arguments, environment;
     char *working_folder, *settings_file, *settings;
     ph_texts flush, resume, saves_into;
-    char *stop;
+    char *stop, *failure;
 
     char *fault; /* why the user's file for it cannot be used, or NULL */
 } ph_recipe;
@@ -32,5 +32,7 @@ int ph_recipe_read(ph_recipe *recipe, const char *source, ph_bytes text, const c
 void ph_recipe_free(ph_recipe *recipe);
 
 ph_shares ph_recipe_shares(const ph_recipe *recipe);
+/* Whether folders beside a save belong to it, so that the folder above them all is what is stored. */
+bool ph_recipe_shares_parent(const ph_recipe *recipe);
 /* What the player does to reach the game at that address, or NULL. The caller frees it. */
 char *ph_recipe_connect_text(const ph_recipe *recipe, const char *address, uint16_t port);

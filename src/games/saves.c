@@ -5,6 +5,7 @@
 #include "os/file_lock.h"
 #include "os/fs.h"
 #include "os/fs_path.h"
+#include "world/save.h"
 
 #include <strings.h>
 
@@ -28,13 +29,13 @@ static bool holds(const char *folder, const char *name) {
 
 /* The first name in `recognise` makes a folder a save. The others tell apart the games that share it, and may lie
  * outside it, so a copy need not have them. */
-static bool has_form(const ph_recipe *recipe, const char *path) {
+bool ph_game_save_has_form(const ph_recipe *recipe, const char *path) {
     return (extension_of(recipe, path) && ph_fs_is(path, PH_FS_FILE)) ||
            (recipe->recognise.count && holds(path, recipe->recognise.items[0]));
 }
 
 static size_t signs_of(const ph_recipe *recipe, const char *path) {
-    if (!has_form(recipe, path))
+    if (!ph_game_save_has_form(recipe, path))
         return 0;
     for (size_t i = 1; i < recipe->recognise.count; i++)
         if (!holds(path, recipe->recognise.items[i]))
@@ -114,7 +115,7 @@ static void list_saves(const ph_recipe *recipe, const char *folder, ph_texts *pa
     ph_fs_list(folder, &listing);
     for (size_t i = 0; i < listing.count; i++) {
         char *path = ph_path_join(folder, listing.names[i]);
-        if (*listing.names[i] != '.' && has_form(recipe, path) && !is_companion(recipe, path))
+        if (*listing.names[i] != '.' && ph_game_save_has_form(recipe, path) && !is_companion(recipe, path))
             ph_texts_add(paths, path);
         free(path);
     }
@@ -122,7 +123,8 @@ static void list_saves(const ph_recipe *recipe, const char *folder, ph_texts *pa
 }
 
 char *ph_game_save_locate(const ph_recipe *recipe, const char *path) {
-    if (has_form(recipe, path) || (!recipe->recognise.count && !recipe->extensions.count) || ph_fs_is(path, PH_FS_FILE))
+    if (ph_game_save_has_form(recipe, path) || (!recipe->recognise.count && !recipe->extensions.count) ||
+        ph_fs_is(path, PH_FS_FILE))
         return ph_strdup(path);
     ph_texts inside = {0};
     list_saves(recipe, path, &inside);
@@ -133,6 +135,23 @@ char *ph_game_save_locate(const ph_recipe *recipe, const char *path) {
     char *found = ph_strdup_or_null(latest);
     ph_texts_free(&inside);
     return found;
+}
+
+int ph_game_save_drop_strangers(const ph_recipe *recipe, const char *folder, bool *edited, ph_error *error) {
+    ph_fs_listing listing;
+    int cause = ph_fs_list(folder, &listing);
+    for (size_t i = 0; i < listing.count && !cause; i++) {
+        char *path = ph_path_join(folder, listing.names[i]);
+        bool belongs =
+            ph_fs_is(path, PH_FS_FOLDER) && (ph_game_save_has_form(recipe, path) || is_companion(recipe, path));
+        if (!belongs && strncmp(listing.names[i], PH_MARKER_NAME, strlen(PH_MARKER_NAME)) != 0) {
+            cause = ph_fs_remove_tree(path);
+            *edited = true;
+        }
+        free(path);
+    }
+    ph_fs_listing_free(&listing);
+    return cause ? ph_fs_fail(error, cause, "write", folder) : 0;
 }
 
 static void add_save(ph_game_saves *saves, const ph_recipe *recipe, const char *path) {

@@ -21,6 +21,11 @@ typedef struct {
 void ph_game_saves_find(ph_game_saves *saves, const ph_game_catalog *catalog);
 void ph_game_saves_free(ph_game_saves *saves);
 
+/* Whether it has the form of that game's saves, wherever it lies. */
+bool ph_game_save_has_form(const ph_recipe *recipe, const char *path);
+/* For a recipe that shares the folder above its saves: removes all but saves from a friend's version of that folder.
+ * The server's program and plugins lie there. */
+int ph_game_save_drop_strangers(const ph_recipe *recipe, const char *folder, bool *edited, ph_error *error);
 /* The recipe that knows the most about the save at `path`; NULL if none knows it. */
 const ph_recipe *ph_game_save_recognise(const ph_game_catalog *catalog, const char *path);
 /* The game's save at `path`: that itself, or else the latest in that folder, as with a copy of a save that is one

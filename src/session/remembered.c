@@ -26,8 +26,9 @@ int ph_remembered_put(ph_store *store, const ph_hash *world, const json_t *recor
     json_t *whole = json_deep_copy(record);
     json_object_set_new(whole, "format", json_integer(FORMAT));
     json_object_set_new(whole, "used_ms", json_integer((json_int_t)ph_unix_ms()));
-    char *text = ph_must_have(json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS));
-    int status = ph_record_put(store, world, PH_REMEMBERED_KIND, no_key, ph_text_bytes(text), error);
+    char *text = json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS); /* fails for a path that is not UTF-8 */
+    int status = text ? ph_record_put(store, world, PH_REMEMBERED_KIND, no_key, ph_text_bytes(text), error)
+                      : ph_record_delete(store, world, PH_REMEMBERED_KIND, no_key, error);
     free(text);
     json_decref(whole);
     return status;
@@ -46,8 +47,8 @@ static json_t *invite_of(ph_store *store, const ph_hash *world) {
 
 json_t *ph_remembered_describe(ph_store *store, const ph_hash *world) {
     json_t *record = ph_remembered_get(store, world, NULL);
-    json_t *fields = json_pack("{sO? so sO? sO? sO?}", "folder", json_object_get(record, "world"), "invite",
-                               invite_of(store, world), "game", json_object_get(record, "game"), "can_host",
+    json_t *fields = json_pack("{sO? so sO? sO? sO?}", "folder", json_object_get(record, "folder"), "invite",
+                               invite_of(store, world), "game", json_object_get(record, "recipe"), "can_host",
                                json_object_get(record, "can_host"), "used_ms", json_object_get(record, "used_ms"));
     json_decref(record);
     return fields;

@@ -1,6 +1,7 @@
 /* How each world was last hosted or joined here. These calls block; see world/store.h.
  *
- * A record is a JSON object with `format`, `invite`, `used_ms`, and the user's choices as session/plan.h lists them. */
+ * A record is a JSON object with the user's choices as session/plan.h lists them, and `format`, `used_ms`, and what
+ * they came to: `folder`, `recipe` and `invite`. */
 #pragma once
 
 #include "world/store.h"

@@ -1,6 +1,7 @@
 #include "games/launch.h"
 #include "games/places.h"
 #include "games/saves.h"
+#include "games/saving.h"
 #include "os/fs.h"
 #include "os/fs_path.h"
 #include "support/scratch.h"
@@ -145,17 +146,17 @@ TEST(what_the_game_saved_elsewhere_takes_the_files_place) {
     write_text("copy/town.sav", "monday");
     const ph_recipe *recipe = recipe_of("openttd");
     assert_int_equal(ph_launch_prepare(&launch, recipe, at("copy"), 1, NULL), 0);
-    uint64_t stamp = ph_launch_save_stamp(recipe, at("copy"));
+    uint64_t stamp = ph_saving_stamp(recipe, at("copy"));
     scratch_write(launch.work, "save/porthole.sav", ph_text_bytes("tuesday"));
     ph_fs_set_modified(scratch_text("%s/save/porthole.sav", launch.work), 1000000000);
-    assert_int_not_equal(ph_launch_save_stamp(recipe, at("copy")), stamp);
-    assert_int_equal(ph_launch_collect(recipe, at("copy"), NULL), 0);
+    assert_int_not_equal(ph_saving_stamp(recipe, at("copy")), stamp);
+    assert_int_equal(ph_saving_collect(recipe, at("copy"), NULL), 0);
     assert_bytes_equal(scratch_read(home, "copy/town.sav"), ph_text_bytes("tuesday"));
 
     scratch_write(launch.work, "save/porthole.sav", ph_text_bytes("left over from before the file changed"));
     ph_fs_set_modified(scratch_text("%s/save/porthole.sav", launch.work), 2000000000);
     scratch_write(launch.work, "save/autosave/exit.sav", ph_text_bytes(""));
-    assert_int_equal(ph_launch_recover(recipe, at("copy"), NULL), 0);
+    assert_int_equal(ph_saving_recover(recipe, at("copy"), NULL), 0);
     assert_bytes_equal(scratch_read(home, "copy/town.sav"), ph_text_bytes("tuesday"));
     ph_launch_free(&launch);
 }
