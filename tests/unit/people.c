@@ -24,6 +24,35 @@ TEST(grants_past_the_limit_are_refused_and_the_old_ones_can_still_change) {
     ph_grants_free(&grants);
 }
 
+TEST(a_world_is_passed_on_and_back_whatever_the_clocks_say_and_a_newcomer_sees_the_same) {
+    ph_keypair ana, ben;
+    ph_world world;
+    ph_hash cy = key_of(1), di = key_of(2);
+    ph_keypair_from_seed(&ana, (uint8_t[32]){1});
+    ph_keypair_from_seed(&ben, (uint8_t[32]){2});
+    ph_world_found(&world, "Valley", &ana, 1);
+    ph_grants grants = ph_grants_of(&world), newcomer = grants;
+    assert_non_null(ph_grants_issue(&grants, &ana, cy.bytes, PH_GRANT_BANNED, 900));
+    assert_non_null(ph_grants_issue(&grants, &ana, di.bytes, PH_GRANT_BANNED, 900));
+    assert_non_null(ph_grants_issue(&grants, &ana, ph_everyone, PH_GRANT_MEMBER, 900));
+    assert_null(ph_grants_issue(&grants, &ben, ana.public_key, PH_GRANT_OWNER, 900));
+    assert_non_null(ph_grants_issue(&grants, &ana, ben.public_key, PH_GRANT_OWNER, 5));
+    assert_int_equal(ph_grants_room_role(&grants, ana.public_key), PH_GRANT_OPERATOR);
+    assert_null(ph_grants_issue(&grants, &ana, cy.bytes, PH_GRANT_OPERATOR, 9000));
+    assert_null(ph_grants_issue(&grants, &ana, cy.bytes, PH_GRANT_OWNER, 9000));
+    assert_non_null(ph_grants_issue(&grants, &ben, cy.bytes, PH_GRANT_OPERATOR, 1));
+    assert_non_null(ph_grants_issue(&grants, &ben, ana.public_key, PH_GRANT_OWNER, 1));
+    assert_non_null(ph_grants_issue(&grants, &ana, ben.public_key, PH_GRANT_MEMBER, 1));
+    for (size_t i = 0; i < grants.count; i++)
+        assert_non_null(ph_grants_apply(&newcomer, (ph_bytes){grants.entries[i].bytes, grants.entries[i].len}));
+    assert_int_equal(ph_grants_room_role(&newcomer, ana.public_key), PH_GRANT_OWNER);
+    assert_int_equal(ph_grants_room_role(&newcomer, ben.public_key), PH_GRANT_MEMBER);
+    assert_int_equal(ph_grants_room_role(&newcomer, cy.bytes), PH_GRANT_OPERATOR);
+    assert_int_equal(ph_grants_room_role(&newcomer, di.bytes), PH_GRANT_BANNED);
+    ph_grants_free(&grants);
+    ph_grants_free(&newcomer);
+}
+
 static void gather(void *context, json_t *event) {
     json_array_append(context, json_object_get(event, "key"));
 }
@@ -49,6 +78,7 @@ TEST(past_the_limit_the_people_who_were_noted_first_are_forgotten) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(grants_past_the_limit_are_refused_and_the_old_ones_can_still_change),
+        cmocka_unit_test(a_world_is_passed_on_and_back_whatever_the_clocks_say_and_a_newcomer_sees_the_same),
         cmocka_unit_test(past_the_limit_the_people_who_were_noted_first_are_forgotten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
