@@ -4,12 +4,10 @@
 #include "cli/operation.h"
 #include "cli/output.h"
 #include "directory/invite.h"
+#include "os/program.h"
 
-#include <malloc.h>
-#include <signal.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/resource.h>
 
 static bool is_any(const char *word, const char *a, const char *b) {
     return strcmp(word, a) == 0 || strcmp(word, b) == 0;
@@ -121,15 +119,7 @@ static int dispatch(int argc, char **argv, ph_error *error) {
 }
 
 int main(int argc, char **argv) {
-    signal(SIGPIPE, SIG_IGN);
-    /* Left alone, malloc raises both to the largest buffer ever freed, and each thread then keeps that much. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 2 << 20);
-    struct rlimit files; /* each tunnelled connection is a descriptor, and the usual soft limit is 1,024 */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    ph_program_start(argc, argv);
     ph_error error = {0};
     int status = dispatch(argc, argv, &error);
     if (!status)

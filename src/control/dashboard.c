@@ -9,12 +9,10 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/home.h"
-#include "os/socket_table.h"
 
 #include <sodium.h>
 #include <stdio.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
 enum { TOKEN_BYTES = 16, STATE_MS = 1000, KEPT_LOG = 200, MAX_BODY_BYTES = 65536, MAX_CONNECTIONS = 64, IDLE_S = 3600 };
 
@@ -179,11 +177,11 @@ static void handle(void *context, ph_httpd_request *request) {
 }
 
 /* The token passes through a browser's command line, which other users can read. */
-static void on_accepted(void *context, int fd, const ph_addr *peer) {
-    if (ph_socket_table_peer_is_ours(fd))
-        ph_httpd_adopt(((ph_dashboard *)context)->httpd, fd, peer);
+static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *peer) {
+    if (ph_tcp_peer_is_ours(tcp))
+        ph_httpd_adopt(((ph_dashboard *)context)->httpd, tcp, peer);
     else
-        close(fd);
+        ph_tcp_close(tcp);
 }
 
 /* It lasts, so that an open page works again after a restart. */
@@ -204,7 +202,7 @@ static int load_token(ph_dashboard *d, ph_error *error) {
 
 static int listen_on(ph_dashboard *d, uv_loop_t *loop, uint16_t port, ph_error *error) {
     ph_addr addr = ph_addr_loopback(AF_INET, port);
-    return ph_listener_new(loop, &addr, on_accepted, d, &d->listener, error);
+    return ph_listener_open(loop, &addr, on_accepted, d, &d->listener, error);
 }
 
 int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dashboard **opened, ph_error *error) {

@@ -74,11 +74,11 @@ static void dial(void *context) {
     tunnel->local = ph_conn_connect(tunnel->loop, &tunnel->address, 1, NULL, &on_local, tunnel);
 }
 
-static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
+static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *peer PH_UNUSED) {
     ph_frp_tunnel *tunnel = context;
     ph_listener_pause(tunnel->listener, true);
     tunnel->phase = OPEN;
-    tunnel->local = ph_conn_accept(tunnel->loop, fd, &on_local, tunnel);
+    tunnel->local = ph_conn_adopt(tcp, &on_local, tunnel);
     send_frame(tunnel, PH_CNEW_OPEN_WORD, (ph_bytes){0});
 }
 
@@ -138,7 +138,7 @@ int ph_frp_tunnel_new(uv_loop_t *loop, bool hosts, const ph_addr *address, uint6
                               .max_connections = max_connections,
                               .callbacks = callbacks,
                               .context = context};
-    int status = hosts ? 0 : ph_listener_new(loop, address, on_accepted, tunnel, &tunnel->listener, error);
+    int status = hosts ? 0 : ph_listener_open(loop, address, on_accepted, tunnel, &tunnel->listener, error);
     if (status) {
         free(tunnel);
         return status;

@@ -1,94 +1,81 @@
 #include "io/conn.h"
 
+#include "base/queue.h"
 #include "io/dial.h"
 #include "io/resolve.h"
-#include "io/timer.h"
 
-#include <netinet/tcp.h>
-#include <unistd.h>
-
-#define READ_BYTES (64 << 10)
+enum { READ_BYTES = 64 << 10, READS_PER_TURN = 32, MAX_PARTS = 32 };
 
 struct ph_conn {
-    uv_loop_t *loop;
+    uv_timer_t later; /* resumes input, reports a failure, or ends a finish; closing it frees the connection */
     const ph_conn_callbacks *callbacks;
     void *context;
     ph_resolve *resolve;
     ph_dial *dial;
-    uv_tcp_t *tcp;
-    ph_timer *later; /* made on first need: resumes input, reports a failure, or ends a finish */
-    uv_write_t write;
-    uv_shutdown_t shutdown;
-    ph_buf kept, writing, waiting;
+    ph_tcp *tcp;
+    ph_buf kept;
+    ph_queue backlog;
     size_t max_kept_bytes, max_backlog_bytes;
     ph_addr peer;
     int unsent_limit_bytes;
     int status; /* the failure, once there is one */
-    bool told_failure, paused, input_ended, ending, shutting, shut, finishing, closing, delivering;
+    enum { OWNED, FAILED, FINISHING, CLOSED } life;
+    enum { FLOWING, PAUSED, RESUMING } flow;
+    enum { OPEN, ENDING, ENDED } output;
+    bool input_ended, delivering;
 };
 
-static void destroy(ph_conn *conn) {
+static void on_closed(uv_handle_t *handle) {
+    ph_conn *conn = handle->data;
     ph_buf_free(&conn->kept);
-    ph_buf_free(&conn->writing);
-    ph_buf_free(&conn->waiting);
-    free(conn->tcp);
+    ph_queue_free(&conn->backlog);
     free(conn);
 }
 
-static void on_closed(uv_handle_t *handle) {
-    destroy(handle->data);
+static void close_with(ph_conn *conn, void (*close_tcp)(ph_tcp *tcp)) {
+    if (!conn || conn->life == CLOSED)
+        return;
+    conn->life = CLOSED;
+    ph_resolve_close(conn->resolve);
+    ph_dial_close(conn->dial);
+    close_tcp(conn->tcp);
+    conn->tcp = NULL;
+    uv_close((uv_handle_t *)&conn->later, on_closed);
 }
 
 void ph_conn_close(ph_conn *conn) {
-    if (!conn || conn->closing)
-        return;
-    conn->closing = true;
-    ph_resolve_close(conn->resolve);
-    ph_dial_close(conn->dial);
-    ph_timer_close(conn->later);
-    if (conn->tcp)
-        uv_close((uv_handle_t *)conn->tcp, on_closed);
-    else
-        destroy(conn);
-}
-
-static void set_option(ph_conn *conn, int level, int name, const void *value, socklen_t len) {
-    uv_os_fd_t fd;
-    if (conn->tcp && uv_fileno((uv_handle_t *)conn->tcp, &fd) == 0)
-        setsockopt(fd, level, name, value, len);
+    close_with(conn, ph_tcp_close);
 }
 
 void ph_conn_reset(ph_conn *conn) {
-    /* uv_tcp_close_reset refuses a socket that is half-closed. */
-    if (conn)
-        set_option(conn, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
-    ph_conn_close(conn);
+    close_with(conn, ph_tcp_reset);
+}
+
+static bool wants_input(const ph_conn *conn) {
+    return conn->tcp && !conn->status && conn->flow == FLOWING && !conn->input_ended;
+}
+
+static bool has_output(const ph_conn *conn) {
+    return conn->tcp && !conn->status && (conn->backlog.len || conn->output == ENDING);
+}
+
+static void on_ready(void *context, int events);
+
+static void watch(ph_conn *conn) {
+    if (conn->tcp)
+        ph_tcp_watch(conn->tcp, (wants_input(conn) ? PH_TCP_READABLE : 0) | (has_output(conn) ? PH_TCP_WRITABLE : 0),
+                     on_ready, conn);
 }
 
 static void fail(ph_conn *conn, int status) {
-    if (conn->closing || conn->told_failure)
-        return;
     conn->status = status;
-    conn->told_failure = true;
-    if (conn->tcp)
-        uv_read_stop((uv_stream_t *)conn->tcp);
-    if (conn->finishing)
+    watch(conn);
+    if (conn->life == FINISHING) {
         ph_conn_close(conn);
-    else
+    } else if (conn->life == OWNED) {
+        conn->life = FAILED;
         conn->callbacks->failed(conn->context, status);
-}
-
-static void on_later(void *context);
-
-static void call_later(ph_conn *conn, uint64_t delay_ms) {
-    if (!conn->later)
-        conn->later = ph_timer_new(conn->loop, on_later, conn);
-    ph_timer_after(conn->later, delay_ms);
-}
-
-static void fail_later(ph_conn *conn, int status) {
-    conn->status = status;
-    call_later(conn, 0);
+    }
 }
 
 static void deliver(ph_conn *conn, ph_bytes fresh) {
@@ -98,7 +85,7 @@ static void deliver(ph_conn *conn, ph_bytes fresh) {
     conn->delivering = true;
     size_t used = conn->callbacks->input(conn->context, from_kept ? ph_buf_bytes(&conn->kept) : fresh);
     conn->delivering = false;
-    if (conn->closing || conn->finishing)
+    if (conn->life != OWNED)
         return;
     if (!from_kept)
         ph_buf_put(&conn->kept, fresh.data + used, fresh.len - used);
@@ -110,15 +97,10 @@ static void deliver(ph_conn *conn, ph_bytes fresh) {
         fail(conn, UV_ENOBUFS);
 }
 
-static void lend_buffer(uv_handle_t *handle PH_UNUSED, size_t suggested PH_UNUSED, uv_buf_t *buf) {
-    static _Thread_local char shared[READ_BYTES];
-    *buf = uv_buf_init(shared, sizeof shared);
-}
-
 static void on_input_ended(ph_conn *conn) {
     conn->input_ended = true;
-    if (conn->finishing) {
-        if (conn->shut)
+    if (conn->life == FINISHING) {
+        if (conn->output == ENDED)
             ph_conn_close(conn);
     } else if (conn->callbacks->ended) {
         conn->callbacks->ended(conn->context);
@@ -127,147 +109,124 @@ static void on_input_ended(ph_conn *conn) {
     }
 }
 
-static void on_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *buf) {
-    ph_conn *conn = stream->data;
-    if (len == UV_EOF)
-        on_input_ended(conn);
-    else if (len < 0)
-        fail(conn, (int)len);
-    else if (len > 0 && !conn->finishing)
-        deliver(conn, (ph_bytes){(const uint8_t *)buf->base, (size_t)len});
+static void read_input(ph_conn *conn) {
+    static char shared[READ_BYTES];
+    uv_buf_t room = uv_buf_init(shared, sizeof shared);
+    ssize_t len = READ_BYTES;
+    for (int i = 0; i < READS_PER_TURN && len == READ_BYTES && wants_input(conn); i++) {
+        len = ph_tcp_read(conn->tcp, &room, 1);
+        if (len == 0)
+            on_input_ended(conn);
+        else if (len < 0 && len != UV_EAGAIN)
+            fail(conn, (int)len);
+        else if (len > 0 && conn->life == OWNED)
+            deliver(conn, (ph_bytes){(const uint8_t *)shared, (size_t)len});
+    }
 }
 
-static void start_reading(ph_conn *conn) {
-    if (!conn->tcp || conn->closing || conn->paused || conn->input_ended || conn->status)
+/* 0 once all is with the kernel, the end included. */
+static int flush(ph_conn *conn) {
+    struct iovec parts[MAX_PARTS];
+    for (size_t count; (count = ph_queue_peek(&conn->backlog, 0, parts, MAX_PARTS));) {
+        ssize_t wrote = ph_tcp_write(conn->tcp, (uv_buf_t *)parts, count);
+        if (wrote < 0)
+            return (int)wrote;
+        ph_queue_consume(&conn->backlog, (size_t)wrote);
+    }
+    ph_queue_free(&conn->backlog);
+    if (conn->output != ENDING)
+        return 0;
+    conn->output = ENDED;
+    return ph_tcp_end(conn->tcp);
+}
+
+static void write_output(ph_conn *conn) {
+    int status = flush(conn);
+    if (status == UV_EAGAIN)
         return;
-    int status = uv_read_start((uv_stream_t *)conn->tcp, lend_buffer, on_read);
-    if (status && status != UV_EALREADY)
-        fail_later(conn, status);
+    if (status)
+        fail(conn, status);
+    else if (conn->life == FINISHING && conn->input_ended)
+        ph_conn_close(conn);
+    else if (conn->life == OWNED && conn->callbacks->drained)
+        conn->callbacks->drained(conn->context);
 }
 
-static void on_later(void *context) {
+static void on_ready(void *context, int events) {
     ph_conn *conn = context;
-    if (conn->finishing) {
+    if (events & PH_TCP_READABLE)
+        read_input(conn);
+    if (events & PH_TCP_WRITABLE && has_output(conn))
+        write_output(conn);
+    watch(conn);
+}
+
+static void on_later(uv_timer_t *timer) {
+    ph_conn *conn = timer->data;
+    if (conn->life == FINISHING) {
         ph_conn_close(conn);
     } else if (conn->status) {
         fail(conn, conn->status);
-    } else if (!conn->paused) {
-        start_reading(conn);
+    } else if (conn->flow == RESUMING) {
+        conn->flow = FLOWING;
         if (conn->kept.len)
             deliver(conn, (ph_bytes){conn->kept.data, 0});
+        watch(conn);
     }
 }
 
 void ph_conn_pause(ph_conn *conn) {
-    conn->paused = true;
-    if (conn->tcp)
-        uv_read_stop((uv_stream_t *)conn->tcp);
+    conn->flow = PAUSED;
+    watch(conn);
 }
 
 void ph_conn_resume(ph_conn *conn) {
-    conn->paused = false;
     /* Kept input must go before an end that is already waiting in the kernel. */
-    if (conn->kept.len || conn->delivering) {
-        uv_read_stop((uv_stream_t *)conn->tcp);
-        call_later(conn, 0);
-    } else {
-        start_reading(conn);
-    }
-}
-
-static void tell_drained(ph_conn *conn) {
-    if (!conn->finishing && !conn->status && conn->callbacks->drained)
-        conn->callbacks->drained(conn->context);
-}
-
-static void on_shut(uv_shutdown_t *request, int status) {
-    ph_conn *conn = request->handle->data;
-    conn->shut = true;
-    if (conn->closing)
-        return;
-    if (status)
-        fail(conn, status);
-    else if (conn->finishing && conn->input_ended)
-        ph_conn_close(conn);
-    else
-        tell_drained(conn);
-}
-
-static void flush(ph_conn *conn);
-
-static void on_written(uv_write_t *request, int status) {
-    ph_conn *conn = request->handle->data;
-    ph_buf_free(&conn->writing);
-    if (conn->closing)
-        return;
-    if (status)
-        fail(conn, status);
-    else if (conn->waiting.len || conn->ending)
-        flush(conn);
-    else
-        tell_drained(conn);
-}
-
-/* One write is with libuv at a time; what comes meanwhile gathers for the next. */
-static void flush(ph_conn *conn) {
-    if (!conn->tcp || conn->writing.len || conn->status)
-        return;
-    int status = 0;
-    if (conn->waiting.len) {
-        conn->writing = conn->waiting;
-        conn->waiting = (ph_buf){0};
-        uv_buf_t buf = uv_buf_init((char *)conn->writing.data, (unsigned)conn->writing.len);
-        status = uv_write(&conn->write, (uv_stream_t *)conn->tcp, &buf, 1, on_written);
-    } else if (conn->ending && !conn->shutting) {
-        conn->shutting = true;
-        status = uv_shutdown(&conn->shutdown, (uv_stream_t *)conn->tcp, on_shut);
-    }
-    if (status)
-        fail_later(conn, status);
+    conn->flow = conn->kept.len || conn->delivering ? RESUMING : FLOWING;
+    /* libuv 1.44 runs a timer that sets itself to 0 again without polling, which would starve the other sockets. */
+    if (conn->flow == RESUMING)
+        uv_timer_start(&conn->later, on_later, conn->delivering && conn->kept.len ? 1 : 0, 0);
+    watch(conn);
 }
 
 size_t ph_conn_backlog(const ph_conn *conn) {
-    return conn->waiting.len + (conn->tcp ? uv_stream_get_write_queue_size((uv_stream_t *)conn->tcp) : 0);
+    return conn->backlog.len;
 }
 
 bool ph_conn_write(ph_conn *conn, ph_bytes bytes) {
-    if (conn->status || conn->ending || bytes.len == 0)
+    if (conn->status || conn->output != OPEN || bytes.len == 0)
         return true;
-    if (ph_conn_backlog(conn) + bytes.len > conn->max_backlog_bytes)
+    if (conn->backlog.len + bytes.len > conn->max_backlog_bytes)
         return false;
-    size_t sent = 0;
-    if (conn->tcp && !conn->writing.len && !conn->waiting.len) {
-        uv_buf_t buf = uv_buf_init((char *)bytes.data, (unsigned)bytes.len);
-        int result = uv_try_write((uv_stream_t *)conn->tcp, &buf, 1);
-        if (result < 0 && result != UV_EAGAIN) {
-            fail_later(conn, result);
-            return true;
-        }
-        sent = (size_t)PH_MAX(result, 0);
+    uv_buf_t part = uv_buf_init((char *)bytes.data, (unsigned)bytes.len);
+    ssize_t wrote = conn->tcp && !conn->backlog.len ? ph_tcp_write(conn->tcp, &part, 1) : 0;
+    size_t sent = (size_t)PH_MAX(wrote, 0);
+    if (wrote < 0 && wrote != UV_EAGAIN) {
+        conn->status = (int)wrote;
+        uv_timer_start(&conn->later, on_later, 0, 0);
+    } else if (sent < bytes.len) {
+        ph_queue_put(&conn->backlog, bytes.data + sent, bytes.len - sent);
     }
-    if (sent < bytes.len) {
-        ph_buf_put(&conn->waiting, bytes.data + sent, bytes.len - sent);
-        flush(conn);
-    }
+    watch(conn);
     return true;
 }
 
 void ph_conn_end(ph_conn *conn) {
-    conn->ending = true;
-    flush(conn);
+    if (conn->output == OPEN)
+        conn->output = ENDING;
+    watch(conn);
 }
 
 void ph_conn_finish(ph_conn *conn, uint64_t timeout_ms) {
-    if (!conn || conn->closing)
+    if (!conn || conn->life == CLOSED)
         return;
-    if (conn->status || (conn->shut && conn->input_ended)) {
+    if (conn->status || (conn->output == ENDED && conn->input_ended)) {
         ph_conn_close(conn);
         return;
     }
-    conn->finishing = true;
-    conn->paused = false;
-    call_later(conn, timeout_ms);
-    start_reading(conn);
+    conn->life = FINISHING;
+    conn->flow = FLOWING;
+    uv_timer_start(&conn->later, on_later, timeout_ms, 0);
     ph_conn_end(conn);
 }
 
@@ -283,14 +242,13 @@ void ph_conn_limit(ph_conn *conn, size_t max_kept_bytes, size_t max_backlog_byte
 
 void ph_conn_limit_unsent(ph_conn *conn, int bytes) {
     conn->unsent_limit_bytes = bytes;
-    set_option(conn, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &bytes, sizeof bytes);
+    if (conn->tcp)
+        ph_tcp_limit_unsent(conn->tcp, bytes);
 }
 
-static ph_addr address_of(const uv_tcp_t *tcp, int (*get)(const uv_tcp_t *, struct sockaddr *, int *)) {
-    struct sockaddr_storage address;
-    int len = sizeof address;
-    return tcp && get(tcp, (struct sockaddr *)&address, &len) == 0 ? ph_addr_from((struct sockaddr *)&address)
-                                                                   : (ph_addr){0};
+void ph_conn_keep_alive(ph_conn *conn, int idle_s) {
+    if (conn->tcp)
+        ph_tcp_keep_alive(conn->tcp, idle_s);
 }
 
 ph_addr ph_conn_peer(const ph_conn *conn) {
@@ -298,42 +256,37 @@ ph_addr ph_conn_peer(const ph_conn *conn) {
 }
 
 ph_addr ph_conn_local(const ph_conn *conn) {
-    return address_of(conn->tcp, uv_tcp_getsockname);
+    return conn->tcp ? ph_tcp_local(conn->tcp) : (ph_addr){0};
 }
 
 static ph_conn *conn_new(uv_loop_t *loop, const ph_conn_callbacks *callbacks, void *context) {
     ph_conn *conn = ph_alloc(sizeof *conn);
-    conn->loop = loop;
+    uv_timer_init(loop, &conn->later);
+    conn->later.data = conn;
     ph_conn_hand_over(conn, callbacks, context);
     ph_conn_limit(conn, PH_CONN_MAX_KEPT_BYTES, PH_CONN_MAX_BACKLOG_BYTES);
     return conn;
 }
 
-static void attach(ph_conn *conn, uv_tcp_t *tcp) {
+static void attach(ph_conn *conn, ph_tcp *tcp) {
     conn->tcp = tcp;
-    tcp->data = conn;
-    conn->peer = address_of(tcp, uv_tcp_getpeername);
-    uv_tcp_nodelay(tcp, 1);
+    conn->peer = ph_tcp_peer(tcp);
     if (conn->unsent_limit_bytes)
-        ph_conn_limit_unsent(conn, conn->unsent_limit_bytes);
-    start_reading(conn);
-    flush(conn);
+        ph_tcp_limit_unsent(tcp, conn->unsent_limit_bytes);
+    watch(conn);
 }
 
-ph_conn *ph_conn_accept(uv_loop_t *loop, int fd, const ph_conn_callbacks *callbacks, void *context) {
-    ph_conn *conn = conn_new(loop, callbacks, context);
-    uv_tcp_t *tcp = ph_alloc(sizeof *tcp);
-    uv_tcp_init(loop, tcp);
-    int status = uv_tcp_open(tcp, fd);
-    if (status) {
-        close(fd);
-        fail_later(conn, status);
-    }
+ph_conn *ph_conn_adopt(ph_tcp *tcp, const ph_conn_callbacks *callbacks, void *context) {
+    ph_conn *conn = conn_new(ph_tcp_loop(tcp), callbacks, context);
     attach(conn, tcp);
     return conn;
 }
 
-static void on_dialled(void *context, uv_tcp_t *tcp, int status) {
+ph_conn *ph_conn_accept(uv_loop_t *loop, int fd, const ph_conn_callbacks *callbacks, void *context) {
+    return ph_conn_adopt(ph_tcp_adopt(loop, (uv_os_sock_t)fd), callbacks, context);
+}
+
+static void on_dialled(void *context, ph_tcp *tcp, int status) {
     ph_conn *conn = context;
     conn->dial = NULL;
     if (!tcp) {
@@ -341,7 +294,7 @@ static void on_dialled(void *context, uv_tcp_t *tcp, int status) {
         return;
     }
     attach(conn, tcp);
-    if (!conn->finishing && conn->callbacks->connected)
+    if (conn->life == OWNED && conn->callbacks->connected)
         conn->callbacks->connected(conn->context);
 }
 
@@ -358,7 +311,7 @@ static void on_resolved(void *context, const ph_addr *addrs, size_t count, int s
     if (status)
         fail(conn, status);
     else
-        conn->dial = ph_dial_new(conn->loop, addrs, count, NULL, on_dialled, conn);
+        conn->dial = ph_dial_new(conn->later.loop, addrs, count, NULL, on_dialled, conn);
 }
 
 ph_conn *ph_conn_connect_name(uv_loop_t *loop, const char *host, uint16_t port, const ph_conn_callbacks *callbacks,

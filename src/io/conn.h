@@ -1,9 +1,7 @@
-/* A TCP connection with NODELAY. It holds no buffer while it is idle. */
+/* A TCP connection that buffers what cannot be written or used yet. It holds no buffer while it is idle. */
 #pragma once
 
-#include "base/addr.h"
-
-#include <uv.h>
+#include "io/tcp.h"
 
 typedef struct ph_conn ph_conn;
 
@@ -27,6 +25,8 @@ typedef struct {
 
 /* `callbacks` must outlive the connection. Writes made before it is connected wait. */
 /* Takes a socket from a listener. */
+ph_conn *ph_conn_adopt(ph_tcp *tcp, const ph_conn_callbacks *callbacks, void *context);
+/* Unix only: the same for a descriptor. */
 ph_conn *ph_conn_accept(uv_loop_t *loop, int fd, const ph_conn_callbacks *callbacks, void *context);
 /* Races the addresses, as io/dial.h says. `source` may be NULL. The owner sets its own time-out. */
 ph_conn *ph_conn_connect(uv_loop_t *loop, const ph_addr *addrs, size_t count, const ph_addr *source,
@@ -49,6 +49,8 @@ void ph_conn_hand_over(ph_conn *conn, const ph_conn_callbacks *callbacks, void *
 void ph_conn_limit(ph_conn *conn, size_t max_kept_bytes, size_t max_backlog_bytes);
 /* Keeps the kernel from holding more than this unsent, so that a slow reader shows in the backlog and not as lag. */
 void ph_conn_limit_unsent(ph_conn *conn, int bytes);
+/* As in io/tcp.h, once it is connected. */
+void ph_conn_keep_alive(ph_conn *conn, int idle_s);
 
 /* Writes what it can at once and copies the rest. False, with nothing written, if that could take the backlog past its
  * limit. After a failure or ph_conn_end the bytes are discarded. */

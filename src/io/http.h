@@ -1,4 +1,4 @@
-/* One HTTP request with a JSON answer, on the thread pool. */
+/* One HTTP request with a JSON answer. */
 #pragma once
 
 #include <jansson.h>

@@ -1,9 +1,7 @@
 /* An HTTP server on the loop, for sockets that a listener has accepted. */
 #pragma once
 
-#include "base/addr.h"
-
-#include <uv.h>
+#include "io/tcp.h"
 
 typedef struct ph_httpd ph_httpd;
 typedef struct ph_httpd_stream ph_httpd_stream;
@@ -17,7 +15,6 @@ typedef struct {
     ph_bytes body;
     bool too_large; /* the body is left out */
     ph_addr peer;
-    int fd;
 } ph_httpd_request;
 
 typedef struct {
@@ -35,7 +32,7 @@ ph_httpd *ph_httpd_new(uv_loop_t *loop, const ph_httpd_config *config);
 /* End every stream first. What has been written is sent as far as the kernel takes it. NULL is fine. */
 void ph_httpd_close(ph_httpd *httpd);
 /* Takes the socket. */
-void ph_httpd_adopt(ph_httpd *httpd, int fd, const ph_addr *peer);
+void ph_httpd_adopt(ph_httpd *httpd, ph_tcp *tcp, const ph_addr *peer);
 
 /* NULL where there is none. */
 const char *ph_httpd_header(const ph_httpd_request *request, const char *name);

@@ -4,9 +4,8 @@
 
 #include "base/log.h"
 #include "io/timer.h"
+#include "os/thread.h"
 #include "path/router_client.h"
-
-#include <pthread.h>
 
 enum {
     FIRST_ANSWER_MS = 1500,
@@ -58,19 +57,19 @@ static void release(ph_portmap *portmap) {
     free(portmap);
 }
 
-/* Asks unless we are closing, and frees a gateway that gives nothing. */
-static mapping map_through(ph_portmap *portmap, ph_router_client **gateway) {
+/* Asks unless we are closing, and frees a router that gives nothing. */
+static mapping map_through(ph_portmap *portmap, ph_router_client **router) {
     uv_mutex_lock(&portmap->lock);
-    bool wanted = *gateway && !portmap->closing;
+    bool wanted = *router && !portmap->closing;
     portmap->router_knows |= wanted;
     uv_mutex_unlock(&portmap->lock);
     mapping made = {0};
-    if (wanted && (made.lease_s = ph_router_client_map(*gateway, &made.outside))) {
-        made.protocol = ph_router_client_is_upnp(*gateway) ? "UPnP" : "NAT-PMP";
+    if (wanted && (made.lease_s = ph_router_client_map(*router, &made.outside))) {
+        made.protocol = ph_router_client_is_upnp(*router) ? "UPnP" : "NAT-PMP";
         return made;
     }
-    ph_router_client_free(*gateway);
-    *gateway = NULL;
+    ph_router_client_free(*router);
+    *router = NULL;
     uv_mutex_lock(&portmap->lock);
     portmap->router_knows = false;
     if (portmap->closing && !portmap->abandoned)
@@ -79,21 +78,21 @@ static mapping map_through(ph_portmap *portmap, ph_router_client **gateway) {
     return (mapping){0};
 }
 
-static mapping run_round(ph_portmap *portmap, ph_router_client **gateway) {
-    mapping made = map_through(portmap, gateway);
+static mapping run_round(ph_portmap *portmap, ph_router_client **router) {
+    mapping made = map_through(portmap, router);
     for (bool upnp_only = false; !made.protocol; upnp_only = true) {
-        *gateway = ph_router_client_find(portmap->port, portmap->tcp_too, upnp_only);
-        bool last_hope = !*gateway || ph_router_client_is_upnp(*gateway);
-        made = map_through(portmap, gateway);
+        *router = ph_router_client_find(portmap->port, portmap->tcp_too, upnp_only);
+        bool last_hope = !*router || ph_router_client_is_upnp(*router);
+        made = map_through(portmap, router);
         if (last_hope)
             break;
     }
     return made;
 }
 
-static void *run_thread(void *context) {
+static void run_thread(void *context) {
     ph_portmap *portmap = context;
-    ph_router_client *gateway = NULL;
+    ph_router_client *router = NULL;
     uv_mutex_lock(&portmap->lock);
     while (!portmap->closing) {
         if (!portmap->round_wanted) {
@@ -102,7 +101,7 @@ static void *run_thread(void *context) {
         }
         portmap->round_wanted = false;
         uv_mutex_unlock(&portmap->lock);
-        mapping made = run_round(portmap, &gateway);
+        mapping made = run_round(portmap, &router);
         uv_mutex_lock(&portmap->lock);
         portmap->result = made;
         portmap->has_result = true;
@@ -110,9 +109,8 @@ static void *run_thread(void *context) {
             uv_async_send(&portmap->news);
     }
     uv_mutex_unlock(&portmap->lock);
-    map_through(portmap, &gateway); /* closing, so this removes the mapping and says so */
+    map_through(portmap, &router); /* closing, so this removes the mapping and says so */
     release(portmap);
-    return NULL;
 }
 
 static void on_news_closed(uv_handle_t *handle) {
@@ -196,10 +194,7 @@ ph_portmap *ph_portmap_new(uv_loop_t *loop, uint16_t port, bool tcp_too, ph_port
     portmap->news.data = portmap;
     ph_timer_after(portmap->deadline, FIRST_ANSWER_MS);
     start_round(portmap);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, run_thread, portmap) == 0)
-        pthread_detach(thread);
-    else
+    if (!ph_thread_start(run_thread, portmap))
         portmap->owners = 1; /* the deadline will say that there is no mapping */
     return portmap;
 }

@@ -1,12 +1,12 @@
 #include "path/router_client.h"
 
 #include "base/log.h"
+#include "os/socket.h"
 
 #include <miniupnpc/miniupnpc.h>
 #include <miniupnpc/miniwget.h>
 #include <miniupnpc/upnpcommands.h>
 #include <natpmp.h>
-#include <poll.h>
 #include <sodium.h>
 #include <stdio.h>
 
@@ -53,7 +53,7 @@ static bool pmp_ask(const ph_router_client *gateway, int protocol, uint16_t outs
         struct timeval left;
         getnatpmprequesttimeout(&pmp, &left);
         int left_ms = (int)PH_MAX(0, left.tv_sec * 1000 + left.tv_usec / 1000) + 1;
-        if (poll(&(struct pollfd){pmp.s, POLLIN, 0}, 1, left_ms) > 0 || tries > 1)
+        if (ph_socket_await((uv_os_sock_t)pmp.s, left_ms) || tries > 1)
             status = readnatpmpresponseorretry(&pmp, response);
     }
     closenatpmp(&pmp);

@@ -189,12 +189,12 @@ static void sweep(void *context) {
     }
 }
 
-void ph_rooms_adopt(ph_rooms *rooms, int fd) {
+void ph_rooms_adopt(ph_rooms *rooms, ph_tcp *tcp) {
     static const ph_conn_callbacks callbacks = {.input = on_input, .failed = on_failed};
     ph_seat *seat = ph_alloc(sizeof *seat);
     seat->rooms = rooms;
     seat->heard_ms = uv_now(rooms->loop);
-    seat->conn = ph_conn_accept(rooms->loop, fd, &callbacks, seat);
+    seat->conn = ph_conn_adopt(tcp, &callbacks, seat);
     ph_conn_limit(seat->conn, 2 + PH_ROOM_MAX_FRAME_BYTES, MAX_BACKLOG_BYTES);
     ph_conn_limit_unsent(seat->conn, UNSENT_BYTES);
     ph_addr peer = ph_conn_peer(seat->conn);

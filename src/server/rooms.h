@@ -11,5 +11,5 @@ ph_rooms *ph_rooms_new(uv_loop_t *loop, const ph_server_config *config, ph_relay
 /* NULL is fine. */
 void ph_rooms_close(ph_rooms *rooms);
 /* Takes the socket. It counts in `connections` for as long as it is open. */
-void ph_rooms_adopt(ph_rooms *rooms, int fd);
+void ph_rooms_adopt(ph_rooms *rooms, ph_tcp *tcp);
 void ph_rooms_metrics(const ph_rooms *rooms, ph_buf *out);

@@ -9,8 +9,6 @@
 #include "server/protocol_sniffer.h"
 #include "server/rooms.h"
 
-#include <unistd.h>
-
 enum {
     FREE_PORT_TRIES = 20,
     SPARE_CONNECTIONS = 16, /* past an address's limit this many more are told so; the rest are just closed */
@@ -88,14 +86,14 @@ static void route(void *context, ph_httpd_request *request) {
     respond_json(request, status, reply);
 }
 
-static void on_spoke(void *context, int fd, const ph_addr *peer, uint8_t first_byte) {
+static void on_spoke(void *context, ph_tcp *tcp, const ph_addr *peer, uint8_t first_byte) {
     ph_server *server = context;
     if (first_byte == (uint8_t)PH_ROOM_MAGIC[0])
-        ph_rooms_adopt(server->rooms, fd);
+        ph_rooms_adopt(server->rooms, tcp);
     else if (server->httpd)
-        ph_httpd_adopt(server->httpd, fd, peer);
+        ph_httpd_adopt(server->httpd, tcp, peer);
     else
-        close(fd);
+        ph_tcp_close(tcp);
 }
 
 static bool has_too_many(const ph_server *server, const ph_addr *peer, uint64_t spare) {
@@ -103,26 +101,26 @@ static bool has_too_many(const ph_server *server, const ph_addr *peer, uint64_t 
     return limit && ph_address_counts_get(&server->connections, peer) >= limit + spare;
 }
 
-static void on_main_accepted(void *context, int fd, const ph_addr *peer) {
+static void on_main_accepted(void *context, ph_tcp *tcp, const ph_addr *peer) {
     ph_server *server = context;
     if (has_too_many(server, peer, SPARE_CONNECTIONS))
-        close(fd);
+        ph_tcp_close(tcp);
     else
-        ph_protocol_sniffer_adopt(server->sniffer, fd, peer);
+        ph_protocol_sniffer_adopt(server->sniffer, tcp, peer);
 }
 
-static void on_second_accepted(void *context, int fd, const ph_addr *peer) {
+static void on_second_accepted(void *context, ph_tcp *tcp, const ph_addr *peer) {
     ph_server *server = context;
     if (has_too_many(server, peer, 0))
-        close(fd);
+        ph_tcp_close(tcp);
     else
-        ph_frp_relay_adopt(server->frp_relay, fd, peer);
+        ph_frp_relay_adopt(server->frp_relay, tcp, peer);
 }
 
-static int open_port(uv_loop_t *loop, ph_server *server, const ph_addr *addr, ph_listener_accept_fn *accepted, port *p,
+static int open_port(uv_loop_t *loop, ph_server *server, const ph_addr *addr, ph_listener_fn *accepted, port *p,
                      ph_error *error) {
     for (int tries = ph_addr_port(addr) ? 1 : FREE_PORT_TRIES;;) {
-        int status = ph_listener_new(loop, addr, accepted, server, &p->tcp, error);
+        int status = ph_listener_open(loop, addr, accepted, server, &p->tcp, error);
         if (status)
             return status;
         ph_addr bound = ph_listener_addr(p->tcp);

@@ -12,7 +12,7 @@ enum { MAX_WAITING = 64, WAIT_MS = 15000 };
 enum { NEW_SIDES_PER_SECOND = 100 };
 
 typedef struct {
-    int fd;
+    ph_tcp *tcp;
     uint16_t port;
     uint64_t until_ms;
 } waiting_connection;
@@ -31,19 +31,19 @@ struct ph_guest_ports {
     ph_timer *timer;
 };
 
-static void carry(ph_guest_ports *guest_ports, int fd, uint16_t port) {
+static void carry(ph_guest_ports *guest_ports, ph_tcp *tcp, uint16_t port) {
     ph_stream *stream = ph_link_open_stream(guest_ports->flows.link);
     if (stream)
-        ph_pipe_from_socket(&guest_ports->pipes, guest_ports->loop, fd, stream, port);
+        ph_pipe_from_socket(&guest_ports->pipes, tcp, stream, port);
     else
-        ph_socket_reset(fd);
+        ph_tcp_reset(tcp);
 }
 
 static void turn_away(ph_guest_ports *guest_ports, uint64_t until_ms) {
     size_t kept = 0;
     for (size_t i = 0; i < guest_ports->waiting_count; i++) {
         if (guest_ports->waiting[i].until_ms <= until_ms)
-            ph_socket_reset(guest_ports->waiting[i].fd);
+            ph_tcp_reset(guest_ports->waiting[i].tcp);
         else
             guest_ports->waiting[kept++] = guest_ports->waiting[i];
     }
@@ -56,17 +56,17 @@ static void on_waited(void *context) {
     turn_away(guest_ports, uv_now(guest_ports->loop));
 }
 
-static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
+static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *peer PH_UNUSED) {
     ph_local_port *local = context;
     ph_guest_ports *guest_ports = local->owner;
     if (guest_ports->flows.link) {
-        carry(guest_ports, fd, local->share.port);
+        carry(guest_ports, tcp, local->share.port);
     } else if (guest_ports->waiting_count < MAX_WAITING) {
         guest_ports->waiting[guest_ports->waiting_count++] =
-            (waiting_connection){fd, local->share.port, uv_now(guest_ports->loop) + WAIT_MS};
+            (waiting_connection){tcp, local->share.port, uv_now(guest_ports->loop) + WAIT_MS};
         on_waited(guest_ports);
     } else {
-        ph_socket_reset(fd);
+        ph_tcp_reset(tcp);
     }
 }
 
@@ -212,7 +212,7 @@ void ph_guest_ports_lead(ph_guest_ports *guest_ports, ph_link *link) {
         return;
     ph_link_set_traffic(link, &traffic, guest_ports);
     for (size_t i = 0; i < guest_ports->waiting_count; i++)
-        carry(guest_ports, guest_ports->waiting[i].fd, guest_ports->waiting[i].port);
+        carry(guest_ports, guest_ports->waiting[i].tcp, guest_ports->waiting[i].port);
     guest_ports->waiting_count = 0;
 }
 

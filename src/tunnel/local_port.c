@@ -24,7 +24,7 @@ static int open_one(ph_local_port *local, size_t index, uv_loop_t *loop, const p
                     const ph_local_port_callbacks *callbacks, ph_error *error) {
     return local->share.udp
                ? ph_udp_open(loop, address, 0, &callbacks->udp, local, &local->sockets[index], error)
-               : ph_listener_new(loop, address, callbacks->accepted, local, &local->listeners[index], error);
+               : ph_listener_open(loop, address, callbacks->accepted, local, &local->listeners[index], error);
 }
 
 static int open_at(ph_local_port *local, uv_loop_t *loop, const ph_addr *asked, uint16_t port,

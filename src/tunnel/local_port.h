@@ -15,7 +15,7 @@ typedef struct {
 
 /* The context of each callback is the local port. */
 typedef struct {
-    ph_listener_accept_fn *accepted;
+    ph_listener_fn *accepted;
     ph_udp_callbacks udp;
     ph_broadcast_fn *broadcast;
 } ph_local_port_callbacks;

@@ -1,23 +1,11 @@
 #include "tunnel/pipe.h"
 
-#include "os/poll.h"
-
-#include <errno.h>
-#include <netinet/tcp.h>
-#include <unistd.h>
-
 enum { PORT_BYTES = 2, MAX_PARTS = 32 };
-
-/* Its own allocation, since a pipe that tries two targets has two in turn. */
-typedef struct {
-    uv_poll_t poll;
-    int fd, events;
-} watched_socket;
 
 struct ph_pipe {
     uv_loop_t *loop;
     ph_stream *stream;
-    watched_socket *socket; /* on the host, NULL until the guest has named a port */
+    ph_tcp *socket; /* on the host, NULL until the guest has named a port */
     bool connecting, socket_ended, socket_shut;
     uint16_t port;
     ph_pipe_route route;
@@ -27,28 +15,8 @@ struct ph_pipe {
     LIST_ENTRY(ph_pipe) entry;
 };
 
-void ph_socket_reset(int fd) {
-    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
-    close(fd);
-}
-
-static void on_poll_closed(uv_handle_t *handle) {
-    free(handle);
-}
-
-static void drop_socket(ph_pipe *pipe, bool orderly) {
-    if (!pipe->socket)
-        return;
-    uv_close((uv_handle_t *)&pipe->socket->poll, on_poll_closed);
-    if (orderly)
-        close(pipe->socket->fd);
-    else
-        ph_socket_reset(pipe->socket->fd);
-    pipe->socket = NULL;
-}
-
 static void end(ph_pipe *pipe, bool orderly) {
-    drop_socket(pipe, orderly);
+    (orderly ? ph_tcp_close : ph_tcp_reset)(pipe->socket);
     ph_stream_close(pipe->stream);
     LIST_REMOVE(pipe, entry);
     free(pipe);
@@ -58,8 +26,8 @@ static void end(ph_pipe *pipe, bool orderly) {
 static ssize_t read_socket(ph_pipe *pipe, size_t room) {
     struct iovec parts[MAX_PARTS];
     ph_queue *output = ph_stream_output(pipe->stream);
-    ssize_t got = readv(pipe->socket->fd, parts, (int)ph_queue_reserve(output, room, parts, MAX_PARTS));
-    bool failed = got < 0 && errno != EAGAIN && errno != EINTR;
+    ssize_t got = ph_tcp_read(pipe->socket, (uv_buf_t *)parts, ph_queue_reserve(output, room, parts, MAX_PARTS));
+    bool failed = got < 0 && got != UV_EAGAIN;
     ph_queue_commit(output, (size_t)PH_MAX(got, 0));
     ph_stream_wrote(pipe->stream);
     if (got == 0) {
@@ -73,14 +41,14 @@ static ssize_t read_socket(ph_pipe *pipe, size_t room) {
 static bool write_socket(ph_pipe *pipe) {
     struct iovec parts[MAX_PARTS];
     for (size_t count; (count = ph_queue_peek(ph_stream_input(pipe->stream), 0, parts, MAX_PARTS));) {
-        ssize_t wrote = writev(pipe->socket->fd, parts, (int)count);
+        ssize_t wrote = ph_tcp_write(pipe->socket, (uv_buf_t *)parts, count);
         if (wrote < 0)
-            return errno == EAGAIN || errno == EINTR;
+            return wrote == UV_EAGAIN;
         ph_stream_consume(pipe->stream, (size_t)wrote);
     }
     if (ph_stream_input_ended(pipe->stream) && !pipe->socket_shut) {
         pipe->socket_shut = true;
-        shutdown(pipe->socket->fd, SHUT_WR);
+        ph_tcp_end(pipe->socket);
     }
     return true;
 }
@@ -91,19 +59,13 @@ static void end_after_failure(ph_pipe *pipe) {
     struct iovec parts[MAX_PARTS];
     ph_queue *output = ph_stream_output(pipe->stream);
     size_t count = ph_queue_reserve(output, pipe->socket_ended ? 0 : LAST_WORDS_BYTES, parts, MAX_PARTS);
-    ssize_t got = readv(pipe->socket->fd, parts, (int)count);
+    ssize_t got = ph_tcp_read(pipe->socket, (uv_buf_t *)parts, count);
     ph_queue_commit(output, (size_t)PH_MAX(got, 0));
     ph_stream_wrote(pipe->stream);
     end(pipe, false);
 }
 
-static void on_socket(uv_poll_t *poll, int status, int events);
-
-static void watch(ph_pipe *pipe, int events) {
-    if (pipe->socket->events != events)
-        uv_poll_start(&pipe->socket->poll, events, on_socket);
-    pipe->socket->events = events;
-}
+static void on_socket(void *context, int events);
 
 static void pump(ph_pipe *pipe, bool readable) {
     size_t room = readable && !pipe->socket_ended ? ph_stream_room(pipe->stream) : 0;
@@ -118,42 +80,19 @@ static void pump(ph_pipe *pipe, bool readable) {
         end(pipe, pipe->socket_shut); /* after an orderly end, a reset would cost what the socket has yet to send */
     } else {
         bool wants_input = !pipe->socket_ended && ph_stream_room(pipe->stream);
-        watch(pipe, (wants_input ? UV_READABLE : 0) | (undelivered ? UV_WRITABLE : 0));
+        ph_tcp_watch(pipe->socket, (wants_input ? PH_TCP_READABLE : 0) | (undelivered ? PH_TCP_WRITABLE : 0), on_socket,
+                     pipe);
     }
-}
-
-static void take_socket(ph_pipe *pipe, int fd) {
-    int on = 1;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    pipe->socket = ph_alloc(sizeof *pipe->socket);
-    pipe->socket->fd = fd;
-    ph_poll_init(pipe->loop, &pipe->socket->poll, fd, pipe);
-}
-
-static int start_connecting(const ph_addr *to, const ph_addr *from) {
-    int on = 1, fd = socket(to->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -1;
-    /* The port is then chosen at connect, which never takes the target's own, and so cannot connect to itself. */
-    setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
-    if ((ph_addr_is_set(from) && bind(fd, &from->any, ph_addr_len(from))) ||
-        (connect(fd, &to->any, ph_addr_len(to)) && errno != EINPROGRESS)) {
-        close(fd);
-        return -1;
-    }
-    return fd;
 }
 
 static void connect_next(ph_pipe *pipe) {
-    drop_socket(pipe, true);
-    for (; pipe->tried < pipe->route.count && !pipe->socket; pipe->tried++) {
-        int fd = start_connecting(&pipe->route.tries[pipe->tried].to, &pipe->route.tries[pipe->tried].from);
-        if (fd >= 0)
-            take_socket(pipe, fd);
-    }
+    ph_tcp_close(pipe->socket);
+    for (pipe->socket = NULL; pipe->tried < pipe->route.count && !pipe->socket; pipe->tried++)
+        ph_tcp_connect(pipe->loop, &pipe->route.tries[pipe->tried].to, &pipe->route.tries[pipe->tried].from,
+                       &pipe->socket);
     pipe->connecting = pipe->socket;
     if (pipe->socket) {
-        watch(pipe, UV_WRITABLE);
+        ph_tcp_watch(pipe->socket, PH_TCP_WRITABLE, on_socket, pipe);
         return;
     }
     if (pipe->route.count)
@@ -161,21 +100,17 @@ static void connect_next(ph_pipe *pipe) {
     end(pipe, false);
 }
 
-static void on_socket(uv_poll_t *poll, int status, int events) {
-    ph_pipe *pipe = poll->data;
-    if (status < 0 && pipe->connecting) {
-        int cause = 0;
-        getsockopt(pipe->socket->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
-        if (cause != ECONNRESET && cause != EPIPE) { /* those two follow a connection that was made */
-            connect_next(pipe);
-            return;
-        }
+static void on_socket(void *context, int events) {
+    ph_pipe *pipe = context;
+    if (pipe->connecting && ph_tcp_connect_result(pipe->socket)) {
+        connect_next(pipe);
+        return;
     }
     pipe->connecting = false;
-    if (status < 0)
+    if (events & PH_TCP_FAILED)
         end_after_failure(pipe);
     else
-        pump(pipe, events & UV_READABLE);
+        pump(pipe, events & PH_TCP_READABLE);
 }
 
 static void on_stream(void *context) {
@@ -204,13 +139,13 @@ static ph_pipe *pipe_new(ph_pipes *pipes, uv_loop_t *loop, ph_stream *stream) {
     return pipe;
 }
 
-void ph_pipe_from_socket(ph_pipes *pipes, uv_loop_t *loop, int fd, ph_stream *stream, uint16_t port) {
-    ph_pipe *pipe = pipe_new(pipes, loop, stream);
+void ph_pipe_from_socket(ph_pipes *pipes, ph_tcp *tcp, ph_stream *stream, uint16_t port) {
+    ph_pipe *pipe = pipe_new(pipes, ph_tcp_loop(tcp), stream);
     uint8_t request[PORT_BYTES];
     ph_store_be(request, sizeof request, port);
     ph_queue_put(ph_stream_output(stream), request, sizeof request);
     ph_stream_wrote(stream);
-    take_socket(pipe, fd);
+    pipe->socket = tcp;
     pump(pipe, true);
 }
 

@@ -1,7 +1,7 @@
 /* Joins one TCP socket to one stream of a link, with half-close, reset and back-pressure carried both ways. */
 #pragma once
 
-#include "base/addr.h"
+#include "io/tcp.h"
 #include "link/stream.h"
 
 #include <sys/queue.h>
@@ -26,12 +26,10 @@ typedef struct {
 } ph_pipe_router;
 
 /* On a guest: takes the accepted socket and a new stream, and asks the host for `port`. */
-void ph_pipe_from_socket(ph_pipes *pipes, uv_loop_t *loop, int fd, ph_stream *stream, uint16_t port);
+void ph_pipe_from_socket(ph_pipes *pipes, ph_tcp *tcp, ph_stream *stream, uint16_t port);
 /* On the host: takes a guest's stream. */
 void ph_pipe_from_stream(ph_pipes *pipes, uv_loop_t *loop, ph_stream *stream, const ph_pipe_router *router,
                          void *context);
 
 /* Resets them all, after passing on what the sockets will take at once. */
 void ph_pipes_reset(ph_pipes *pipes);
-/* Closes a TCP socket so that its other end gets an error, and not an orderly end. */
-void ph_socket_reset(int fd);

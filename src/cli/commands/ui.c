@@ -2,7 +2,8 @@
 #include "cli/loop.h"
 #include "cli/operation.h"
 #include "cli/output.h"
-#include "cli/user_unit.h"
+#include "os/autostart.h"
+#include "os/browser.h"
 #include "os/signals.h"
 
 #include <limits.h>
@@ -36,8 +37,7 @@ static void free_handle(uv_handle_t *handle) {
 
 /* In a session of its own, so that a Ctrl-C reaches the daemon only once, from us. NULL if it cannot start. */
 static uv_process_t *spawn(supervisor *s, const char **argv, uv_exit_cb on_exit) {
-    uv_stdio_container_t stdio[] = {
-        {UV_IGNORE, {0}}, {UV_IGNORE, {0}}, {on_exit ? UV_INHERIT_FD : UV_IGNORE, {.fd = 2}}};
+    uv_stdio_container_t stdio[] = {{UV_IGNORE, {0}}, {UV_IGNORE, {0}}, {UV_INHERIT_FD, {.fd = 2}}};
     uv_process_options_t options = {.file = argv[0],
                                     .args = (char **)argv,
                                     .exit_cb = on_exit,
@@ -47,7 +47,7 @@ static uv_process_t *spawn(supervisor *s, const char **argv, uv_exit_cb on_exit)
     uv_process_t *process = ph_alloc(sizeof *process);
     int status = uv_spawn(s->loop, process, &options);
     process->data = s;
-    if (status || !on_exit)
+    if (status)
         uv_close((uv_handle_t *)process, free_handle);
     return status ? NULL : process;
 }
@@ -103,7 +103,7 @@ static void show(void *context) {
     } else {
         s->shown = true;
         if (!ph_args_switch(s->args, &no_browser))
-            spawn(s, (const char *[]){"xdg-open", url, NULL}, NULL);
+            ph_browser_open(s->loop, url);
         ph_emit(&ph_output, "ready", json_pack("{ss sb}", "dashboard", url, "supervising", s->child != NULL),
                 "If no browser opens, go to:\n    %s%s", url,
                 s->child ? "\nLeave this running. To do without it: porthole daemon --install" : "");
@@ -115,7 +115,7 @@ static void show(void *context) {
 
 static int run(const ph_args *args, ph_error *error) {
     char *url = find_dashboard();
-    bool is_run_by_others = url || ph_user_unit_start();
+    bool is_run_by_others = url || ph_autostart_start();
     free(url);
     supervisor s = {.args = args, .loop = ph_loop_open(), .wait_ms = FIRST_WAIT_MS / 2, .error = error};
     uv_exepath(s.binary, &(size_t){sizeof s.binary});

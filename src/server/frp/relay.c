@@ -136,12 +136,12 @@ static void on_deadline(void *context) {
     refuse(c, c->waiting ? "ERROR NO_PEER\r\n" : "ERROR BAD_HELLO\r\n");
 }
 
-void ph_frp_relay_adopt(ph_frp_relay *relay, int fd, const ph_addr *peer) {
+void ph_frp_relay_adopt(ph_frp_relay *relay, ph_tcp *tcp, const ph_addr *peer) {
     static const ph_conn_callbacks callbacks = {.input = on_input, .failed = on_failed};
     caller *c = ph_alloc(sizeof *c);
     c->relay = relay;
     c->peer = *peer;
-    c->conn = ph_conn_accept(relay->loop, fd, &callbacks, c);
+    c->conn = ph_conn_adopt(tcp, &callbacks, c);
     c->deadline = ph_timer_new(relay->loop, on_deadline, c);
     ph_timer_after(c->deadline, HELLO_MS);
     ph_address_counts_add(relay->connections, peer, 1);

@@ -5,9 +5,7 @@
 #include "server/address_counts.h"
 #include "wire/record.h"
 
-#include <netinet/tcp.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
 #define PATROL_MS 5000
 #define FAREWELL_MS 1000
@@ -25,7 +23,6 @@ struct ph_caller {
     void *data;
     uint64_t deadline_ms;
     size_t held_bytes;
-    int fd;
     bool kept, mid_frame;
 };
 
@@ -136,16 +133,16 @@ static bool has_room_for(const ph_port *port, const ph_addr *addr) {
            (!each || ph_addr_is_loopback(addr) || ph_address_counts_get(&port->by_address, addr) < each);
 }
 
-static void on_accepted(void *context, int fd, const ph_addr *peer) {
+static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *peer) {
     static const ph_conn_callbacks callbacks = {.input = on_input, .drained = on_drained, .failed = on_failed};
     ph_port *port = context;
     if (!has_room_for(port, peer)) {
-        close(fd);
+        ph_tcp_close(tcp);
         return;
     }
     ph_caller *caller = ph_alloc(sizeof *caller);
-    *caller = (ph_caller){.port = port, .addr = *peer, .fd = fd, .deadline_ms = uv_now(port->loop) + PH_PORT_FRAME_MS};
-    caller->conn = ph_conn_accept(port->loop, fd, &callbacks, caller);
+    *caller = (ph_caller){.port = port, .addr = *peer, .deadline_ms = uv_now(port->loop) + PH_PORT_FRAME_MS};
+    caller->conn = ph_conn_adopt(tcp, &callbacks, caller);
     /* What is kept may be a whole frame and the start of the next read. */
     ph_conn_limit(caller->conn, port->settings->max_frame_bytes + PH_CONN_MAX_KEPT_BYTES, PH_FRAME_MAX_BYTES);
     LIST_INSERT_HEAD(&port->callers, caller, link);
@@ -172,7 +169,7 @@ int ph_port_open(uv_loop_t *loop, const ph_service_settings *settings, const ph_
                       .by_address = ph_address_counts_make(),
                       .patrol = ph_timer_new(loop, patrol, made)};
     ph_timer_every(made->patrol, PATROL_MS);
-    int status = ph_listener_new(loop, &settings->bind_addr, on_accepted, made, &made->listener, error);
+    int status = ph_listener_open(loop, &settings->bind_addr, on_accepted, made, &made->listener, error);
     if (status)
         ph_port_close(made);
     *port = status ? NULL : made;
@@ -215,9 +212,7 @@ void **ph_caller_data(ph_caller *caller) {
 
 void ph_caller_keep(ph_caller *caller) {
     /* The kernel's probes hold its NAT open, and find out when it is gone. */
-    const int on = 1, seconds = KEEPALIVE_SECONDS;
-    setsockopt(caller->fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    setsockopt(caller->fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+    ph_conn_keep_alive(caller->conn, KEEPALIVE_SECONDS);
     caller->kept = true;
 }
 
