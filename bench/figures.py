@@ -1,13 +1,33 @@
-"""How every benchmark prints: one figure a line, beside its peers and its target."""
+"""How every benchmark prints: one figure a line, beside its peers and its target.
+
+BENCH_SECONDS sets the length of a measurement. BENCH_PEERS=0 leaves out the peers, and so most targets. BENCH_BEFORE
+names another build of Porthole, which the tunnel's, the lines' and the copies' cases then measure as one more peer.
+"""
 import math
 import os
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar
 
+from porthole import BINARY
+
 Result = TypeVar("Result")
+Figures = dict[str, float]
+
+SECONDS = float(os.environ.get("BENCH_SECONDS", 8))
+OURS = "porthole"
+
+
+def builds() -> dict[str, Path]:
+    before = os.environ.get("BENCH_BEFORE")
+    return {OURS: BINARY} | ({"before": Path(before)} if before else {})
+
+
+def with_peers() -> bool:
+    return os.environ.get("BENCH_PEERS") != "0"
 
 
 def _number(value: float | str) -> str:

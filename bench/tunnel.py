@@ -1,32 +1,27 @@
-"""The tunnel's throughput, lag, time to join and memory, beside a forwarded port, `ssh -L` and kcptun.
-
-BENCH_SECONDS sets the length of each measurement. BENCH_PEERS=0 leaves out the peers, and so most targets.
-"""
-import os
+"""The tunnel's throughput, lag, time to join and memory, beside a forwarded port, `ssh -L` and kcptun."""
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
 import peers
 import traffic
-from figures import figure, run_cases
+from figures import OURS, SECONDS, Figures, builds, figure, run_cases, with_peers
 from lab import Lab, Link
-from porthole import Porthole, await_direct
+from porthole import BINARY, Porthole, await_direct, local_port
 from process import Process
 
-SECONDS = float(os.environ.get("BENCH_SECONDS", 8))
 GAME = 5000
-OURS, FORWARDED, SSH, KCPTUN = "porthole", "forwarded port", "ssh -L", "kcptun"
-
-Figures = dict[str, float]
+FORWARDED, SSH, KCPTUN = "forwarded port", "ssh -L", "kcptun"
 
 
-def share(lab: Lab, *flags: str) -> tuple[Process, Process, int]:
-    porthole = Porthole(lab)
+def share(lab: Lab, *flags: str, binary: Path = BINARY) -> tuple[Process, Process, int]:
+    porthole = Porthole(lab, binary)
     porthole.serve()
-    host, invite = porthole.host("a", GAME, *flags)
+    host, invite = porthole.host("a", GAME, f"{GAME}/udp", *flags)
     guest, port = porthole.join("b", invite, *flags)
     if "--relay" not in flags:
         await_direct(guest)
@@ -34,10 +29,15 @@ def share(lab: Lab, *flags: str) -> tuple[Process, Process, int]:
     return host, guest, port
 
 
+def through(binary: Path, lab: Lab, _wan: str, _port: int) -> int:
+    return share(lab, binary=binary)[2]
+
+
 def compare(link: Link | None, measure: Callable[[Lab, int], Figures]) -> dict[str, Figures]:
     """Each contender gets a lab of its own. Returns figure -> contender -> value."""
-    contenders: dict[str, Callable[[Lab, str, int], int]] = {OURS: lambda lab, *_: share(lab)[2]}
-    if os.environ.get("BENCH_PEERS") != "0":
+    contenders: dict[str, Callable[[Lab, str, int], int]] = {
+        name: partial(through, binary) for name, binary in builds().items()}
+    if with_peers():
         contenders |= {FORWARDED: peers.forwarded_port, SSH: peers.ssh, KCPTUN: peers.kcptun}
     table: dict[str, Figures] = {}
     for name, connect in contenders.items():
@@ -101,6 +101,40 @@ def nearby() -> None:
     row("2 % loss each way, 10 ms: throughput", compare(Link(5, loss_percent=2), measure)["mbit"], "Mbit/s")
 
 
+def lossy() -> None:
+    def measure(lab: Lab, port: int) -> Figures:
+        lab.traffic("b", "download", port, 1, 0)
+        rates = [lab.traffic("b", "download", port, SECONDS / 2, 0.5)["mbit"] for _ in range(4)]
+        return {"median": statistics.median(rates), "worst": min(rates)}
+
+    table = compare(Link(5, loss_percent=5), measure)
+    row("5 % loss each way, 10 ms: throughput, median of four", table["median"], "Mbit/s", floor={KCPTUN: 1})
+    row("  the worst of them", table["worst"], "Mbit/s", floor={KCPTUN: 1})
+
+
+def reordered() -> None:
+    line = Link(25, mbit=20, jitter_ms=10)
+    table = compare(line, lambda lab, port: {"mbit": lab.traffic("b", "download", port, SECONDS)["mbit"]})
+    row("20 Mbit/s, 50 ms, packets up to 10 ms early or late: throughput", table["mbit"], "Mbit/s",
+        floor={FORWARDED: 0.8})
+    with Lab() as lab, ThreadPoolExecutor() as pool:
+        wan = lab.home("a", "full", line).wan
+        lab.home("b")
+        lab.service("a", GAME, "0.0.0.0")
+        _, guest, port = share(lab)
+        tunnelled = local_port(guest.events("listening")[0], protocol="udp")
+        download = pool.submit(lab.traffic, "b", "download", port, SECONDS)
+        time.sleep(2)
+        # Both games wait in the same queue, so the difference is the tunnel's.
+        games = [lab.start_traffic("b", "play", tunnelled, SECONDS),
+                 lab.start_traffic("b", "play", GAME, SECONDS, 100, wan)]
+        ours, plain = (game.wait("result") for game in games)
+        figure("  throughput beside a game", download.result()["mbit"], "Mbit/s")
+        for key, words in ("p50", "median"), ("p95", "95th percentile"):
+            figure(f"  that game's round trip, {words}", ours[key], "ms", {FORWARDED: plain[key]},
+                   at_most=plain[key] + 2, because="the measurement's noise")
+
+
 def contended() -> None:
     with Lab() as lab, ThreadPoolExecutor() as pool:
         wan = lab.home("a", "full", Link(25, mbit=30)).wan
@@ -119,7 +153,7 @@ def unshaped() -> None:
     def measure(lab: Lab, port: int) -> Figures:
         return {"mbit": statistics.median(lab.traffic("b", "download", port, SECONDS / 3, 0.5)["mbit"] for _ in "123")}
 
-    row("unshaped link: throughput", compare(None, measure)["mbit"], "Mbit/s", floor={SSH: 1})
+    row("unshaped link: throughput", compare(None, measure)["mbit"], "Mbit/s", floor={SSH: 1.1})
 
 
 def relayed() -> None:
@@ -171,4 +205,4 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    run_cases(clean, loss, nearby, contended, unshaped, relayed, join, memory)
+    run_cases(clean, loss, nearby, lossy, reordered, contended, unshaped, relayed, join, memory)
