@@ -9,13 +9,15 @@
 
 enum { MIN_LIMIT_BYTES = 16 << 10 };
 
-static void observe(ph_bulk_limiter *limiter, uint64_t rtt_ns, uint64_t now_ns) {
+static void observe(ph_bulk_limiter *limiter, const ngtcp2_conn_info *info, uint64_t now_ns) {
+    uint64_t rtt_ns = info->smoothed_rtt;
     if (!limiter->current.quickest_ns || now_ns - limiter->period_began_ns >= PERIOD_NS) {
         limiter->previous = limiter->current;
-        limiter->current = (ph_bulk_limiter_period){.quickest_ns = rtt_ns};
+        limiter->current = (ph_bulk_limiter_period){.quickest_ns = rtt_ns, .calmest_ns = info->rttvar};
         limiter->period_began_ns = now_ns;
     }
     limiter->current.quickest_ns = PH_MIN(limiter->current.quickest_ns, rtt_ns);
+    limiter->current.calmest_ns = PH_MIN(limiter->current.calmest_ns, info->rttvar);
     uint64_t counted_ns = now_ns - limiter->counting_since_ns;
     if (counted_ns < PH_MAX(2 * rtt_ns, MIN_COUNTING_NS))
         return;
@@ -32,13 +34,14 @@ static uint64_t allowed_rtt_ns(const ph_bulk_limiter *limiter, const ngtcp2_conn
     if (limiter->previous.quickest_ns)
         base_ns = PH_MIN(base_ns, limiter->previous.quickest_ns);
     base_ns = PH_MAX(base_ns, info->min_rtt); /* the periods may remember a shorter path */
-    return base_ns + PH_MAX(base_ns / 6, MIN_QUEUE_NS);
+    /* Where packets wait for late or mended ones the round trip always swings, and that is no queue. */
+    return base_ns + PH_MAX(PH_MAX(base_ns / 6, MIN_QUEUE_NS), 4 * limiter->current.calmest_ns);
 }
 
 uint64_t ph_bulk_limiter_limit(ph_bulk_limiter *limiter, const ngtcp2_conn_info *info, uint64_t now_ns) {
     if (info->min_rtt == UINT64_MAX) /* the round trip is still a guess */
         return NO_LIMIT;
-    observe(limiter, info->smoothed_rtt, now_ns);
+    observe(limiter, info, now_ns);
     uint64_t rtt_ns = info->smoothed_rtt, allowed_ns = allowed_rtt_ns(limiter, info);
     if (info->bytes_in_flight < MIN_LIMIT_BYTES / 2)
         limiter->idle_ns = now_ns;

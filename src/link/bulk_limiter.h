@@ -8,6 +8,7 @@
 
 typedef struct {
     uint64_t quickest_ns; /* the lowest smoothed round trip */
+    uint64_t calmest_ns;  /* its least variation */
     double fastest;       /* the most bytes delivered in a nanosecond */
 } ph_bulk_limiter_period;
 

@@ -7,6 +7,7 @@
 #include "link/bulk_limiter.h"
 #include "link/link.h"
 #include "link/tls.h"
+#include "link/uplink.h"
 #include "os/hires_timer.h"
 #include "path/path.h"
 
@@ -77,8 +78,10 @@ struct ph_link {
     struct ph_stream_list streams, stirred, sending[PH_URGENCIES];
     size_t unsent_bytes, grown_window_bytes;
     ph_queue datagrams;
-    bool datagrams_turn;
+    bool datagrams_turn, withholds_ack;
     ph_bulk_limiter limiter;
+    ph_uplink *uplink;
+    ph_piece_share share;
     ph_stream *outlets[1 + PH_LINK_CHANNELS];
     ph_inlet inlets[PH_WIRE_CHANNELS];
 
@@ -122,6 +125,7 @@ void ph_channel_send(ph_link *link, size_t number, ph_bytes message);
 void ph_channel_accept(ph_link *link, ph_stream *stream);
 
 /* sender.c */
-/* Sends what the congestion controller allows now. */
-void ph_sender_run(ph_link *link, uint64_t now_ns);
+/* Sends what the congestion controller and the budget for world pieces allow now. Returns when the budget allows more,
+ * if pieces wait for that, and otherwise UINT64_MAX. */
+uint64_t ph_sender_run(ph_link *link, uint64_t now_ns);
 void ph_sender_goodbye(ph_link *link, ph_link_end why);

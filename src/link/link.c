@@ -104,6 +104,8 @@ static void destroy(ph_link *link) {
     ngtcp2_conn_del(link->conn);
     ph_tls_free(&link->tls);
     ph_hires_timer_close(link->hires_timer);
+    ph_piece_share_leave(&link->share, ph_uplink_budget(link->uplink));
+    ph_uplink_release(link->uplink);
     free(link);
 }
 
@@ -118,18 +120,17 @@ static void keep_time(ph_link *link, uint64_t now_ns) {
 }
 
 static void speak(ph_link *link) {
-    uint64_t now_ns = uv_hrtime(), mended_ns = ph_path_mending_until_ms(link->path) * NGTCP2_MILLISECONDS;
-    /* An acknowledgement now would report a loss that is about to be mended. */
-    if (now_ns < mended_ns && !link->unsent_bytes && !link->datagrams.len) {
-        ph_hires_timer_by(link->hires_timer, mended_ns);
+    uint64_t now_ns = uv_hrtime(), ask_again_ms = ph_path_withhold_ack(link->path);
+    link->withholds_ack = ask_again_ms != 0;
+    if (link->withholds_ack)
+        ph_hires_timer_by(link->hires_timer, ask_again_ms * NGTCP2_MILLISECONDS);
+    if (link->withholds_ack && !link->unsent_bytes && !link->datagrams.len)
         return;
-    }
     keep_time(link, now_ns);
-    if (!link->ending)
-        ph_sender_run(link, now_ns);
+    uint64_t pieces_ns = link->ending ? 0 : ph_sender_run(link, now_ns);
     if (link->ending)
         return;
-    uint64_t due_ns = ngtcp2_conn_get_expiry(link->conn);
+    uint64_t due_ns = PH_MIN(ngtcp2_conn_get_expiry(link->conn), pieces_ns);
     if (link->migrate_ns)
         due_ns = PH_MIN(due_ns, link->migrate_ns);
     if (!link->ready)
@@ -209,6 +210,7 @@ static void on_path_changed(void *context) {
 
 static void on_path_renewed(void *context) {
     ph_link *link = context;
+    link->share.gauge = (ph_queue_gauge){0};
     if (!link->dials) /* only a QUIC client can migrate; it hears of our switch from the path's pings */
         return;
     link->migrate_ns = link->migrated_ns + MIGRATION_GAP_NS;
@@ -219,17 +221,36 @@ static void on_path_ended(void *context, bool restarted) {
     ph_link_fail(context, restarted ? PH_LINK_RESTARTED : PH_LINK_SILENT);
 }
 
+static void on_path_delay(void *context, const ph_path_delay *delay) {
+    ph_link *link = context;
+    ph_piece_share_on_delay(&link->share, ph_uplink_budget(link->uplink), delay,
+                            delay->was_asked && ph_uplink_is_playing(link->uplink), uv_hrtime());
+}
+
+static void on_pieces_granted(ph_piece_share *share) {
+    ph_hires_timer_soon(PH_OWNER(share, ph_link, share)->hires_timer);
+}
+
+/* What it holds cannot be seen from here, and may be a friend's game. */
+static void on_path_relayed(void *context) {
+    ph_uplink_note_play(((ph_link *)context)->uplink);
+}
+
 ph_link *ph_link_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_link_config *config,
                      const ph_link_callbacks *callbacks, void *context) {
-    static const ph_path_callbacks path_callbacks = {on_packet, on_signal, on_path_changed, on_path_renewed,
-                                                     on_path_ended};
+    static const ph_path_callbacks path_callbacks = {on_packet,     on_signal,     on_path_changed, on_path_renewed,
+                                                     on_path_ended, on_path_delay, on_path_relayed};
     ph_link *link = ph_alloc(sizeof *link);
-    link->hires_timer = ph_hires_timer_new(loop, take_turn, link);
+    link->uplink = ph_uplink_hold(loop, on_pieces_granted);
+    link->hires_timer = link->uplink ? ph_hires_timer_new(loop, take_turn, link) : NULL;
     if (!link->hires_timer) {
+        if (link->uplink)
+            ph_uplink_release(link->uplink);
         free(link);
         return NULL;
     }
     link->config = *config;
+    link->share = ph_piece_share_make();
     link->dials = ph_node_id_compare(&config->self, &config->peer) < 0;
     link->started_ns = uv_hrtime();
     link->callbacks = callbacks;

@@ -7,6 +7,7 @@ enum {
     DATAGRAM_OVERHEAD_BYTES = 1 + 4 + 4 + 16 + 3,
     MAX_DATAGRAM_QUEUE_BYTES = 512 << 10,
     MAX_DATAGRAM_WAIT_MS = 1000, /* by then the game has sent it again, or wants it no more */
+    RESENT_BULK_BYTES = 1000,    /* ngtcp2 fills a packet with what was lost, and does not say whose it was */
 };
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
     uint8_t *data;
     uint64_t now_ns;
     size_t datagram_bytes; /* asked beforehand: ngtcp2 allows no other call while a packet is half written */
-    bool thin, braked;
+    bool braked, pieces_allowed;
+    bool thin, has_datagram, has_bulk, has_pieces, has_play;
 } packet;
 
 size_t ph_link_datagram_bytes(const ph_link *link) {
@@ -66,6 +68,7 @@ static ngtcp2_ssize add_datagram(ph_link *link, packet *p) {
                                     NGTCP2_WRITE_DATAGRAM_FLAG_MORE, 0, parts, count, p->now_ns);
     if (accepted) {
         p->thin |= link->datagrams.len <= PH_THIN_BYTES;
+        p->has_datagram = p->has_play = true;
         link->datagrams_turn = false;
         ph_queue_consume(&link->datagrams, sizeof note + note.len);
     }
@@ -89,6 +92,9 @@ static ngtcp2_ssize add_stream(ph_link *link, ph_stream *stream, packet *p) {
     }
     if (taken >= 0) {
         p->thin |= stream->urgency <= PH_THIN && unsent <= PH_THIN_BYTES;
+        p->has_bulk |= stream->urgency >= PH_BULK;
+        p->has_pieces |= stream->urgency == PH_BACKGROUND;
+        p->has_play |= ngtcp2_is_bidi_stream(stream->id);
         link->datagrams_turn = true;
         ph_stream_on_sent(stream, (size_t)taken);
     }
@@ -105,7 +111,7 @@ static ngtcp2_ssize add_next(ph_link *link, packet *p) {
         ph_stream *stream = TAILQ_FIRST(&link->sending[urgency]);
         if (urgency == PH_BULK && datagram_bytes && (link->datagrams_turn || !stream || p->braked))
             return add_datagram(link, p);
-        if (stream && !(p->braked && urgency >= PH_BULK))
+        if (stream && !(p->braked && urgency >= PH_BULK) && (urgency != PH_BACKGROUND || p->pieces_allowed))
             return add_stream(link, stream, p);
     }
     return ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, p->now_ns);
@@ -121,12 +127,14 @@ static void flush(ph_link *link, ph_path_batch *batch) {
 static void append(ph_link *link, ph_path_batch *batch, const packet *p, size_t segment_bytes, bool may_not_fit) {
     uint8_t generation = ph_quic_generation(link, &p->path.path);
     size_t at = batch->len;
-    if (at && (segment_bytes > batch->segment_bytes || generation != batch->generation)) {
+    bool may_wait = !p->has_datagram && !may_not_fit && (p->has_bulk || segment_bytes >= RESENT_BULK_BYTES);
+    if (at && (segment_bytes > batch->segment_bytes || generation != batch->generation ||
+               (may_wait != batch->may_wait && !p->thin))) {
         flush(link, batch);
         memmove(batch->data, batch->data + at, segment_bytes);
     }
     if (!batch->len)
-        *batch = (ph_path_batch){batch->data, 0, segment_bytes, generation, may_not_fit, false};
+        *batch = (ph_path_batch){batch->data, 0, segment_bytes, generation, may_not_fit, false, may_wait};
     batch->len += segment_bytes;
     batch->ends_thin = p->thin;
     if (p->thin || may_not_fit || segment_bytes < batch->segment_bytes ||
@@ -134,7 +142,23 @@ static void append(ph_link *link, ph_path_batch *batch, const packet *p, size_t 
         flush(link, batch);
 }
 
-void ph_sender_run(ph_link *link, uint64_t now_ns) {
+/* ngtcp2 puts a due acknowledgement into whatever packet comes next, so it gets one of its own, which is not sent. The
+ * next one says all that it did. Returns the packet's length if it holds more than that, and must go after all. */
+static ngtcp2_ssize shed_ack(ph_link *link, packet *p, uint64_t bytes_in_flight) {
+    ngtcp2_ssize len =
+        ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, p->now_ns);
+    ngtcp2_conn_info info;
+    ngtcp2_conn_get_conn_info(link->conn, &info);
+    return len < 0 || info.bytes_in_flight != bytes_in_flight ? len : 0;
+}
+
+static uint64_t pieces_due_ns(ph_link *link, uint64_t now_ns) {
+    if (TAILQ_EMPTY(&link->sending[PH_BACKGROUND]))
+        return UINT64_MAX;
+    return ph_piece_share_ask(&link->share, ph_uplink_budget(link->uplink), now_ns);
+}
+
+uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
     static uint8_t space[PH_UDP_MAX_BATCH_BYTES + 2 * PH_QUIC_MAX_PACKET_BYTES];
     size_t headroom = ph_path_headroom(link->path), quantum = ngtcp2_conn_get_send_quantum(link->conn);
     size_t fits = ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn);
@@ -148,12 +172,17 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
         p.data = space + batch.len + headroom;
-        p.thin = false;
+        p.thin = p.has_datagram = p.has_bulk = p.has_pieces = false;
+        p.pieces_allowed = pieces_due_ns(link, now_ns) <= now_ns;
         p.braked = info.bytes_in_flight + sent >= most_in_flight;
-        while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
-            ;
+        len = link->withholds_ack && !sent ? shed_ack(link, &p, info.bytes_in_flight) : 0;
+        if (!len)
+            while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
+                ;
         if (len <= 0)
             break;
+        if (p.has_pieces && ph_piece_share_spend(&link->share, now_ns))
+            ph_path_gauge(link->path);
         append(link, &batch, &p, headroom + (size_t)len, (size_t)len > fits);
     }
     flush(link, &batch);
@@ -161,6 +190,13 @@ void ph_sender_run(ph_link *link, uint64_t now_ns) {
         ph_link_fail_with(link, (int)len);
     else
         ngtcp2_conn_update_pkt_tx_time(link->conn, now_ns);
+    if (p.has_play)
+        ph_uplink_note_play(link->uplink);
+    uint64_t due_ns = pieces_due_ns(link, now_ns);
+    if (link->share.waiting)
+        ph_uplink_schedule(link->uplink);
+    /* If they are due, they wait for ngtcp2, which has a timer or an acknowledgement coming. */
+    return due_ns > now_ns ? due_ns : UINT64_MAX;
 }
 
 void ph_sender_goodbye(ph_link *link, ph_link_end why) {
@@ -176,7 +212,7 @@ void ph_sender_goodbye(ph_link *link, ph_link_end why) {
     if (len <= 0)
         return;
     size_t bytes = headroom + (size_t)len;
-    ph_path_batch batch = {space, bytes, bytes, ph_quic_generation(link, &path.path), false, false};
+    ph_path_batch batch = {space, bytes, bytes, ph_quic_generation(link, &path.path), false, false, false};
     for (int i = 0; i < 2; i++) /* nobody stays to send it again */
         ph_path_send(link->path, &batch);
 }

@@ -10,8 +10,6 @@ enum {
     FEWEST_PACKETS = 256,
     MOST_PACKETS = 4096,
     MAX_SCATTERED_GAP = 2, /* longer ones come from a full queue, and parity would not mend them */
-    /* What parity cannot mend is lost in pairs. In a smaller window a pair is over BBR's 2 %, which shrinks it more. */
-    NARROW_WINDOW_PACKETS = 100,
 };
 
 void ph_loss_on_packet(ph_loss *loss, const ph_packet_header *header, uint64_t now_ms) {
@@ -49,11 +47,26 @@ ph_loss_level ph_loss_seen(const ph_loss *loss, uint64_t now_ms) {
                              : PH_LOSS_RARE;
 }
 
-/* Sized so that under 1 % stays lost, at 5 % loss too. */
-size_t ph_loss_parity_group(const ph_loss *loss, size_t window_packets) {
-    static const uint8_t sizes[] = {[PH_LOSS_LIGHT] = 20, [PH_LOSS_MEDIUM] = 12, [PH_LOSS_HEAVY] = 4};
-    static const uint8_t narrow_sizes[] = {[PH_LOSS_LIGHT] = 10, [PH_LOSS_MEDIUM] = 5, [PH_LOSS_HEAVY] = 4};
-    return (window_packets < NARROW_WINDOW_PACKETS ? narrow_sizes : sizes)[loss->told];
+/* What a group cannot mend is lost several packets at a time, which is over BBR's 2 % of any but a large window, and
+ * shrinks it. So with several rows under one group in a hundred fails. A group is at most a third of the window, so
+ * that mending takes less than a round trip. */
+ph_parity_plan ph_loss_parity_plan(const ph_loss *loss, size_t window_packets, bool several_rows) {
+    static const struct {
+        bool several_rows;
+        size_t least_window_packets;
+        ph_parity_plan light, medium, heavy;
+    } plans[] = {
+        {true, 96, {32, 2}, {32, 3}, {16, 4}}, {true, 48, {16, 1}, {16, 2}, {16, 4}},
+        {true, 24, {10, 1}, {10, 2}, {9, 3}},  {false, 100, {20, 1}, {12, 1}, {4, 1}},
+        {false, 0, {10, 1}, {5, 1}, {4, 1}},
+    };
+    size_t at = 0;
+    while (window_packets < plans[at].least_window_packets || plans[at].several_rows > several_rows)
+        at++;
+    return loss->told == PH_LOSS_HEAVY    ? plans[at].heavy
+           : loss->told == PH_LOSS_MEDIUM ? plans[at].medium
+           : loss->told == PH_LOSS_LIGHT  ? plans[at].light
+                                          : (ph_parity_plan){0};
 }
 
 /* Loss in one direction turns copies on in both, since its usual cause is a radio link. */

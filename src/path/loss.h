@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/rate.h"
-#include "wire/packet.h"
+#include "path/parity.h"
 
 /* All zero is a path with no loss. */
 typedef struct {
@@ -21,7 +21,7 @@ void ph_loss_on_switch(ph_loss *loss);
 
 /* What this side has missed lately. */
 ph_loss_level ph_loss_seen(const ph_loss *loss, uint64_t now_ms);
-/* After how many packets the other side needs parity, given QUIC's congestion window; 0 for never. */
-size_t ph_loss_parity_group(const ph_loss *loss, size_t window_packets);
+/* The parity that the other side needs, given QUIC's congestion window and whether it takes more than one row. */
+ph_parity_plan ph_loss_parity_plan(const ph_loss *loss, size_t window_packets, bool several_rows);
 /* Whether to send a thin packet twice; if so, counts the copy against the budget. */
 bool ph_loss_take_copy(ph_loss *loss, size_t bytes, uint64_t now_ms);

@@ -6,6 +6,7 @@
 #include "path/loss.h"
 #include "path/parity.h"
 #include "path/puncher.h"
+#include "path/resequencer.h"
 #include "path/selector.h"
 
 enum {
@@ -39,6 +40,10 @@ struct ph_path {
     size_t window_packets;
     ph_parity_maker parity;
     ph_mender mender;
+    ph_resequencer order;
+    ph_timer *order_timer;
+    uint64_t order_due_ms;
+    uint8_t their_features;
     ph_rate candidate_lists;
     ph_puncher *puncher;
     ph_timer *timer;
@@ -169,6 +174,14 @@ static ph_path_kind kind_of(const ph_path *path, const ph_udp *socket, const ph_
     return is_main && !ph_addr_equal(remote, &path->opened_toward) ? PH_PATH_DIRECT : PH_PATH_PUNCHED;
 }
 
+/* A larger ping takes longer to send, which is no queue. */
+static void report_delay(ph_path *path, const ph_route *route, const ph_ping *answer, uint32_t rtt_us) {
+    if (route != ph_selector_active(&path->selector) || answer->bytes > PH_GAUGE_PING_BYTES)
+        return;
+    path->callbacks->delay(path->context, &(ph_path_delay){rtt_us, answer->arrived_us - answer->sent_us,
+                                                           answer->has_arrival, answer->bytes == PH_GAUGE_PING_BYTES});
+}
+
 static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, ph_ping ping) {
     uint64_t now_ms = uv_now(path->loop);
     uint32_t rtt_us = now_us() - ping.sent_us;
@@ -184,12 +197,20 @@ static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, 
     ph_route *route = ping.relay ? ph_selector_member_route(&path->selector, ping.relay, now_ms)
                                  : ph_selector_route(&path->selector, socket, &back.remote,
                                                      kind_of(path, socket, &back.remote), now_ms);
+    /* These come many times a second, and would keep the selector from ever checking the packet size. */
+    bool is_gauge = ping.bytes == PH_GAUGE_PING_BYTES;
     if (ping.is_answer) {
         path->their_link = ping.link;
-        if (route)
+        report_delay(path, route, &ping, rtt_us);
+        if (route && !is_gauge)
             ph_selector_on_answer(&path->selector, route, ping.bytes, rtt_us / 1e3, now_ms);
     } else {
-        send_ping(path, &back, how, (ph_ping){.is_answer = true, .sent_us = ping.sent_us, .bytes = ping.bytes});
+        send_ping(path, &back, how,
+                  (ph_ping){.is_answer = true,
+                            .sent_us = ping.sent_us,
+                            .bytes = ping.bytes,
+                            .has_arrival = is_gauge,
+                            .arrived_us = now_us()});
         if (route)
             ph_selector_on_ping(&path->selector, route, now_ms);
     }
@@ -198,11 +219,29 @@ static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, 
         ph_loss_on_switch(&path->loss);
         path->callbacks->renewed(path->context);
     }
-    tend_soon(path);
+    if (!is_gauge)
+        tend_soon(path);
 }
 
 static ph_bytes content_of(ph_bytes packet) {
     return (ph_bytes){packet.data + PH_PACKET_HEADER_BYTES, packet.len - PH_PACKET_HEADER_BYTES};
+}
+
+static void pass_on_in_order(ph_path *path) {
+    uint64_t due_ms = ph_resequencer_poll(&path->order, uv_now(path->loop));
+    if (due_ms < path->order_due_ms)
+        ph_timer_at(path->order_timer, path->order_due_ms = due_ms);
+}
+
+static void on_order_timer(void *context) {
+    ph_path *path = context;
+    path->order_due_ms = PH_NEVER;
+    pass_on_in_order(path);
+}
+
+static void take_content(ph_path *path, const ph_packet_header *header, ph_bytes content) {
+    ph_resequencer_take(&path->order, header, content, uv_now(path->loop));
+    pass_on_in_order(path);
 }
 
 static void on_packet(ph_attachment *attachment, ph_udp *socket, const ph_udp_batch *batch, ph_bytes packet) {
@@ -213,12 +252,13 @@ static void on_packet(ph_attachment *attachment, ph_udp *socket, const ph_udp_ba
     path->received_bytes += packet.len;
     if (ph_packet_parse_header(packet, &header)) {
         ph_loss_on_packet(&path->loss, &header, uv_now(path->loop));
-        ph_mender_keep(&path->mender, &header, content_of(packet), uv_now(path->loop));
-        path->callbacks->packet(path->context, header.generation, content_of(packet));
+        ph_mender_keep(&path->mender, &header, content_of(packet));
+        take_content(path, &header, content_of(packet));
     } else if (ph_parity_parse_header(packet, &group)) {
-        ph_bytes mended = ph_mender_mend(&path->mender, &group, content_of(packet), &header.generation);
-        if (mended.len)
-            path->callbacks->packet(path->context, header.generation, mended);
+        ph_mended mended[PH_PARITY_MAX_ROWS];
+        for (size_t i = 0, count = ph_mender_mend(&path->mender, &group, content_of(packet), mended); i < count; i++)
+            if (mended[i].content.len)
+                take_content(path, &mended[i].header, mended[i].content);
     } else if (ph_ping_parse(packet, &path->in, &ping)) {
         take_ping(path, socket, batch, ping);
     }
@@ -270,6 +310,8 @@ static void carry(ph_attachment *attachment, ph_bytes packet) {
     size_t headroom = headroom_of(path, route), len = headroom + packet.len;
     memcpy(out + headroom, packet.data, packet.len);
     transmit(path, route, (ph_udp_batch){.data = out, .len = len, .segment_bytes = len});
+    if (!ph_packet_is_ping(packet))
+        path->callbacks->relayed(path->context);
     if (ph_selector_on_sent(&path->selector, 0, uv_now(path->loop))) /* quicker pings show a queue sooner */
         tend_soon(path);
 }
@@ -302,6 +344,8 @@ ph_path *ph_path_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_node_id *p
                       .seat = -1,
                       .link = next_link_number(),
                       .heard_ms = uv_now(loop),
+                      .order = {.deliver = callbacks->packet, .context = context},
+                      .order_due_ms = PH_NEVER,
                       .callbacks = callbacks,
                       .context = context};
     memcpy(path->attachment.tag, path->in.tag, PH_PACKET_TAG_BYTES);
@@ -313,6 +357,7 @@ ph_path *ph_path_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_node_id *p
     bool leads = ph_node_id_compare(&settings->self, peer) < 0;
     path->puncher = ph_puncher_new(loop, endpoint, &path->attachment, leads, &puncher_callbacks, path);
     path->timer = ph_timer_new(loop, tend, path);
+    path->order_timer = ph_timer_new(loop, on_order_timer, path);
     tend_soon(path);
     return path;
 }
@@ -323,6 +368,8 @@ void ph_path_close(ph_path *path) {
     ph_endpoint_detach(path->endpoint, &path->attachment);
     ph_puncher_close(path->puncher);
     ph_timer_close(path->timer);
+    ph_timer_close(path->order_timer);
+    ph_resequencer_free(&path->order);
     ph_mender_free(&path->mender);
     free(path);
 }
@@ -336,6 +383,8 @@ void ph_path_set_seat(ph_path *path, int seat) {
 }
 
 void ph_path_explore(ph_path *path) {
+    static const uint8_t features[] = {PH_SIGNAL_FEATURES, PH_PATH_FEATURE_WAITING | PH_PATH_FEATURE_ROWS};
+    path->callbacks->signal(path->context, (ph_bytes){features, sizeof features});
     path->exploring = ph_endpoint_candidates(path->endpoint) != NULL;
     if (path->exploring)
         send_candidates(path);
@@ -360,6 +409,8 @@ static void take_candidates(ph_path *path, const ph_signal *signal, uint64_t now
 
 void ph_path_on_signal(ph_path *path, ph_bytes message) {
     ph_signal signal;
+    if (message.len >= 2 && message.data[0] == PH_SIGNAL_FEATURES)
+        path->their_features = message.data[1];
     if (!path->exploring || !ph_signal_parse(message, &signal))
         return;
     path->they_explore = true;
@@ -428,20 +479,22 @@ size_t ph_path_headroom(const ph_path *path) {
 }
 
 /* For a batch that has just been sent. */
-static void send_parity(ph_path *path, const ph_route *route, const ph_path_batch *batch, size_t group_size) {
-    uint8_t out[PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES];
+static void send_parity(ph_path *path, const ph_route *route, const ph_path_batch *batch, ph_parity_plan plan) {
+    uint8_t out[PH_PARITY_MAX_ROWS * (PH_RELAY_HEADER_BYTES + PH_PACKET_MAX_BYTES)];
     size_t headroom = headroom_of(path, route);
     for (size_t at = 0; at < batch->len; at += batch->segment_bytes) {
         ph_bytes packet = {batch->data + at + headroom, PH_MIN(batch->segment_bytes, batch->len - at) - headroom};
         ph_packet_header header;
         ph_packet_parse_header(packet, &header);
-        ph_bytes parity = ph_parity_add(&path->parity, &header, content_of(packet), group_size);
-        if (!parity.len)
-            continue;
-        ph_parity_put_header(out + headroom, &path->out, &path->parity.group);
-        memcpy(out + headroom + PH_PACKET_HEADER_BYTES, parity.data, parity.len);
-        size_t len = headroom + PH_PACKET_HEADER_BYTES + parity.len;
-        transmit(path, route, (ph_udp_batch){.data = out, .len = len, .segment_bytes = len});
+        size_t rows = ph_parity_add(&path->parity, &header, content_of(packet), plan);
+        size_t len = headroom + PH_PACKET_HEADER_BYTES + path->parity.len;
+        for (ph_parity_header group = path->parity.group; group.row < rows; group.row++) {
+            uint8_t *row = out + group.row * len + headroom;
+            ph_parity_put_header(row, &path->out, &group);
+            memcpy(row + PH_PACKET_HEADER_BYTES, path->parity.rows[group.row], path->parity.len);
+        }
+        if (rows)
+            transmit(path, route, (ph_udp_batch){.data = out, .len = rows * len, .segment_bytes = len});
     }
 }
 
@@ -450,13 +503,16 @@ static void send_numbered(ph_path *path, const ph_path_batch *batch, uint64_t no
     ph_packet_header header = {.loss = ph_loss_seen(&path->loss, now_ms), .generation = batch->generation};
     for (size_t at = headroom_of(path, route); at < batch->len; at += batch->segment_bytes) {
         header.number = batch->may_not_fit ? (uint16_t)(path->next_number - 1) : path->next_number++;
+        header.may_wait = batch->may_wait && path->their_features & PH_PATH_FEATURE_WAITING &&
+                          !(batch->ends_thin && at + batch->segment_bytes >= batch->len);
         ph_packet_put_header(batch->data + at, &path->out, &header);
     }
     transmit(path, route,
              (ph_udp_batch){.data = batch->data, .len = batch->len, .segment_bytes = batch->segment_bytes});
-    size_t group_size = ph_loss_parity_group(&path->loss, path->window_packets);
-    if (group_size && !batch->may_not_fit)
-        send_parity(path, route, batch, group_size);
+    ph_parity_plan plan =
+        ph_loss_parity_plan(&path->loss, path->window_packets, path->their_features & PH_PATH_FEATURE_ROWS);
+    if (plan.rows && !batch->may_not_fit)
+        send_parity(path, route, batch, plan);
 }
 
 void ph_path_send(ph_path *path, const ph_path_batch *batch) {
@@ -465,7 +521,8 @@ void ph_path_send(ph_path *path, const ph_path_batch *batch) {
     size_t last_at = (batch->len - 1) / batch->segment_bytes * batch->segment_bytes, last_len = batch->len - last_at;
     if (batch->ends_thin && ph_loss_take_copy(&path->loss, last_len, now_ms))
         send_numbered(
-            path, &(ph_path_batch){batch->data + last_at, last_len, last_len, batch->generation, false, false}, now_ms);
+            path, &(ph_path_batch){batch->data + last_at, last_len, last_len, batch->generation, false, false, false},
+            now_ms);
     size_t packet_bytes = batch->segment_bytes + PH_PACKET_HEADER_BYTES - ph_path_headroom(path);
     if (!batch->may_not_fit && ph_selector_on_sent(&path->selector, packet_bytes, now_ms))
         tend_soon(path);
@@ -475,8 +532,13 @@ void ph_path_set_window(ph_path *path, size_t packets) {
     path->window_packets = packets;
 }
 
-uint64_t ph_path_mending_until_ms(const ph_path *path) {
-    return path->mender.awaited_until_ms;
+void ph_path_gauge(ph_path *path) {
+    send_ping(path, ph_selector_active(&path->selector), (ph_udp_batch){0},
+              (ph_ping){.sent_us = now_us(), .bytes = PH_GAUGE_PING_BYTES});
+}
+
+uint64_t ph_path_withhold_ack(ph_path *path) {
+    return ph_resequencer_withhold_ack(&path->order, uv_now(path->loop));
 }
 
 ph_path_info ph_path_describe(const ph_path *path) {

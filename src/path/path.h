@@ -6,6 +6,14 @@
 
 typedef struct ph_path ph_path;
 
+/* What the answer to a ping says about the route in use. */
+typedef struct {
+    uint32_t round_trip_us;
+    uint32_t one_way_us; /* plus the unknown offset between the two clocks */
+    bool has_one_way;
+    bool was_asked; /* by ph_path_gauge */
+} ph_path_delay;
+
 /* None may close the path. */
 typedef struct {
     void (*packet)(void *context, uint8_t generation, ph_bytes packet);
@@ -17,6 +25,9 @@ typedef struct {
     void (*renewed)(void *context);
     /* The member has begun a new link, or has been silent for too long. */
     void (*ended)(void *context, bool restarted);
+    void (*delay)(void *context, const ph_path_delay *delay);
+    /* A packet has been passed on between two other members. */
+    void (*relayed)(void *context);
 } ph_path_callbacks;
 
 typedef struct {
@@ -36,6 +47,7 @@ typedef struct {
     uint8_t generation;
     bool may_not_fit; /* a try at a larger packet size, whose loss means nothing else */
     bool ends_thin;   /* the last packet holds something that a player is waiting for */
+    bool may_wait;    /* the packets, but for a thin last one, are a download's */
 } ph_path_batch;
 
 /* NULL if the endpoint has a path to this member already. */
@@ -75,7 +87,10 @@ void ph_path_set_window(ph_path *path, size_t packets);
 /* Writes into the headroom. */
 void ph_path_send(ph_path *path, const ph_path_batch *batch);
 
-/* A packet is missing, and until this time parity may yet bring it. Else a time in the past. */
-uint64_t ph_path_mending_until_ms(const ph_path *path);
+/* Sends a ping that measures the queue, for the `delay` callback. */
+void ph_path_gauge(ph_path *path);
+
+/* As ph_resequencer_withhold_ack. */
+uint64_t ph_path_withhold_ack(ph_path *path);
 
 ph_path_info ph_path_describe(const ph_path *path);

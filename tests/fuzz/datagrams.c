@@ -2,6 +2,7 @@
  */
 #include "base/text.h"
 #include "path/parity.h"
+#include "path/resequencer.h"
 #include "wire/beacon.h"
 #include "wire/flow.h"
 #include "wire/lan.h"
@@ -30,28 +31,39 @@ static void parse(ph_bytes datagram) {
     assert(!ph_beacon_parse(datagram, &beacon) || (beacon.port && ph_utf8_valid(ph_text_bytes(beacon.name))));
 }
 
-static void mend(ph_mender *mender, ph_bytes packet) {
+static void deliver(void *context PH_UNUSED, uint8_t generation PH_UNUSED, ph_bytes packet) {
+    assert(packet.len > 0);
+}
+
+static void mend(ph_mender *mender, ph_resequencer *order, ph_bytes packet, uint64_t now_ms) {
     ph_packet_header header;
     ph_parity_header group;
+    ph_mended mended[PH_PARITY_MAX_ROWS];
     ph_reader content = ph_reader_of(packet.data, packet.len);
     ph_read_bytes(&content, PH_PACKET_HEADER_BYTES);
-    if (ph_packet_parse_header(packet, &header))
-        ph_mender_keep(mender, &header, (ph_bytes){content.data, content.len}, 1);
-    else if (ph_parity_parse_header(packet, &group))
-        assert(ph_mender_mend(mender, &group, (ph_bytes){content.data, content.len}, &header.generation).len <=
-               PH_PACKET_MAX_BYTES);
+    if (ph_packet_parse_header(packet, &header)) {
+        ph_mender_keep(mender, &header, (ph_bytes){content.data, content.len});
+        ph_resequencer_take(order, &header, (ph_bytes){content.data, content.len}, now_ms);
+        assert(ph_resequencer_poll(order, now_ms) > now_ms);
+    } else if (ph_parity_parse_header(packet, &group)) {
+        for (size_t count = ph_mender_mend(mender, &group, (ph_bytes){content.data, content.len}, mended); count--;)
+            assert(mended[count].content.len <= PH_PACKET_MAX_BYTES);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     parse((ph_bytes){data, size});
     ph_flow_assembly assembly = {0};
     ph_mender mender = {0};
+    ph_resequencer order = {.deliver = deliver};
+    uint64_t now_ms = 1;
     for (ph_reader messages = ph_reader_of(data, size); messages.len && !messages.failed;) {
         ph_bytes whole, message = ph_read_sized(&messages, 2);
-        mend(&mender, message);
+        mend(&mender, &order, message, now_ms++);
         assert(!ph_flow_assemble(&assembly, message, &(ph_flow_header){0}, &whole) || whole.len <= PH_FLOW_MAX_BYTES);
     }
     ph_mender_free(&mender);
+    ph_resequencer_free(&order);
     ph_flow_assembly_free(&assembly);
     return 0;
 }

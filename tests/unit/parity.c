@@ -7,59 +7,80 @@ enum { GROUP = 12, LONGEST = 1400 };
 static uint8_t contents[GROUP][LONGEST];
 static size_t lengths[GROUP];
 
-/* Sends a group, of which those in the mask `lost` do not arrive. Returns what the mender makes of its parity. */
-static ph_bytes send_group(ph_mender *mender, uint16_t first, unsigned lost, uint64_t *seed) {
-    ph_parity_maker maker = {0};
-    ph_bytes parity = {0};
+/* Sends a group and its rows, of which those in the mask `lost` do not arrive; the rows' bits follow the packets'.
+ * Checks what the mender makes of them, and returns the mask of the packets that it brought back. */
+static unsigned send_group(ph_mender *mender, uint16_t first, uint8_t rows, unsigned lost, uint64_t *seed) {
+    static ph_parity_maker maker;
     for (size_t i = 0; i < GROUP; i++) {
-        lengths[i] = i % 2 ? LONGEST : 1 + test_random_below(seed, LONGEST);
+        lengths[i] = i % 2 ? LONGEST : 1 + test_random_below(seed, LONGEST - 2);
         test_random_bytes(seed, contents[i], lengths[i]);
-        contents[i][lengths[i] - 1] |= 1;
+        contents[i][lengths[i] - 1 - i % 2] |= 1; /* a full packet may end in a zero */
+        contents[i][lengths[i] - 1] *= i != 1;
         ph_packet_header header = {.number = (uint16_t)(first + i), .generation = 7};
-        assert_int_equal(parity.len, 0);
-        parity = ph_parity_add(&maker, &header, (ph_bytes){contents[i], lengths[i]}, GROUP);
+        ph_bytes content = {contents[i], lengths[i]};
+        assert_int_equal(ph_parity_add(&maker, &header, content, (ph_parity_plan){GROUP, rows}),
+                         i == GROUP - 1 ? rows : 0);
         if (!(lost >> i & 1))
-            ph_mender_keep(mender, &header, (ph_bytes){contents[i], lengths[i]}, 1000);
+            ph_mender_keep(mender, &header, content);
     }
-    assert_int_equal(parity.len, LONGEST);
-    uint8_t generation = 0;
-    ph_bytes mended = ph_mender_mend(mender, &maker.group, parity, &generation);
-    assert_int_equal(generation, mended.len ? 7 : 0);
-    return mended;
+    assert_int_equal(maker.len, LONGEST);
+    unsigned back = 0;
+    for (ph_parity_header group = maker.group; group.row < rows; group.row++) {
+        ph_mended mended[PH_PARITY_MAX_ROWS];
+        ph_bytes row = {maker.rows[group.row], maker.len};
+        for (size_t n = lost >> (GROUP + group.row) & 1 ? 0 : ph_mender_mend(mender, &group, row, mended); n--;) {
+            uint16_t place = mended[n].header.number - first;
+            assert_int_equal(mended[n].header.generation, 7);
+            assert_int_equal(mended[n].content.len, lengths[place]);
+            assert_memory_equal(mended[n].content.data, contents[place], lengths[place]);
+            back |= 1U << place;
+        }
+    }
+    return back;
 }
 
-TEST(any_one_packet_of_a_group_is_rebuilt_and_two_are_not) {
+TEST(as_many_packets_are_rebuilt_as_rows_arrive_and_no_more) {
     ph_mender mender = {0};
     uint64_t seed = 1;
     uint16_t first = 64000;
-    send_group(&mender, first, 0, &seed);
-    for (int round = 0; round < 500; round++) {
-        size_t one = test_random_below(&seed, GROUP);
-        ph_bytes mended = send_group(&mender, first += GROUP, 1U << one, &seed);
-        assert_int_equal(mended.len, lengths[one]);
-        assert_memory_equal(mended.data, contents[one], mended.len);
-        assert_int_equal(mender.awaited_until_ms, 0);
-        assert_int_equal(send_group(&mender, first += GROUP, 0, &seed).len, 0);
-        assert_int_equal(send_group(&mender, first += GROUP, 1U << one | 1U << (one + 1) % GROUP, &seed).len, 0);
+    send_group(&mender, first, 1, 0, &seed);
+    for (int round = 0; round < 2000; round++) {
+        uint8_t rows = (uint8_t)(1 + round % PH_PARITY_MAX_ROWS);
+        unsigned lost = 0;
+        for (uint64_t n = test_random_below(&seed, rows + 3U); n--;)
+            lost |= 1U << test_random_below(&seed, GROUP + rows);
+        assert_int_equal(send_group(&mender, first += GROUP, rows, lost, &seed),
+                         __builtin_popcount(lost) <= rows ? lost % (1U << GROUP) : 0);
     }
     ph_mender_free(&mender);
+}
+
+TEST(the_first_row_is_the_xor_that_the_first_release_knows) {
+    ph_parity_maker maker = {0};
+    for (uint16_t number = 0; number < 3; number++) {
+        memset(contents[0], 0x13 << number, LONGEST);
+        ph_parity_add(&maker, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], LONGEST},
+                      (ph_parity_plan){3, 4});
+    }
+    assert_int_equal(maker.rows[0][LONGEST - 1], 0x13 ^ 0x26 ^ 0x4c);
 }
 
 TEST(thin_traffic_gets_no_parity) {
     ph_parity_maker maker = {0};
     for (uint16_t number = 0; number < 100; number++)
-        assert_int_equal(
-            ph_parity_add(&maker, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], 200}, GROUP).len, 0);
+        assert_int_equal(ph_parity_add(&maker, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], 200},
+                                       (ph_parity_plan){GROUP, 2}),
+                         0);
 }
 
 TEST(a_mender_that_gets_no_more_parity_frees_its_memory) {
     ph_mender mender = {0};
     uint64_t seed = 1;
-    send_group(&mender, 0, 0, &seed);
-    assert_non_null(mender.recent);
+    send_group(&mender, 0, 1, 0, &seed);
+    assert_non_null(mender.memory);
     for (uint16_t number = GROUP; number < 2000; number++)
-        ph_mender_keep(&mender, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], 200}, 1000);
-    assert_null(mender.recent);
+        ph_mender_keep(&mender, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], 200});
+    assert_null(mender.memory);
 }
 
 /* In every `period` packets, `burst` in a row are lost. */
@@ -81,14 +102,22 @@ TEST(scattered_loss_asks_for_parity_and_a_full_queue_does_not) {
 }
 
 TEST(a_narrow_window_gets_more_parity_and_a_clean_path_none) {
-    assert_int_equal(ph_loss_parity_group(&(ph_loss){.told = PH_LOSS_MEDIUM}, 100), 12);
-    assert_int_equal(ph_loss_parity_group(&(ph_loss){.told = PH_LOSS_MEDIUM}, 99), 5);
-    assert_int_equal(ph_loss_parity_group(&(ph_loss){.told = PH_LOSS_RARE}, 10), 0);
+    assert_int_equal(ph_loss_parity_plan(&(ph_loss){.told = PH_LOSS_MEDIUM}, 100, false).packets, 12);
+    assert_int_equal(ph_loss_parity_plan(&(ph_loss){.told = PH_LOSS_MEDIUM}, 99, false).packets, 5);
+    assert_int_equal(ph_loss_parity_plan(&(ph_loss){.told = PH_LOSS_RARE}, 10, true).rows, 0);
+}
+
+TEST(only_a_member_that_knows_several_rows_gets_them) {
+    for (size_t window = 0; window < 300; window++)
+        assert_int_equal(ph_loss_parity_plan(&(ph_loss){.told = PH_LOSS_HEAVY}, window, false).rows, 1);
+    assert_int_equal(ph_loss_parity_plan(&(ph_loss){.told = PH_LOSS_HEAVY}, 100, true).rows, 4);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_one_packet_of_a_group_is_rebuilt_and_two_are_not),
+        cmocka_unit_test(as_many_packets_are_rebuilt_as_rows_arrive_and_no_more),
+        cmocka_unit_test(the_first_row_is_the_xor_that_the_first_release_knows),
+        cmocka_unit_test(only_a_member_that_knows_several_rows_gets_them),
         cmocka_unit_test(thin_traffic_gets_no_parity),
         cmocka_unit_test(a_mender_that_gets_no_more_parity_frees_its_memory),
         cmocka_unit_test(scattered_loss_asks_for_parity_and_a_full_queue_does_not),
