@@ -4,6 +4,8 @@
 #include "cli/operation.h"
 #include "cli/output.h"
 #include "directory/invite.h"
+#include "os/desktop.h"
+#include "os/fs_path.h"
 #include "os/program.h"
 
 #include <stdio.h>
@@ -24,12 +26,17 @@ static void remove_word(int *argc, char **argv, int at) {
     memmove(argv + at, argv + at + 1, (size_t)((*argc)-- - at) * sizeof *argv);
 }
 
+static bool is_called(const char *program, const char *alias) {
+    const char *name = ph_path_name(program);
+    size_t len = strlen(alias);
+    return strncmp(name, alias, len) == 0 && (!name[len] || strcasecmp(name + len, ".exe") == 0);
+}
+
 /* Removes the command's name from the arguments. */
 static const ph_command *take_command(int *argc, char **argv, int first) {
-    const char *slash = strrchr(argv[0], '/'), *called = slash ? slash + 1 : argv[0];
     int second = skip_common_options(*argc, argv, first + 1);
     for (const ph_command *const *each = ph_commands; *each; each++)
-        if ((*each)->alias && strcmp((*each)->alias, called) == 0)
+        if ((*each)->alias && is_called(argv[0], (*each)->alias))
             return *each;
     for (const ph_command *const *each = ph_commands; *each && first < *argc; each++) {
         const char *space = strchr((*each)->name, ' ');
@@ -109,11 +116,15 @@ static int dispatch(int argc, char **argv, ph_error *error) {
         ph_help_command(command);
         return 0;
     }
+    extern const ph_command ph_command_daemon, ph_command_ui;
+    ph_desktop_use_console(command != &ph_command_daemon && command != &ph_command_ui);
     ph_args args;
     int status = ph_args_parse(&args, command, argc, argv, error);
     ph_output_start(json, ph_args_switch(&args, &ph_option_verbose));
     if (!status)
         status = run(command, &args, error);
+    if (status && command == &ph_command_ui)
+        ph_desktop_alert(error->message);
     ph_args_free(&args);
     return status;
 }
@@ -121,7 +132,8 @@ static int dispatch(int argc, char **argv, ph_error *error) {
 int main(int argc, char **argv) {
     ph_program_start(argc, argv);
     ph_error error = {0};
-    int status = dispatch(argc, argv, &error);
+    bool clicked = argc == 1 && ph_desktop_started_us();
+    int status = clicked ? dispatch(2, (char *[]){argv[0], "ui", NULL}, &error) : dispatch(argc, argv, &error);
     if (!status)
         return 0;
     error.code = status;

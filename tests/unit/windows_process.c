@@ -62,7 +62,7 @@ TEST(arguments_and_variables_arrive_as_they_are) {
                                                                 "*", "wörld", NULL},
                                   .environment = (const char *[]){"windir=Größe & more", NULL}});
     await_end(&r, PH_PROCESS_BY_ITSELF, 3);
-    assert_string_equal(r.output.data, "[a b][][q\"q][C:\\a b\\][\\\\\"][*][wörld]Größe & more");
+    assert_string_equal((char *)r.output.data, "[a b][][q\"q][C:\\a b\\][\\\\\"][*][wörld]Größe & more");
 }
 
 TEST(a_missing_program_ends_as_under_a_shell) {

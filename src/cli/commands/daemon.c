@@ -6,6 +6,7 @@
 #include "control/dashboard.h"
 #include "daemon/local_service.h"
 #include "nodera/nodera_home.h"
+#include "os/desktop.h"
 
 static const ph_option install = {
     .name = "install", .type = PH_OPTION_SWITCH, .help = "run it as a systemd user service, now and at each login"};
@@ -108,6 +109,7 @@ static int run(const ph_args *args, ph_error *error) {
     } else {
         r.local = ph_local_service_open(loop, r.daemon, ph_dashboard_url(r.dashboard), &ph_output);
         ph_daemon_resume(r.daemon);
+        ph_desktop_show_icon(ph_dashboard_url(r.dashboard));
         ph_emit(&ph_output, "ready", json_pack("{ss}", "dashboard", ph_dashboard_url(r.dashboard)),
                 "The daemon is running. Its dashboard:\n    %s", ph_dashboard_url(r.dashboard));
     }

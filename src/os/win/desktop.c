@@ -30,7 +30,7 @@ void ph_desktop_use_console(bool wanted) {
     if (!wanted) {
         reopen_streams("NUL", "NUL");
         FreeConsole();
-    } else if (AllocConsole()) { /* it fails where there is one already */
+    } else if (!GetStdHandle(STD_OUTPUT_HANDLE) && AllocConsole()) {
         reopen_streams("CONIN$", "CONOUT$");
         SetConsoleOutputCP(CP_UTF8);
     }

@@ -2,7 +2,7 @@
 
 #include "os/win/system.h"
 
-#include <mmsystem.h>
+#include <timeapi.h>
 
 #ifndef CREATE_WAITABLE_TIMER_HIGH_RESOLUTION
 #define CREATE_WAITABLE_TIMER_HIGH_RESOLUTION 2
