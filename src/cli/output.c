@@ -4,16 +4,17 @@
 #include "base/text.h"
 #include "cli/progress.h"
 #include "cli/remedy.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
-#include <unistd.h>
 #include <uv.h>
 
 static bool as_json;
 
 static bool has_colour(FILE *stream) {
     const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(refused && *refused) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return ph_terminal_is(stream == stdout ? PH_STDOUT : PH_STDERR) && !(refused && *refused) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 /* Messages quote peers and files, so each line is cleaned here whatever its maker did. An indented line is something

@@ -1,9 +1,9 @@
 #include "cli/progress.h"
 
 #include "base/text.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
-#include <unistd.h>
 #include <uv.h>
 
 enum { QUIET_MS = 1000, REDRAW_MS = 200, BAR_CELLS = 16 };
@@ -57,7 +57,7 @@ bool ph_progress_update(const json_t *event, bool draw) {
     if (now_ms - bar.started_ms < QUIET_MS || now_ms - bar.shown_ms < REDRAW_MS)
         return false;
     bar.shown_ms = now_ms;
-    if (draw && isatty(STDERR_FILENO))
+    if (draw && ph_terminal_is(PH_STDERR))
         draw_bar(done, total, now_ms);
     return true;
 }

@@ -124,11 +124,38 @@ TEST(a_command_that_keeps_starting_programs_is_paused_every_time) {
     assert_int_equal(paused, 100);
 }
 
+TEST(a_command_is_refused_only_if_it_plainly_cannot_run) {
+    static const char *const good[] = {"sleep 1",
+                                       "exit 3",
+                                       "./no-such-game",
+                                       "$GAME",
+                                       "~/game",
+                                       "PATH=/opt no-such",
+                                       "if true; then :; fi",
+                                       "(no-such)",
+                                       "f () { :; }; f",
+                                       "A=$(x y) true",
+                                       "env -i no-such",
+                                       "2>log true",
+                                       "# a note\ntrue",
+                                       "{ true; }",
+                                       "'/bin/sh' -c x"};
+    static const char *const bad[] = {"no-such-game --world \"$PORTHOLE_WORLD\"", "exec /no/such/game", "/etc/passwd",
+                                      "cd \"$HOME/a b\" && A='b c' exec env C=d no-such-game", "echo 'open"};
+    for (size_t i = 0; i < PH_COUNT(good); i++)
+        if (ph_process_check_command(good[i], NULL))
+            fail_msg("refused %s", good[i]);
+    for (size_t i = 0; i < PH_COUNT(bad); i++)
+        if (ph_process_check_command(bad[i], NULL) != PH_ERR_GAME_FAILED)
+            fail_msg("passed %s", bad[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arguments_meet_no_shell_and_get_their_folder_and_environment),
         cmocka_unit_test(a_missing_program_or_folder_is_named),
         cmocka_unit_test(what_has_detached_itself_is_stopped_and_waited_for),
+        cmocka_unit_test(a_command_is_refused_only_if_it_plainly_cannot_run),
         cmocka_unit_test(a_daemon_may_be_left_running),
         cmocka_unit_test(a_death_by_our_signal_is_seen_behind_a_wrapper_that_reaps),
         cmocka_unit_test(a_kill_ends_what_ignores_a_stop),

@@ -2,10 +2,10 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "config/settings.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
 #define HIDDEN "(hidden)"
 
@@ -114,7 +114,7 @@ static int run(const ph_args *args, ph_error *error) {
     };
     if (!args->operand_count) {
         const ph_option *server = ph_setting_find("server");
-        bool asks = server && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !ph_output_is_json();
+        bool asks = server && ph_terminal_is(PH_STDIN) && ph_terminal_is(PH_STDOUT) && !ph_output_is_json();
         return asks ? ask_for_server(args, server, error) : list(args, NULL, error);
     }
     for (size_t i = 0; i < PH_COUNT(actions); i++) {

@@ -58,30 +58,56 @@ static void put_unit(ph_buf *unit) {
     ph_buf_printf(unit, "\n[Install]\nWantedBy=default.target\n");
 }
 
-int ph_autostart_install(char **place, ph_error *error) {
+static int install(const char *path, bool starts, ph_error *error) {
     ph_buf unit = {0};
     put_unit(&unit);
-    int status = ph_file_replace(*place = unit_path(), ph_buf_bytes(&unit), error);
-    if (!status && !(systemctl("daemon-reload", NULL, NULL) && systemctl("enable", "--now", UNIT)))
-        status =
-            ph_fail_because(error, PH_ERR_FAILED, "no_autostart", "Wrote %s, but systemd did not start it.", *place);
+    int status = ph_file_replace(path, ph_buf_bytes(&unit), error);
+    if (!status && !(systemctl("daemon-reload", NULL, NULL) && systemctl("enable", UNIT, starts ? "--now" : NULL)))
+        status = ph_fail_because(error, PH_ERR_FAILED, "no_autostart", "Wrote %s, but systemd did not start it.", path);
     ph_buf_free(&unit);
     return status;
 }
 
-int ph_autostart_uninstall(ph_error *error) {
+static int uninstall(bool stops, ph_error *error) {
     char *path = unit_path();
-    systemctl("disable", "--now", UNIT);
+    systemctl("disable", UNIT, stops ? "--now" : NULL);
     int cause = ph_fs_remove(path), status = cause ? ph_fs_fail(error, cause, "remove", path) : 0;
     free(path);
     return status;
 }
 
-bool ph_autostart_start(void) {
+int ph_autostart_install(char **place, ph_error *error) {
+    return install(*place = unit_path(), true, error);
+}
+
+int ph_autostart_uninstall(ph_error *error) {
+    return uninstall(true, error);
+}
+
+int ph_autostart_enable(bool enabled, ph_error *error) {
+    if (enabled == ph_autostart_is_installed())
+        return 0;
+    if (!enabled)
+        return uninstall(false, error);
     char *path = unit_path();
-    bool started = ph_fs_exists(path) && systemctl("start", UNIT, NULL);
+    int status = install(path, false, error);
+    if (status == PH_ERR_FAILED) {
+        ph_fs_remove(path); /* or it would count as installed */
+        ph_error_set(error, status, "systemd did not accept Porthole as a service, so it cannot start at login.");
+    }
     free(path);
-    return started;
+    return status;
+}
+
+bool ph_autostart_is_installed(void) {
+    char *path = unit_path();
+    bool exists = ph_fs_exists(path);
+    free(path);
+    return exists;
+}
+
+bool ph_autostart_start(void) {
+    return ph_autostart_is_installed() && systemctl("start", UNIT, NULL);
 }
 
 const char *ph_autostart_advice(void) {

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
-#include <unistd.h>
 
 typedef enum { NUMBER, SWITCH, TEXT, HEX, ADDRESS, ENDPOINTS, UNUSED } setting_type;
 
@@ -188,16 +187,15 @@ static bool is_for_peers(uint16_t kind, const char *key) {
 
 static int load_environment(ph_service_settings *settings, ph_error *error) {
     const char *prefix = variable_prefix(settings->kind);
-    int status = 0;
-    for (char **variable = environ; *variable && !status; variable++) {
-        const char *equals = strchr(*variable, '=');
-        if (!equals || strncmp(*variable, prefix, strlen(prefix)) != 0)
-            continue;
-        char *name = ph_memdup(*variable, (size_t)(equals - *variable));
-        if (!is_for_peers(settings->kind, name + strlen(prefix)))
-            status = set_as(settings, name + strlen(prefix), name, equals + 1, error);
-        free(name);
+    uv_env_item_t *variables = NULL;
+    int status = 0, count = 0;
+    uv_os_environ(&variables, &count);
+    for (int i = 0; i < count && !status; i++) {
+        const char *name = variables[i].name;
+        if (strncmp(name, prefix, strlen(prefix)) == 0 && !is_for_peers(settings->kind, name + strlen(prefix)))
+            status = set_as(settings, name + strlen(prefix), name, variables[i].value, error);
     }
+    uv_os_free_environ(variables, count);
     return status;
 }
 
