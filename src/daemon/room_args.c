@@ -82,12 +82,14 @@ int ph_room_args_read(ph_room_args *config, ph_room_purpose purpose, const ph_ar
     session->password = ph_args_text(args, &ph_option_server_password);
     session->paths = ph_args_paths(args);
     session->copy = ph_room_copy_options(purpose, args);
+    const ph_value *every = ph_args_value(args, &ph_option_every);
     session->hosting = (ph_hosting_options){.folder = config->folder,
                                             .run = ph_args_text(args, &ph_option_run),
                                             .stop_with = ph_args_text(args, &ph_option_stop_with),
                                             .before_snapshot = ph_args_text(args, &ph_option_before_snapshot),
                                             .after_snapshot = ph_args_text(args, &ph_option_after_snapshot),
-                                            .every_ms = 1000 * ph_args_number(args, &ph_option_every)};
+                                            .every_ms = 1000 * ph_args_number(args, &ph_option_every),
+                                            .every_is_default = every && strcmp(every->source, "default") == 0};
     return status;
 }
 

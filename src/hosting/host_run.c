@@ -1,236 +1,425 @@
 #include "hosting/host_run.h"
 
 #include "base/text.h"
+#include "hosting/folder_update.h"
 #include "hosting/snapshot_runner.h"
 #include "io/timer.h"
+#include "os/clock.h"
+#include "os/home.h"
 #include "os/named_lock.h"
 #include "os/socket_table.h"
-#include "world/history.h"
-#include "world/marker.h"
 #include "world/report.h"
+#include "world/save.h"
+#include "world/save_use.h"
 #include "world/worker.h"
 
-enum { CLAIM_RETRY_MS = 100, TELL_WAIT_MS = 3000, MIN_GAP_MS = 1000 };
-
-typedef enum { CLAIMING, PREPARING, STARTING, SERVING, SAVING_LAST } phase;
+enum {
+    CONSOLE_LINES = 50,
+    LOCK_RETRY_MS = 100,
+    TELL_WAIT_MS = 3000,  /* most games that a killed Porthole left have ended by then */
+    IDLE_STOP_MS = 30000, /* for a game that nobody entered to end, after Porthole was killed */
+};
 
 struct ph_host_run {
     uv_loop_t *loop;
     ph_host_run_config config;
-    phase phase;
-    ph_timer *timer;
-    ph_named_lock *claim; /* held for as long as the game lives, even if this process is killed */
+    ph_hash world;
+    char *folder;
     ph_worker *worker;
-    ph_progress *preparing;
-    ph_game_process *game;
     ph_snapshot_runner *runner;
-    ph_head base;
-    uint64_t since_ms, due_ms;
-    bool stopping, told_wait;
-    ph_error error;
+    ph_progress *job; /* the one that PH_DO_CANCEL hurries */
+
+    ph_named_lock *lock; /* on the folder: held for as long as the game lives, even if this process is killed */
+    ph_timer *timer;
+    enum { IDLE, LOCKING, LOCKING_TOLD, CANCELLED, GAME_IS_UP, GAME_IS_LEFT } awaited; /* what the timer is set for */
+    uint64_t locking_since_ms, saving_since_ms;
+    ph_hash version;
+
+    ph_game_process *game;
+    ph_game_output output;
+    ph_client_watch clients;
 };
 
+/* It has copies of what it needs, since it may outlive the run. */
 typedef struct {
     ph_host_run *run;
-    const char *folder;
+    char *folder;
     ph_keypair keypair;
-    ph_hash version;
-    bool in_use; /* by a game that is not ours to restart */
-    ph_marker marker;
-    ph_restored restored;
-} preparation;
+    ph_folder_update update;
+    bool has_base;
+    ph_open_sitting sitting;
+    bool has_sitting;
+    char name[PH_PLAYER_NAME_BYTES];
+    ph_head made;
+} task;
 
-static void end(ph_host_run *run) {
-    ph_snapshot_runner_close(run->runner);
-    ph_worker_close(run->worker);
-    ph_timer_close(run->timer);
-    ph_named_lock_release(run->claim);
-    run->config.ended(run->config.context, run->error.code ? &run->error : NULL);
-    free(run);
+static void release(void *data) {
+    free(((task *)data)->folder);
 }
 
-static void save(ph_host_run *run) {
-    const ph_shares *shares = &run->config.shares;
-    ph_head_details hosting = {.port_count = PH_MIN(shares->count, PH_HEAD_MAX_PORTS)};
-    for (size_t i = 0; i < hosting.port_count; i++)
-        hosting.ports[i] = (ph_head_port){shares->items[i].udp, shares->items[i].port};
-    bool even_if_unchanged = run->config.describe(run->config.context, &run->base, &hosting);
-    ph_snapshot_runner_take(
-        run->runner, &(ph_snapshot_runner_order){&hosting, &(ph_rank){.played_s = hosting.epoch}, even_if_unchanged,
-                                                 run->game || !run->config.options->run, run->game});
+static task task_for(ph_host_run *run) {
+    return (task){
+        .run = run, .folder = ph_strdup(run->folder), .keypair = *run->config.keypair, .update.world = run->world};
 }
 
-/* Takes the next step of stopping, if nothing is in its way. */
-static void wind_down(ph_host_run *run) {
-    if (run->game || run->preparing || (run->runner && ph_snapshot_runner_is_busy(run->runner)))
-        return;
-    if (!run->runner || run->phase != SERVING) {
-        end(run);
+static void await(ph_host_run *run, int what, uint64_t after_ms) {
+    run->awaited = what;
+    ph_timer_after(run->timer, after_ms);
+}
+
+static void answered(const ph_host_run *run) {
+    run->config.answered(run->config.context);
+}
+
+static bool port_is_open(const ph_host_run *run) {
+    const ph_share *first = run->config.shares->items;
+    ph_addr bound = ph_socket_table_find(first->udp, ph_addr_port(&first->target));
+    return ph_addr_is_set(&bound);
+}
+
+/* By a game that we did not start. One on another machine cannot be seen to close. */
+static bool is_served_by_another(const ph_host_run *run) {
+    return !run->config.options->run && (!ph_share_is_local(run->config.shares->items) || port_is_open(run));
+}
+
+/* Preparing. */
+
+static int update_folder(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
+    task *t = data;
+    t->update.restore.folder = t->folder;
+    t->update.restore.replace_as = &t->keypair;
+    t->update.restore.progress = progress;
+    return ph_folder_update_run(store, &t->update, error);
+}
+
+static void on_folder_updated(void *data, const ph_error *error) {
+    ph_folder_update *update = &((task *)data)->update;
+    ph_host_run *run = ((task *)data)->run;
+    run->job = NULL;
+    if (update->found.created) {
+        ph_report_snapshot(run->config.events, &update->found);
+        run->config.stored(run->config.context, &update->found.head);
+    }
+    update->restored.before.created = false;
+    if (!error && update->plan == PH_FOLDER_REPLACE)
+        ph_report_restored(run->config.events, &update->restored, run->folder);
+    ph_prepared outcome = error                                      ? PH_PREPARED_FAILED
+                          : update->plan == PH_FOLDER_AWAIT_CLOSING  ? PH_PREPARED_FOLDER_OPEN
+                          : update->plan == PH_FOLDER_AWAIT_DECISION ? PH_PREPARED_UNDECIDED
+                          : update->is_unstored                      ? PH_PREPARED_UNSTORED
+                                                                     : PH_PREPARED_READY;
+    ph_machine_prepared(run->config.machine, outcome, &update->base, error, uv_now(run->loop));
+    answered(run);
+}
+
+static void prepare(ph_host_run *run) {
+    char name[PH_HASH_TEXT_BYTES];
+    ph_hash hash = ph_hash_of(ph_text_bytes(run->folder));
+    if (!run->lock && !(run->lock = ph_named_lock_acquire(ph_hex(name, &hash, PH_HASH_BYTES)))) {
+        bool is_late = uv_now(run->loop) - run->locking_since_ms >= TELL_WAIT_MS;
+        if (is_late && run->awaited == LOCKING)
+            ph_emit_notice(run->config.events, "folder_busy", "Waiting for the last game in %s to end.", run->folder);
+        await(run, is_late ? LOCKING_TOLD : LOCKING, LOCK_RETRY_MS);
         return;
     }
-    run->phase = SAVING_LAST;
-    save(run);
+    run->awaited = IDLE;
+    task t = task_for(run);
+    t.update.restore.version = run->version;
+    t.update.is_users_own = run->config.options->folder != NULL;
+    t.update.can_ask = run->config.options->can_ask;
+    t.update.is_served = is_served_by_another(run);
+    run->job = ph_worker_run(run->worker,
+                             &(ph_task){.work = update_folder,
+                                        .done = on_folder_updated,
+                                        .release = release,
+                                        .events = run->config.events,
+                                        .task = "Restoring"},
+                             &t, sizeof t);
 }
 
-static void on_saved(void *context, const ph_snapshot *snapshot) {
-    ph_host_run *run = context;
-    run->since_ms = uv_now(run->loop);
-    run->due_ms = run->since_ms + run->config.options->every_ms;
-    ph_timer_at(run->timer, run->stopping ? 0 : run->due_ms);
-    if (snapshot)
-        run->base = snapshot->head;
-    if (snapshot && snapshot->created)
-        run->config.saved(run->config.context, &run->base);
-}
+/* The game. */
 
 static void on_game_up(void *context) {
     ph_host_run *run = context;
-    run->phase = SERVING;
-    ph_timer_after(run->timer, 0);
-    run->config.serving(run->config.context);
+    run->clients = (ph_client_watch){0};
+    ph_host_run_local_players(run); /* so that visits from before this game are not counted */
+    ph_machine_game_up(run->config.machine, ph_unix_ms(), uv_now(run->loop));
+    answered(run);
 }
 
 static void on_game_ended(void *context, const ph_error *error) {
     ph_host_run *run = context;
-    if (error)
-        run->error = *error;
+    ph_process_ending ending = ph_game_process_ending(run->game);
+    run->config.look(run->config.context);
     run->game = NULL;
-    run->stopping = true;
-    wind_down(run);
+    bool has_saved = !error && (ending == PH_PROCESS_BY_ITSELF || ending == PH_PROCESS_ON_REQUEST);
+    ph_machine_game_ended(run->config.machine, has_saved ? PH_LACK_NONE : PH_LACK_GAME_KILLED, error);
+    answered(run);
 }
 
 static void start_game(ph_host_run *run) {
     const ph_hosting_options *options = run->config.options;
-    const ph_share *first = run->config.shares.items;
-    run->phase = STARTING;
+    const ph_share *first = run->config.shares->items;
     if (!options->run) {
-        on_game_up(run);
+        await(run, GAME_IS_UP, 0);
         return;
     }
     ph_emit_notice(run->config.events, "game_starting", "Starting the game.");
     run->game =
         ph_game_process_start(run->loop, &(ph_game_process_config){.command = options->run,
                                                                    .stop_with = options->stop_with,
-                                                                   .folder = options->folder,
+                                                                   .folder = run->folder,
                                                                    .port = ph_addr_port(&first->target),
                                                                    .udp = first->udp,
                                                                    .elsewhere = !ph_share_is_local(first),
                                                                    .terminal = options->terminal,
                                                                    .show_on = (ph_standard_stream)options->output_fd,
-                                                                   .lock = run->claim,
+                                                                   .lock = run->lock,
+                                                                   .output = &run->output,
                                                                    .events = run->config.events,
                                                                    .up = on_game_up,
                                                                    .ended = on_game_ended,
                                                                    .context = run});
 }
 
-static int prepare(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
-    preparation *p = data;
-    int status = ph_marker_read(p->folder, &p->marker, error);
-    bool goes_on = !ph_hash_is_set(&p->version) || (!status && (ph_hash_is_set(&p->marker.restored) || p->in_use));
-    if (!status && !goes_on && p->marker.has_base)
-        status = ph_history_descends(store, &p->marker.base.id, &p->version, &goes_on, error);
-    if (goes_on || (status && status != PH_ERR_NOT_FOUND))
-        return status;
-    ph_restore_options options = {
-        .version = p->version, .folder = p->folder, .replace_as = &p->keypair, .progress = progress};
-    if (!(status = ph_restore(store, &options, &p->restored, error)))
-        p->marker.base = p->restored.head;
-    return status;
+static void stop_game(ph_host_run *run) {
+    if (!run->game) {
+        await(run, GAME_IS_LEFT, 0);
+        return;
+    }
+    /* Only the user's own stop can be hurried by asking again. */
+    ph_emit_notice(run->config.events, run->config.machine->stop ? "game_stopping" : "game_closing",
+                   "Stopping the game, so that it saves.");
+    ph_game_process_stop(run->game);
 }
 
-static void on_prepared(void *data, const ph_error *error) {
-    const preparation *p = data;
-    ph_host_run *run = p->run;
-    run->preparing = NULL;
-    if (error && error->code != PH_ERR_CANCELLED)
-        run->error = *error;
-    if (!error && p->restored.head.number)
-        ph_report_restored(run->config.events, &p->restored, p->folder);
-    if (p->restored.before.created)
-        run->config.saved(run->config.context, &p->restored.before.head);
-    run->base = p->marker.base;
-    if (error || run->stopping)
-        end(run);
+static void leave_game(ph_host_run *run) {
+    bool is_open = run->folder && (is_served_by_another(run) || ph_save_folder_in_use(run->folder));
+    ph_machine_game_ended(run->config.machine, is_open ? PH_LACK_GAME_OPEN : PH_LACK_NONE, NULL);
+    answered(run);
+}
+
+ph_local_players ph_host_run_local_players(ph_host_run *run) {
+    const ph_share *first = run->config.shares->items;
+    if (!ph_share_is_local(first))
+        return PH_LOCAL_PERHAPS;
+    if (!run->game && !port_is_open(run))
+        return PH_LOCAL_NO_GAME;
+    ph_port_clients clients = ph_socket_table_clients(&run->clients, first->udp, ph_addr_port(&first->target));
+    return clients == PH_CLIENTS_SOME    ? PH_LOCAL_SOMEBODY
+           : clients == PH_CLIENTS_MAYBE ? PH_LOCAL_PERHAPS
+                                         : PH_LOCAL_NOBODY;
+}
+
+/* Snapshots. */
+
+static void on_saved(void *context, const ph_snapshot *snapshot, const ph_error *error) {
+    ph_host_run *run = context;
+    uint64_t now_ms = uv_now(run->loop);
+    ph_save_result result = {.cost_ms = now_ms - run->saving_since_ms, .error = error};
+    if (snapshot) {
+        result.base = &snapshot->head;
+        result.created = snapshot->created;
+        result.new_bytes = snapshot->new_bytes;
+        result.paused_game = snapshot->paused_ms > 0;
+    }
+    if (result.created)
+        run->config.stored(run->config.context, result.base);
+    ph_machine_saved(run->config.machine, &result, now_ms);
+    answered(run);
+}
+
+static int look_for_base(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error PH_UNUSED) {
+    task *t = data;
+    t->has_base = ph_folder_has_base(store, t->folder, &t->update.world, &t->update.base);
+    return 0;
+}
+
+static void on_looked_for_base(void *data, const ph_error *error PH_UNUSED) {
+    const task *t = data;
+    ph_host_run *run = t->run;
+    bool is_cancelled = run->job->cancelled;
+    run->job = NULL;
+    if (t->has_base && !is_cancelled)
+        ph_snapshot_runner_take(run->runner, &(ph_snapshot_runner_order){.is_live = !run->config.options->run});
     else
-        start_game(run);
+        on_saved(run, NULL, NULL);
 }
 
-static bool take_claim(ph_host_run *run) {
-    const char *folder = run->config.options->folder;
-    char name[PH_HASH_TEXT_BYTES];
-    ph_hash hash = ph_hash_of(ph_text_bytes(folder));
-    if ((run->claim = ph_named_lock_acquire(ph_hex(name, &hash, PH_HASH_BYTES))))
-        return true;
-    if (!run->told_wait && uv_now(run->loop) - run->since_ms >= TELL_WAIT_MS) {
-        run->told_wait = true;
-        ph_emit_notice(run->config.events, "folder_busy", "Waiting for the last game in %s to end.", folder);
+static void save(ph_host_run *run, const ph_save_order *order) {
+    const ph_shares *shares = run->config.shares;
+    run->saving_since_ms = uv_now(run->loop);
+    if (order->when == PH_SAVE_FIRST) {
+        task t = task_for(run);
+        run->job = ph_worker_run(run->worker,
+                                 &(ph_task){.work = look_for_base, .done = on_looked_for_base, .release = release}, &t,
+                                 sizeof t);
+        return;
     }
-    ph_timer_after(run->timer, CLAIM_RETRY_MS);
-    return false;
+    ph_head_room room = {.present = run->config.count_users(run->config.context),
+                         .port_count = PH_MIN(shares->count, PH_HEAD_MAX_PORTS)};
+    for (size_t i = 0; i < room.port_count; i++)
+        room.ports[i] = (ph_head_port){shares->items[i].udp, shares->items[i].port};
+    ph_snapshot_runner_take(
+        run->runner, &(ph_snapshot_runner_order){
+                         .facts = {&order->play, &room, order->goes_above ? &order->above : NULL, order->settles},
+                         .even_if_unchanged = order->even_if_unchanged,
+                         .is_live = run->game || !run->config.options->run,
+                         .game = run->game});
 }
 
-static void begin(ph_host_run *run) {
-    const ph_host_run_config *config = &run->config;
-    const ph_hosting_options *options = config->options;
-    if (!options->folder) {
-        start_game(run);
-        return;
-    }
-    if (!take_claim(run))
-        return;
-    const ph_share *first = config->shares.items;
-    ph_addr bound = ph_socket_table_find(first->udp, ph_addr_port(&first->target));
-    run->phase = PREPARING;
-    run->runner = ph_snapshot_runner_new(
-        run->loop, &(ph_snapshot_runner_config){options->folder, options->before_snapshot, options->after_snapshot,
-                                                config->keypair, config->events, on_saved, run});
-    run->worker = ph_worker_new(run->loop, NULL);
-    run->preparing = ph_worker_run(
-        run->worker, &(ph_task){.work = prepare, .done = on_prepared, .events = config->events, .task = "Restoring"},
-        &(preparation){.run = run,
-                       .folder = options->folder,
-                       .keypair = *config->keypair,
-                       .version = config->version,
-                       .in_use = !options->run && (ph_addr_is_set(&bound) || !ph_share_is_local(first))},
-        sizeof(preparation));
+static int store_sitting(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    const task *t = data;
+    return ph_lineage_note_sitting(store, &t->update.world, t->has_sitting ? &t->sitting : NULL, error);
+}
+
+static void note_sitting(ph_host_run *run, const ph_open_sitting *sitting) {
+    task t = task_for(run);
+    if ((t.has_sitting = sitting != NULL))
+        t.sitting = *sitting;
+    /* A game that is not ours lives on without us, and may be entered at any time. */
+    if (run->config.options->run)
+        t.sitting.idle_until_ms = ph_unix_ms() + run->config.options->every_ms + IDLE_STOP_MS;
+    ph_worker_run(run->worker, &(ph_task){.work = store_sitting, .release = release}, &t, sizeof t);
+}
+
+/* Choosing a version. */
+
+static int choose(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    task *t = data;
+    ph_head wanted = {.id = t->update.restore.version};
+    int status =
+        ph_hash_is_set(&wanted.id) ? 0 : ph_history_newest(store, &t->update.world, PH_HELD_DAMAGED, &wanted, error);
+    return status ? status : ph_lineage_choose(store, &wanted.id, &t->keypair, t->name, ph_unix_ms(), &t->made, error);
+}
+
+static void on_chosen(void *data, const ph_error *error) {
+    const task *t = data;
+    if (!error)
+        t->run->config.stored(t->run->config.context, &t->made);
+    ph_machine_chosen(t->run->config.machine, error ? NULL : &t->made, error);
+    answered(t->run);
+}
+
+static void start_choosing(ph_host_run *run, const ph_hash *version) {
+    task t = task_for(run);
+    t.update.restore.version = *version;
+    ph_text_clean(t.name, sizeof t.name, ph_text_bytes(run->config.machine->config.name));
+    ph_worker_run(run->worker, &(ph_task){.work = choose, .done = on_chosen, .release = release}, &t, sizeof t);
+}
+
+static void cancel(ph_host_run *run) {
+    if (run->job)
+        run->job->cancelled = true;
+    else if (run->awaited == LOCKING || run->awaited == LOCKING_TOLD)
+        await(run, CANCELLED, 0);
+    else
+        ph_snapshot_runner_cancel(run->runner);
 }
 
 static void on_timer(void *context) {
     ph_host_run *run = context;
-    if (run->stopping)
-        wind_down(run);
-    else if (run->phase == CLAIMING)
-        begin(run);
-    else if (run->runner && !ph_snapshot_runner_is_busy(run->runner))
-        save(run);
+    if (run->awaited == LOCKING || run->awaited == LOCKING_TOLD) {
+        prepare(run);
+        return;
+    }
+    int awaited = run->awaited;
+    run->awaited = IDLE;
+    if (awaited == GAME_IS_UP) {
+        on_game_up(run);
+    } else if (awaited == GAME_IS_LEFT) {
+        leave_game(run);
+    } else {
+        ph_machine_prepared(run->config.machine, PH_PREPARED_FAILED, NULL, &(ph_error){.code = PH_ERR_CANCELLED},
+                            uv_now(run->loop));
+        answered(run);
+    }
 }
 
-ph_host_run *ph_host_run_start(uv_loop_t *loop, const ph_host_run_config *config) {
+void ph_host_run_act(ph_host_run *run, const ph_machine_action *action) {
+    switch (action->verb) {
+    case PH_DO_FOLLOW:
+        ph_named_lock_release(run->lock);
+        run->lock = NULL;
+        break;
+    case PH_DO_PREPARE:
+        run->version = action->version;
+        run->locking_since_ms = uv_now(run->loop);
+        await(run, LOCKING, 0);
+        break;
+    case PH_DO_CANCEL:
+        cancel(run);
+        break;
+    case PH_DO_START_GAME:
+        start_game(run);
+        break;
+    case PH_DO_STOP_GAME:
+        stop_game(run);
+        break;
+    case PH_DO_KILL_GAME:
+        if (run->game)
+            ph_game_process_kill(run->game);
+        break;
+    case PH_DO_SAVE:
+        save(run, action->save);
+        break;
+    case PH_DO_NOTE_SITTING:
+        note_sitting(run, action->sitting);
+        break;
+    case PH_DO_CHOOSE:
+        start_choosing(run, &action->version);
+        break;
+    default:
+        break;
+    }
+}
+
+void ph_host_run_set_world(ph_host_run *run, const ph_world *world) {
+    const ph_hosting_options *options = run->config.options;
+    char id[PH_SHORT_ID_BYTES], *name = ph_format("worlds/%s", ph_short_id(id, &world->id));
+    char *own = ph_home_path(PH_HOME_DATA, name);
+    run->world = world->id;
+    run->folder = ph_save_path(world, options->folder ? options->folder : own);
+    free(name);
+    free(own);
+    run->worker = ph_worker_new(run->loop, NULL);
+    run->runner = ph_snapshot_runner_new(run->loop, &(ph_snapshot_runner_config){.folder = run->folder,
+                                                                                 .world = world->id,
+                                                                                 .before = options->before_snapshot,
+                                                                                 .after = options->after_snapshot,
+                                                                                 .keypair = run->config.keypair,
+                                                                                 .events = run->config.events,
+                                                                                 .done = on_saved,
+                                                                                 .context = run});
+}
+
+ph_host_run *ph_host_run_new(uv_loop_t *loop, const ph_host_run_config *config) {
     ph_host_run *run = ph_alloc(sizeof *run);
-    *run = (ph_host_run){
-        .loop = loop, .config = *config, .timer = ph_timer_new(loop, on_timer, run), .since_ms = uv_now(loop)};
-    ph_timer_after(run->timer, 0);
+    run->loop = loop;
+    run->config = *config;
+    run->timer = ph_timer_new(loop, on_timer, run);
     return run;
 }
 
-void ph_host_run_stop(ph_host_run *run, bool hurry) {
-    if (run->game && !run->stopping)
-        ph_emit_notice(run->config.events, "game_stopping",
-                       "Stopping the game, so that it saves. Press Ctrl-C again to kill it.");
-    run->stopping = true;
-    if (run->preparing)
-        run->preparing->cancelled = true;
-    if (run->game)
-        (hurry ? ph_game_process_kill : ph_game_process_stop)(run->game);
-    ph_timer_after(run->timer, 0);
+void ph_host_run_close(ph_host_run *run) {
+    if (!run)
+        return;
+    ph_snapshot_runner_close(run->runner);
+    ph_worker_close(run->worker);
+    ph_timer_close(run->timer);
+    ph_named_lock_release(run->lock);
+    free(run->folder);
+    free(run);
 }
 
-const ph_head *ph_host_run_base(const ph_host_run *run) {
-    return run->phase == SERVING && !run->stopping ? &run->base : NULL;
+const char *ph_host_run_folder(const ph_host_run *run) {
+    return run->folder;
 }
 
-void ph_host_run_save_soon(ph_host_run *run) {
-    if (ph_host_run_base(run) && run->due_ms > run->since_ms + MIN_GAP_MS)
-        ph_timer_at(run->timer, run->due_ms = run->since_ms + MIN_GAP_MS);
+json_t *ph_host_run_output(const ph_host_run *run) {
+    return ph_game_output_lines(&run->output, CONSOLE_LINES);
+}
+
+bool ph_host_run_type(ph_host_run *run, const char *line) {
+    return run->game && ph_game_process_type(run->game, line);
 }

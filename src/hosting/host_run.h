@@ -1,11 +1,9 @@
-/* One turn at hosting: brings the save folder up to date, runs the game, takes snapshots, and ends with a last one. */
+/* Carries out what the hosting machine asks of the save folder and the game, and answers it. */
 #pragma once
 
-#include "base/event.h"
+#include "hosting/game_process.h"
+#include "hosting/machine.h"
 #include "tunnel/share.h"
-#include "world/head.h"
-
-#include <uv.h>
 
 typedef struct ph_host_run ph_host_run;
 
@@ -13,32 +11,42 @@ typedef struct ph_host_run ph_host_run;
 typedef struct {
     const char *folder, *run, *stop_with, *before_snapshot, *after_snapshot;
     uint64_t every_ms;
-    bool terminal; /* as in ph_game_process_config */
+    bool every_is_default; /* so that snapshots may come sooner */
+    bool can_ask;          /* somebody would answer a question about their save */
+    bool terminal;         /* these two as in ph_game_process_config */
     int output_fd;
 } ph_hosting_options;
 
 /* What the pointers lead to must outlive it. No callback comes from within a ph_host_run_* function. */
 typedef struct {
+    ph_machine *machine;
     const ph_hosting_options *options;
     const ph_keypair *keypair;
     const ph_events *events;
-    ph_shares shares;
-    ph_hash version; /* that the folder should hold, or go on from; none for the folder as it is */
-    /* The game is up. */
-    void (*serving)(void *context);
-    /* Fills in a snapshot's epoch and headcount. True asks for a version even if nothing has changed since `base`,
-     * whose number is 0 where there is none. Both of these are needed only with a folder. */
-    bool (*describe)(void *context, const ph_head *base, ph_head_details *hosting);
-    void (*saved)(void *context, const ph_head *head);
-    /* Once, and the host run is then freed. `error` is NULL if it was stopped, or the game ended well. */
-    void (*ended)(void *context, const ph_error *error);
+    const ph_shares *shares;                /* where the game listens; read at each use */
+    uint32_t (*count_users)(void *context); /* in the room, with ours */
+    /* The game is ending: tell the machine who has been in it since the last look. */
+    void (*look)(void *context);
+    /* A version has been stored. Before the machine hears of it. */
+    void (*stored)(void *context, const ph_head *head);
+    /* The machine has been answered. */
+    void (*answered)(void *context);
     void *context;
 } ph_host_run_config;
 
-ph_host_run *ph_host_run_start(uv_loop_t *loop, const ph_host_run_config *config);
-/* Stops the game so that it saves, and takes the last snapshot. With `hurry` the game is killed. */
-void ph_host_run_stop(ph_host_run *run, bool hurry);
-/* The version that the folder goes on from, once the game is up; else NULL. */
-const ph_head *ph_host_run_base(const ph_host_run *run);
-/* Takes a snapshot now, unless the last was a moment ago. */
-void ph_host_run_save_soon(ph_host_run *run);
+ph_host_run *ph_host_run_new(uv_loop_t *loop, const ph_host_run_config *config);
+/* Once the machine is done. NULL is fine. */
+void ph_host_run_close(ph_host_run *run);
+
+/* Before any action on the folder. Without a folder in the options, one of Porthole's own is used. */
+void ph_host_run_set_world(ph_host_run *run, const ph_world *world);
+/* Any action. Those about the room are not its business, but for PH_DO_FOLLOW, which frees the folder. */
+void ph_host_run_act(ph_host_run *run, const ph_machine_action *action);
+
+ph_local_players ph_host_run_local_players(ph_host_run *run);
+/* Where the save is, or would be; NULL without a world. */
+const char *ph_host_run_folder(const ph_host_run *run);
+/* The game's last lines, also after it has ended. */
+json_t *ph_host_run_output(const ph_host_run *run);
+/* False unless a game of ours is running. */
+bool ph_host_run_type(ph_host_run *run, const char *line);

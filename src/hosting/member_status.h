@@ -1,16 +1,9 @@
-/* A room's members telling each other where they stand, so that each can work out who hosts. */
+/* Carries each member's status to the others, and shows the room as the hosting machine sees it. */
 #pragma once
 
-#include "hosting/takeover.h"
+#include "hosting/status.h"
 #include "mesh/mesh.h"
 #include "room/room.h"
-
-/* What a member says besides its stance. */
-typedef struct {
-    bool copies;                            /* it fetches new versions */
-    uint64_t fetched_bytes, fetching_bytes; /* of the one that it is fetching */
-    bool server_is_member;                  /* the room's server runs inside a member, and goes when that does */
-} ph_standing;
 
 typedef struct ph_member_status ph_member_status;
 
@@ -26,10 +19,7 @@ ph_member_status *ph_member_status_new(ph_room *room, ph_mesh *mesh, const ph_me
 /* NULL is fine. */
 void ph_member_status_close(ph_member_status *statuses);
 
-/* Shows the room to the takeover's core. */
-void ph_member_status_deliberate(const ph_member_status *statuses, ph_takeover *takeover, uint64_t now_ms);
+/* Valid until the next call. */
+ph_room_view ph_member_status_view(ph_member_status *statuses);
 /* Tells the others, if it is news. */
-void ph_member_status_declare(ph_member_status *statuses, const ph_stance *stance, const ph_standing *standing);
-/* False if the member has not spoken. */
-bool ph_member_status_heard(const ph_member_status *statuses, const ph_node_id *id, ph_stance *stance,
-                            ph_standing *standing);
+void ph_member_status_declare(ph_member_status *statuses, const ph_status *status);

@@ -6,6 +6,7 @@
 #include "world/report.h"
 #include "world/worker.h"
 
+/* As long as a game gets to save when it is stopped. */
 #define COMMAND_MS 120000
 
 struct ph_snapshot_runner {
@@ -17,10 +18,11 @@ struct ph_snapshot_runner {
     ph_process *command;
     ph_timer *deadline;
     bool busy, closed, is_live;
-    ph_error failure, last_failure;
+    ph_error failure;
 
     ph_job job;
-    ph_head_room hosting;
+    ph_head_room room;
+    ph_play play;
     ph_rank above;
     ph_snapshot_options options;
     int group;
@@ -42,14 +44,10 @@ static void conclude(ph_snapshot_runner *runner) {
         destroy(runner);
         return;
     }
-    if (runner->failure.code && strcmp(runner->failure.message, runner->last_failure.message) != 0)
-        ph_emit(runner->config.events, "notice",
-                json_pack("{ss ss}", "reason", "snapshot_failed", "cause", ph_error_reason(runner->failure.code)),
-                "The world was not saved. %s", runner->failure.message);
-    runner->last_failure = runner->failure;
     if (!runner->failure.code && runner->snapshot.created)
         ph_report_snapshot(runner->config.events, &runner->snapshot);
-    runner->config.done(runner->config.context, runner->failure.code ? NULL : &runner->snapshot);
+    runner->config.done(runner->config.context, runner->failure.code ? NULL : &runner->snapshot,
+                        runner->failure.code ? &runner->failure : NULL);
 }
 
 static void on_deadline(void *context) {
@@ -131,20 +129,23 @@ void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runne
     runner->group = order->game ? ph_game_process_group(order->game) : 0;
     free(runner->console);
     runner->console = order->game ? ph_strdup(ph_game_process_console(order->game)) : NULL;
-    if (order->hosting) {
-        runner->hosting = *order->hosting;
-        runner->above = *order->above;
-    }
+    ph_version_facts facts = order->facts;
+    if (facts.play)
+        facts.play = memcpy(&runner->play, facts.play, sizeof runner->play);
+    if (facts.room)
+        facts.room = memcpy(&runner->room, facts.room, sizeof runner->room);
+    if (facts.above)
+        facts.above = memcpy(&runner->above, facts.above, sizeof runner->above);
     runner->job = (ph_job){.work = take, .done = on_taken, .events = runner->config.events, .task = "Saving"};
-    runner->options = (ph_snapshot_options){
-        .folder = runner->folder,
-        .author = &runner->keypair,
-        .facts = {.room = order->hosting ? &runner->hosting : NULL, .above = order->hosting ? &runner->above : NULL},
-        .even_if_unchanged = order->even_if_unchanged,
-        .pause = pause_game,
-        .resume = resume_game,
-        .context = runner,
-        .progress = &runner->job.progress};
+    runner->options = (ph_snapshot_options){.folder = runner->folder,
+                                            .author = &runner->keypair,
+                                            .world = &runner->config.world,
+                                            .facts = facts,
+                                            .even_if_unchanged = order->even_if_unchanged,
+                                            .pause = pause_game,
+                                            .resume = resume_game,
+                                            .context = runner,
+                                            .progress = &runner->job.progress};
     if (order->is_live && runner->config.before)
         run_command(runner, runner->config.before, on_before_ended);
     else
@@ -174,6 +175,6 @@ void ph_snapshot_runner_close(ph_snapshot_runner *runner) {
         destroy(runner);
 }
 
-bool ph_snapshot_runner_is_busy(const ph_snapshot_runner *runner) {
-    return runner->busy;
+void ph_snapshot_runner_cancel(ph_snapshot_runner *runner) {
+    runner->job.progress.cancelled = true;
 }

@@ -10,26 +10,27 @@ typedef struct ph_snapshot_runner ph_snapshot_runner;
 /* What the pointers lead to must outlive it. */
 typedef struct {
     const char *folder;
+    ph_hash world;              /* that the folder must be */
     const char *before, *after; /* shell commands, or NULL */
     const ph_keypair *keypair;
-    const ph_events *events; /* gets `snapshot`, progress, and a notice for each new kind of failure */
-    /* From the loop; `snapshot` is NULL after a failure. It may close the snapshot runner. */
-    void (*done)(void *context, const ph_snapshot *snapshot);
+    const ph_events *events; /* gets `snapshot` and progress */
+    /* From the loop; with one of the two. It may close the runner. */
+    void (*done)(void *context, const ph_snapshot *snapshot, const ph_error *error);
     void *context;
 } ph_snapshot_runner_config;
 
 ph_snapshot_runner *ph_snapshot_runner_new(uv_loop_t *loop, const ph_snapshot_runner_config *config);
 /* The command for after still runs, if that for before has. NULL is fine. */
 void ph_snapshot_runner_close(ph_snapshot_runner *runner);
-bool ph_snapshot_runner_is_busy(const ph_snapshot_runner *runner);
 
 typedef struct {
-    const ph_head_room *hosting; /* these three as in ph_snapshot_options */
-    const ph_rank *above;
+    ph_version_facts facts; /* copied. These two as in ph_snapshot_options */
     bool even_if_unchanged;
     bool is_live;                /* a game may be using the folder, so the commands are run */
     const ph_game_process *game; /* ours, or NULL */
 } ph_snapshot_runner_order;
 
-/* Not while it is busy. */
+/* One at a time. */
 void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runner_order *order);
+/* `done` then comes sooner, perhaps with PH_ERR_CANCELLED. */
+void ph_snapshot_runner_cancel(ph_snapshot_runner *runner);

@@ -1,134 +1,125 @@
 #include "hosting/takeover.h"
 
+#include "base/log.h"
 #include "mesh/election.h"
 
-int ph_tip_compare(const ph_tip *a, const ph_tip *b) {
-    if (a->epoch != b->epoch)
-        return a->epoch < b->epoch ? -1 : 1;
-    if (a->number != b->number)
-        return a->number < b->number ? -1 : 1;
-    return memcmp(a->id, b->id, sizeof a->id);
+static bool is_believed(const ph_takeover *takeover, const ph_member_view *member) {
+    return member->has_status && member->status.term <= takeover->highest_term + PH_TAKEOVER_MAX_TERM_GAP;
 }
 
-ph_takeover ph_takeover_start(const ph_node_id *id, uint64_t epoch) {
-    return (ph_takeover){.id = *id, .self.epoch = epoch, .highest_epoch = epoch};
+static bool claims(const ph_takeover *takeover, const ph_member_view *member) {
+    return is_believed(takeover, member) && member->may_host && member->status.claim != PH_CLAIM_NONE;
 }
 
-static bool is_heard(const ph_takeover_peer *peer) {
-    return peer->silent_ms < PH_TAKEOVER_QUIET_MS;
+static ph_rank rank_now(const ph_status *host) {
+    return (ph_rank){host->line.rank.played_s + host->unsaved_s, host->line.rank.changed};
 }
 
-static bool is_gone(const ph_takeover_peer *peer) {
-    return (peer->seen == PH_SEEN_CLOSED && !is_heard(peer)) ||
-           (peer->seen == PH_SEEN_SILENT && peer->silent_ms >= PH_TAKEOVER_LOST_MS);
+/* Positive if `a` keeps hosting when the two meet. Every member gets the same answer, and *why is its reason. */
+static int compare_claims(const ph_node_id *a_id, const ph_status *a, const ph_node_id *b_id, const ph_status *b,
+                          const char **why) {
+    bool by_play = a->knows_play && b->knows_play;
+    ph_rank a_rank = rank_now(a), b_rank = rank_now(b);
+    *why = "its game runs already";
+    if (a->claim != b->claim)
+        return a->claim > b->claim ? 1 : -1;
+    *why = "only its game has players in it";
+    if (by_play && a->has_players != b->has_players)
+        return a->has_players ? 1 : -1;
+    *why = "its line has more play, or has changed more";
+    if (by_play && a->claim == PH_CLAIM_HOST && ph_rank_compare(&a_rank, &b_rank))
+        return ph_rank_compare(&a_rank, &b_rank);
+    *why = "it was elected later";
+    if (a->term != b->term)
+        return a->term > b->term ? 1 : -1;
+    *why = "the lot fell on it";
+    return ph_election_beats(&(ph_contender){.id = *a_id}, &(ph_contender){.id = *b_id}, a->term) ? 1 : -1;
 }
 
-static bool is_believed(const ph_takeover *takeover, const ph_takeover_peer *peer) {
-    uint64_t limit = takeover->highest_epoch + PH_TAKEOVER_MAX_EPOCH_GAP;
-    return peer->has_stance && peer->stance.epoch <= limit && peer->stance.tip.epoch <= limit;
-}
-
-static bool claims(const ph_takeover *takeover, const ph_takeover_peer *peer) {
-    return is_believed(takeover, peer) && peer->may_host && peer->stance.seat != PH_SEAT_GUEST;
-}
-
-/* A running game beats one that has yet to start, so that a host who returns in time carries on with no fork. */
-static bool outranks(const ph_node_id *id, const ph_stance *stance, const ph_node_id *other_id,
-                     const ph_stance *other) {
-    if (stance->seat != other->seat)
-        return stance->seat > other->seat;
-    if (stance->epoch != other->epoch)
-        return stance->epoch > other->epoch;
-    return ph_election_beats(&(ph_contender){.id = *id}, &(ph_contender){.id = *other_id}, stance->epoch);
-}
-
-static const ph_takeover_peer *find(const ph_takeover_view *view, const ph_node_id *id) {
-    for (size_t i = 0; i < view->peer_count; i++)
-        if (ph_node_id_equal(&view->peers[i].id, id))
-            return &view->peers[i];
-    return NULL;
-}
-
-static const ph_takeover_peer *best_claimant(const ph_takeover *takeover, const ph_takeover_view *view) {
-    const ph_takeover_peer *best = NULL;
-    for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++)
-        if (claims(takeover, peer) && is_heard(peer) &&
-            (!best || outranks(&peer->id, &peer->stance, &best->id, &best->stance)))
-            best = peer;
+static const ph_member_view *best_claimant(const ph_takeover *takeover, const ph_room_view *room) {
+    const ph_member_view *best = NULL;
+    const char *why;
+    PH_EACH_MEMBER (member, room)
+        if (claims(takeover, member) && ph_member_is_heard(member) &&
+            (!best || compare_claims(&member->id, &member->status, &best->id, &best->status, &why) > 0))
+            best = member;
     return best;
 }
 
-static void learn(ph_takeover *takeover, const ph_takeover_view *view, uint64_t now_ms) {
-    if (view->server_reachable && !takeover->had_server)
-        takeover->server_since_ms = takeover->ever_had_server ? now_ms : 0;
-    takeover->had_server = view->server_reachable;
-    takeover->ever_had_server |= view->server_reachable;
+static void learn(ph_takeover *takeover, const ph_room_view *room, const ph_status *own, uint64_t now_ms) {
+    if (room->online && takeover->network == PH_OFFLINE)
+        takeover->back_online_ms = now_ms;
+    if (room->online || takeover->network == PH_ONLINE)
+        takeover->network = room->online ? PH_ONLINE : PH_OFFLINE;
 
-    takeover->newest = takeover->self.tip;
-    uint64_t highest = PH_MAX(takeover->highest_epoch, takeover->self.tip.epoch);
-    for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++) {
-        if (!is_believed(takeover, peer))
+    takeover->newest = own->tip;
+    /* The first release keeps its terms above the play in its versions, and must stay believed. */
+    uint64_t highest = PH_MAX(takeover->highest_term, own->tip.rank.played_s);
+    PH_EACH_MEMBER (member, room) {
+        if (member->has_status)
+            highest = PH_MAX(highest, member->status.tip.rank.played_s);
+        if (!is_believed(takeover, member))
             continue;
-        highest = PH_MAX(highest, PH_MAX(peer->stance.epoch, peer->stance.tip.epoch));
-        if (!is_gone(peer) && peer->silent_ms < PH_TAKEOVER_LOST_MS &&
-            ph_tip_compare(&peer->stance.tip, &takeover->newest) > 0)
-            takeover->newest = peer->stance.tip;
+        highest = PH_MAX(highest, member->status.term);
+        if (!ph_member_is_gone(member) && member->silent_ms < PH_LOST_MS &&
+            ph_tip_compare(&member->status.tip, &takeover->newest) > 0)
+            takeover->newest = member->status.tip;
     }
-    takeover->highest_epoch = highest;
-}
-
-/* The processes of one user share all but the last byte of their ids, and have one vote. */
-static bool same_user(const ph_node_id *a, const ph_node_id *b) {
-    return memcmp(a->bytes, b->bytes, PH_NODE_ID_BYTES - 1) == 0;
+    takeover->highest_term = highest;
 }
 
 static void add_voter(ph_takeover *takeover, const ph_node_id *id) {
     for (size_t i = 0; i < takeover->voter_count; i++)
-        if (same_user(&takeover->voters[i], id))
+        if (ph_same_user(&takeover->voters[i], id))
             return;
     if (takeover->voter_count < PH_COUNT(takeover->voters))
         takeover->voters[takeover->voter_count++] = *id;
 }
 
-static void follow(ph_takeover *takeover, const ph_takeover_view *view, const ph_takeover_peer *host, uint64_t now_ms) {
-    takeover->self.seat = PH_SEAT_GUEST;
-    takeover->self.hearing = PH_HEARING_WELL;
-    takeover->has_host = true;
-    takeover->handed_over = false;
+static void follow(ph_takeover *takeover, const ph_room_view *room, const ph_member_view *host, uint64_t now_ms) {
+    if (takeover->host_state != PH_HOST_KNOWN || !ph_node_id_equal(&takeover->host, &host->id))
+        ph_log("election: following %s, who claims term %llu", host->name, (unsigned long long)host->status.term);
+    takeover->is_standing = false;
+    takeover->hearing = PH_HEARING_WELL;
+    takeover->host_state = PH_HOST_KNOWN;
     takeover->host = host->id;
+    takeover->heir = host->status.heir;
     takeover->host_heard_ms = now_ms - host->silent_ms;
     takeover->voter_count = 0;
     add_voter(takeover, &takeover->id);
-    for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++)
-        if (peer != host && !is_gone(peer))
-            add_voter(takeover, &peer->id);
+    PH_EACH_MEMBER (member, room)
+        if (member != host && !ph_member_is_gone(member))
+            add_voter(takeover, &member->id);
 }
 
-static void host_has_left(ph_takeover *takeover) {
-    takeover->has_host = false;
-    takeover->handed_over = true;
+const ph_member_view *ph_takeover_host(const ph_takeover *takeover, const ph_room_view *room) {
+    return takeover->host_state == PH_HOST_KNOWN ? ph_room_view_find(room, &takeover->host) : NULL;
 }
 
 /* The host is not heard now: decides between waiting for it and giving it up. */
-static void miss_host(ph_takeover *takeover, const ph_takeover_view *view, uint64_t now_ms) {
-    const ph_takeover_peer *host = takeover->has_host ? find(view, &takeover->host) : NULL;
-    if (host && host->has_stance && !claims(takeover, host))
-        host_has_left(takeover);
-    else if (host && is_gone(host))
-        takeover->has_host = false;
-    bool lost = !takeover->has_host || now_ms - takeover->host_heard_ms >= PH_TAKEOVER_LOST_MS;
-    takeover->self.hearing = lost ? PH_HEARING_LOST : PH_HEARING_QUIET;
+static void miss_host(ph_takeover *takeover, const ph_room_view *room, uint64_t now_ms) {
+    const ph_member_view *host = ph_takeover_host(takeover, room);
+    if (host && host->has_status && !claims(takeover, host)) {
+        ph_log("election: %s no longer claims to host, or no longer may", host->name);
+        takeover->host_state = PH_HOST_RESIGNED;
+    } else if (host && ph_member_is_gone(host)) {
+        ph_log("election: %s is gone: silent for %llu ms, and %s", host->name, (unsigned long long)host->silent_ms,
+               host->seen == PH_SEEN_CLOSED ? "its connection to the server closed" : "our own network works");
+        takeover->host_state = PH_HOST_NONE;
+    }
+    bool lost = takeover->host_state != PH_HOST_KNOWN || now_ms - takeover->host_heard_ms >= PH_LOST_MS;
+    takeover->hearing = lost ? PH_HEARING_LOST : PH_HEARING_QUIET;
 }
 
-static bool majority_lost_the_host(const ph_takeover *takeover, const ph_takeover_view *view) {
+static bool majority_lost_the_host(const ph_takeover *takeover, const ph_room_view *room) {
     size_t votes = 0;
     bool reaches_somebody = false;
     for (const ph_node_id *voter = takeover->voters; voter < takeover->voters + takeover->voter_count; voter++) {
         bool agrees = false;
-        for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++)
-            agrees |= same_user(voter, &peer->id) && is_heard(peer) && peer->has_stance &&
-                      peer->stance.hearing == PH_HEARING_LOST;
-        bool is_us = same_user(voter, &takeover->id);
+        PH_EACH_MEMBER (member, room)
+            agrees |= ph_same_user(voter, &member->id) && ph_member_is_heard(member) && member->has_status &&
+                      member->status.hearing == PH_HEARING_LOST;
+        bool is_us = ph_same_user(voter, &takeover->id);
         votes += agrees || is_us;
         reaches_somebody |= agrees && !is_us; /* our own daemon shares our network's fate */
     }
@@ -136,111 +127,134 @@ static bool majority_lost_the_host(const ph_takeover *takeover, const ph_takeove
 }
 
 /* Whether we know of everybody who might be hosting, or hold a newer version. */
-static bool sees_everybody(const ph_takeover_view *view) {
+static bool sees_everybody(const ph_room_view *room) {
     size_t linked = 0;
-    for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++) {
-        if (!is_gone(peer) && !(peer->has_stance && is_heard(peer)) && peer->silent_ms < PH_TAKEOVER_LOST_MS)
+    PH_EACH_MEMBER (member, room) {
+        if (!ph_member_is_gone(member) && !(member->has_status && ph_member_is_heard(member)) &&
+            member->silent_ms < PH_LOST_MS)
             return false;
-        linked += peer->seen == PH_SEEN_HERE;
+        linked += member->seen == PH_SEEN_HERE;
     }
-    return !view->server_reachable || linked >= view->listed;
+    return !room->online || linked >= room->expected;
 }
 
-static bool seat_is_empty(const ph_takeover *takeover, const ph_takeover_view *view, uint64_t now_ms) {
-    if (takeover->self.hearing != PH_HEARING_LOST)
-        return false;
-    for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++) {
-        if (is_heard(peer) && is_believed(takeover, peer) && peer->stance.hearing == PH_HEARING_WELL)
-            return false;
-        if (claims(takeover, peer) && !is_gone(peer) && view->server_reachable)
-            return false;
+/* Why there is taken to be no host; NULL while there may be one. */
+static const char *why_vacant(const ph_takeover *takeover, const ph_room_view *room, uint64_t now_ms) {
+    if (takeover->hearing != PH_HEARING_LOST)
+        return NULL;
+    PH_EACH_MEMBER (member, room) {
+        if (ph_member_is_heard(member) && is_believed(takeover, member) && member->status.hearing == PH_HEARING_WELL)
+            return NULL;
+        if (claims(takeover, member) && !ph_member_is_gone(member) && room->online)
+            return NULL;
     }
-    if (takeover->handed_over)
-        return true;
-    if (!view->server_reachable)
-        return majority_lost_the_host(takeover, view);
-    /* With no link to the host left there is only the server's list to go by, and after an outage, which may have
+    if (takeover->host_state == PH_HOST_RESIGNED)
+        return "the host resigned";
+    /* With no voters no host was ever heard, so there is nobody whom a lone member could be cut off from. */
+    if (!room->online && !takeover->voter_count)
+        return "nobody was found to be hosting, though we are not online";
+    if (!room->online)
+        return majority_lost_the_host(takeover, room) ? "most of those who were present have lost the host" : NULL;
+    if (takeover->host_state == PH_HOST_NONE)
+        return "we are online, and nobody here hosts";
+    /* With no link to the host left there is only the list of members to go by, and after an outage, which may have
      * been the server's, the host needs time to get back on it. */
-    return !takeover->has_host || now_ms - takeover->server_since_ms >= PH_TAKEOVER_LOST_MS;
+    return !takeover->back_online_ms || now_ms - takeover->back_online_ms >= PH_LOST_MS
+               ? "we are online, and the host's link has ended"
+               : NULL;
 }
 
-static bool can_host(const ph_takeover *takeover, const ph_stance *stance) {
-    return stance->offer == PH_OFFER_EAGER || (stance->offer == PH_OFFER_STANDBY && takeover->newest.number > 0);
+static bool can_host(const ph_takeover *takeover, const ph_status *status) {
+    return status->offer == PH_OFFER_EAGER || (status->offer == PH_OFFER_STANDBY && takeover->newest.number > 0);
 }
 
-/* Whoever already holds the newest version has nothing to fetch, and goes first. */
-static ph_contender contender(const ph_takeover *takeover, const ph_node_id *id, const ph_stance *stance) {
-    return (ph_contender){*id, ph_tip_compare(&stance->tip, &takeover->newest) == 0, stance->offer};
+bool ph_takeover_is_candidate(const ph_takeover *takeover, const ph_member_view *member) {
+    return is_believed(takeover, member) && ph_member_is_heard(member) && member->may_host &&
+           can_host(takeover, &member->status);
 }
 
-static bool wins(const ph_takeover *takeover, const ph_takeover_view *view) {
-    ph_contender us = contender(takeover, &takeover->id, &takeover->self);
-    for (const ph_takeover_peer *peer = view->peers; peer < view->peers + view->peer_count; peer++) {
-        ph_contender rival = contender(takeover, &peer->id, &peer->stance);
-        if (is_believed(takeover, peer) && is_heard(peer) && peer->may_host && can_host(takeover, &peer->stance) &&
-            ph_election_beats(&rival, &us, takeover->highest_epoch + 1))
-            return false;
-    }
-    return true;
+/* The host's choice goes first, and then whoever holds the newest version and so has nothing to fetch. */
+static bool comes_before(const ph_takeover *takeover, const ph_node_id *a_id, const ph_status *a,
+                         const ph_node_id *b_id, const ph_status *b) {
+    if (ph_node_id_equal(a_id, &takeover->heir) || ph_node_id_equal(b_id, &takeover->heir))
+        return ph_node_id_equal(a_id, &takeover->heir);
+    return ph_election_beats(&(ph_contender){*a_id, ph_tip_equal(&a->tip, &takeover->newest), a->offer},
+                             &(ph_contender){*b_id, ph_tip_equal(&b->tip, &takeover->newest), b->offer},
+                             takeover->highest_term + 1);
+}
+
+const ph_member_view *ph_takeover_best_candidate(const ph_takeover *takeover, const ph_room_view *room) {
+    const ph_member_view *best = NULL;
+    PH_EACH_MEMBER (member, room)
+        if (ph_takeover_is_candidate(takeover, member) &&
+            (!best || comes_before(takeover, &member->id, &member->status, &best->id, &best->status)))
+            best = member;
+    return best;
 }
 
 /* Missing members, and a winner that does not step up, are waited for only so long: a banned member stays listed, and
- * the winner may see the room differently. If two then start, they sort it out by rank. */
-static void stand(ph_takeover *takeover, const ph_takeover_view *view, uint64_t now_ms) {
-    bool was_unsure = takeover->unsure;
-    takeover->unsure = seat_is_empty(takeover, view, now_ms) && can_host(takeover, &takeover->self);
-    if (!takeover->unsure)
-        return;
-    if (!was_unsure)
-        takeover->unsure_since_ms = now_ms;
-    uint64_t waited_ms = now_ms - takeover->unsure_since_ms;
-    uint64_t patience_ms = !wins(takeover, view)  ? 2 * PH_TAKEOVER_LOST_MS
-                           : sees_everybody(view) ? 0
-                                                  : PH_TAKEOVER_LOST_MS;
-    if (waited_ms < patience_ms)
-        return;
-    takeover->unsure = takeover->has_host = takeover->handed_over = false;
-    takeover->self.seat = PH_SEAT_STARTING;
-    takeover->self.epoch = ++takeover->highest_epoch;
-}
-
-void ph_takeover_update(ph_takeover *takeover, const ph_takeover_view *view, uint64_t now_ms) {
-    learn(takeover, view, now_ms);
-    const ph_takeover_peer *best = best_claimant(takeover, view);
-    bool guest = takeover->self.seat == PH_SEAT_GUEST;
-    if (best && (guest || outranks(&best->id, &best->stance, &takeover->id, &takeover->self))) {
-        takeover->unsure = false;
-        follow(takeover, view, best, now_ms);
-    } else if (guest) {
-        miss_host(takeover, view, now_ms);
-        stand(takeover, view, now_ms);
-    }
-    if (takeover->self.seat == PH_SEAT_GUEST)
-        takeover->self.epoch = takeover->highest_epoch;
-}
-
-bool ph_takeover_is_settled(const ph_takeover *takeover) {
-    return takeover->self.seat == PH_SEAT_HOST || takeover->self.hearing == PH_HEARING_WELL;
-}
-
-void ph_takeover_goodbye(ph_takeover *takeover, const ph_node_id *id) {
-    if (takeover->has_host && ph_node_id_equal(id, &takeover->host))
-        host_has_left(takeover);
-}
-
-void ph_takeover_serving(ph_takeover *takeover) {
-    takeover->self.seat = PH_SEAT_HOST;
-}
-
-bool ph_takeover_outgrow(ph_takeover *takeover, const ph_tip *base) {
-    if (ph_tip_compare(&takeover->newest, base) <= 0)
+ * the winner may see the room differently. If two then start, their claims sort it out. */
+static bool stand(ph_takeover *takeover, const ph_room_view *room, const ph_status *own, uint64_t now_ms) {
+    const char *vacant = can_host(takeover, own) ? why_vacant(takeover, room, now_ms) : NULL;
+    bool is_new = vacant && !takeover->is_standing;
+    takeover->is_standing = vacant != NULL;
+    if (!vacant)
         return false;
-    if (takeover->newest.epoch >= takeover->self.epoch)
-        takeover->self.epoch = ++takeover->highest_epoch;
+    if (is_new)
+        takeover->standing_since_ms = now_ms;
+    const ph_member_view *rival = ph_takeover_best_candidate(takeover, room);
+    bool wins = !rival || comes_before(takeover, &takeover->id, own, &rival->id, &rival->status);
+    uint64_t patience_ms = !wins ? 2 * PH_LOST_MS : sees_everybody(room) ? 0 : PH_LOST_MS;
+    if (now_ms - takeover->standing_since_ms < patience_ms) {
+        if (is_new)
+            ph_log("election: %s; waiting up to %llu ms for %s", vacant, (unsigned long long)patience_ms,
+                   wins ? "members who have not been heard" : rival->name);
+        return false;
+    }
+    ph_log("election: elected for term %llu, since %s, and %s; %zu linked, %zu expected",
+           (unsigned long long)takeover->highest_term + 1, vacant,
+           !wins         ? "the member before us did not step up"
+           : patience_ms ? "some stayed unheard"
+                         : "we come first",
+           room->count, room->expected);
+    takeover->is_standing = false;
+    takeover->host_state = PH_HOST_NONE;
+    takeover->heir = (ph_node_id){0};
+    takeover->highest_term++;
     return true;
 }
 
-void ph_takeover_resign(ph_takeover *takeover) {
-    takeover->self.seat = PH_SEAT_GUEST;
-    takeover->self.offer = PH_OFFER_NONE;
+ph_takeover_verdict ph_takeover_update(ph_takeover *takeover, const ph_room_view *room, const ph_status *own,
+                                       uint64_t now_ms) {
+    learn(takeover, room, own, now_ms);
+    const ph_member_view *best = best_claimant(takeover, room);
+    const char *why;
+    if (own->claim != PH_CLAIM_NONE) {
+        if (!best || compare_claims(&best->id, &best->status, &takeover->id, own, &why) < 0)
+            return PH_TAKEOVER_NO_CHANGE;
+        if (takeover->host_state != PH_HOST_KNOWN)
+            ph_log("election: the claim of %s beats ours, since %s", best->name, why);
+        follow(takeover, room, best, now_ms);
+        return PH_TAKEOVER_OUTRANKED;
+    }
+    if (best) {
+        follow(takeover, room, best, now_ms);
+        return PH_TAKEOVER_NO_CHANGE;
+    }
+    miss_host(takeover, room, now_ms);
+    return stand(takeover, room, own, now_ms) ? PH_TAKEOVER_ELECTED : PH_TAKEOVER_NO_CHANGE;
+}
+
+void ph_takeover_goodbye(ph_takeover *takeover, const ph_node_id *id) {
+    if (takeover->host_state != PH_HOST_KNOWN || !ph_node_id_equal(id, &takeover->host))
+        return;
+    ph_log("election: the host said goodbye");
+    takeover->host_state = PH_HOST_RESIGNED;
+}
+
+void ph_takeover_resign(ph_takeover *takeover, const ph_node_id *heir) {
+    if (takeover->host_state == PH_HOST_KNOWN)
+        return;
+    takeover->host_state = PH_HOST_RESIGNED;
+    takeover->heir = *heir;
 }

@@ -1,101 +1,55 @@
-/* Who hosts a room's world. It does no I/O: the caller says what it sees, and then sends `self` to the others whenever
- * that has changed. docs/protocol/worlds.md gives the rules. */
+/* Who hosts a room's world: whom to follow, when the host is gone, and who comes next. No I/O.
+ * docs/protocol/worlds.md gives the rules. */
 #pragma once
 
-#include "base/keys.h"
+#include "hosting/status.h"
 
-/* A host whose connection to the server closed may only have lost the server, so its links must be silent too. */
-#define PH_TAKEOVER_QUIET_MS 2000
-/* Long enough for a router's restart or a change of Wi-Fi, so that a hiccup does not fork the world. */
-#define PH_TAKEOVER_LOST_MS 20000
-/* Each takeover adds one to the epoch. A member that is further ahead than this is broken, and is not believed. */
-#define PH_TAKEOVER_MAX_EPOCH_GAP 1000000
-#define PH_TAKEOVER_MAX_MEMBERS 32
+/* Each election adds one to the term. A member that is further ahead than this is broken, and is not believed. */
+#define PH_TAKEOVER_MAX_TERM_GAP 1000000
+#define PH_TAKEOVER_MAX_VOTERS 32
 
 typedef enum {
-    PH_SEAT_GUEST,
-    PH_SEAT_STARTING, /* elected: fetching, restoring or starting the game */
-    PH_SEAT_HOST,     /* until its last version is handed over */
-} ph_seat;
+    PH_HOST_NONE,     /* none was ever heard, or it was given up */
+    PH_HOST_KNOWN,    /* another member is host, or starting, as far as we know */
+    PH_HOST_RESIGNED, /* it said so itself, so nobody needs to confirm that it is gone */
+} ph_host_state;
 
-/* How a guest hears its host. */
-typedef enum { PH_HEARING_LOST, PH_HEARING_QUIET, PH_HEARING_WELL } ph_hearing;
-
-typedef enum {
-    PH_OFFER_NONE,
-    PH_OFFER_STANDBY, /* gave --run */
-    PH_OFFER_EAGER,   /* ran `host`: goes first among equals, and needs no version to start from */
-} ph_readiness;
-
-/* A version, and its place in history. A number of 0 is no version. */
+/* All zero, but for `id`, to begin with. */
 typedef struct {
-    uint8_t id[PH_HASH_BYTES];
-    uint64_t epoch, number;
-} ph_tip;
-
-/* Later epochs are newer, then higher numbers. No clock has a say. */
-int ph_tip_compare(const ph_tip *a, const ph_tip *b);
-
-/* What each member tells the others. */
-typedef struct {
-    ph_seat seat;
-    uint64_t epoch; /* of its own hosting; for a guest, the highest that it knows of */
-    ph_readiness offer;
+    ph_node_id id;
+    ph_host_state host_state;
+    ph_node_id host, heir;
     ph_hearing hearing;
-    ph_tip tip; /* the newest version that it holds whole, on the line that it follows */
-} ph_stance;
-
-typedef enum { PH_SEEN_UNKNOWN, PH_SEEN_HERE, PH_SEEN_CLOSED, PH_SEEN_SILENT } ph_seen_by_server;
-
-typedef struct {
-    ph_node_id id;
-    bool has_stance; /* false until its first one arrives */
-    bool may_host;   /* by the owner's grants */
-    ph_stance stance;
-    uint64_t silent_ms;
-    ph_seen_by_server seen;
-} ph_takeover_peer;
-
-/* The room at this moment. */
-typedef struct {
-    const ph_takeover_peer *peers; /* those with a link */
-    size_t peer_count;
-    bool server_reachable;
-    size_t listed; /* how many others the server lists */
-} ph_takeover_view;
-
-typedef struct {
-    ph_node_id id;
-    ph_stance self; /* the caller sets `offer` and `tip`, and `epoch` at the start */
-    bool has_host;  /* another member is host, or starting, as far as we know */
-    ph_node_id host;
     ph_tip newest; /* among the members in reach, us included: what a new host starts from */
+    uint64_t highest_term;
 
-    uint64_t highest_epoch;
     uint64_t host_heard_ms;
-    uint64_t server_since_ms, unsure_since_ms;
-    bool had_server, ever_had_server, unsure, handed_over;
-    /* The members when the host was last heard, us included and the host left out. */
-    ph_node_id voters[PH_TAKEOVER_MAX_MEMBERS];
+    enum { PH_NEVER_ONLINE, PH_ONLINE, PH_OFFLINE } network;
+    uint64_t back_online_ms;
+    bool is_standing; /* for election, since: */
+    uint64_t standing_since_ms;
+    /* The users present when the host was last heard, us included and the host left out. */
+    ph_node_id voters[PH_TAKEOVER_MAX_VOTERS];
     size_t voter_count;
 } ph_takeover;
 
-/* `epoch` is the highest that this member knew of when it last ran. */
-ph_takeover ph_takeover_start(const ph_node_id *id, uint64_t epoch);
+typedef enum {
+    PH_TAKEOVER_NO_CHANGE,
+    PH_TAKEOVER_ELECTED,   /* for `highest_term` */
+    PH_TAKEOVER_OUTRANKED, /* our claim has lost to that of `host` */
+} ph_takeover_verdict;
 
-/* Call it after every change, and every few hundred milliseconds while ph_takeover_is_settled is false. Afterwards
- * self.seat may have become STARTING, which means elected, or have fallen back to GUEST, which means outranked. */
-void ph_takeover_update(ph_takeover *takeover, const ph_takeover_view *view, uint64_t now_ms);
-/* Somebody hosts, and is heard. */
-bool ph_takeover_is_settled(const ph_takeover *takeover);
-
+/* `own` is what we last told the others, with our offer and tip as they are now. */
+ph_takeover_verdict ph_takeover_update(ph_takeover *takeover, const ph_room_view *room, const ph_status *own,
+                                       uint64_t now_ms);
 /* A member said goodbye, as opposed to losing its link. */
 void ph_takeover_goodbye(ph_takeover *takeover, const ph_node_id *id);
-/* Our game is up. */
-void ph_takeover_serving(ph_takeover *takeover);
-/* For a host about to make a version whose parent is `base`. If play from elsewhere has turned up that would count as
- * newer, it returns true: the version must then be made even if nothing changed, with self.epoch, which may have grown,
- * so that the line that people are playing stays the newest. */
-bool ph_takeover_outgrow(ph_takeover *takeover, const ph_tip *base);
-/* We stop hosting, or could not start, and withdraw our offer so that the next in line tries. */
-void ph_takeover_resign(ph_takeover *takeover);
+/* We have given up our claim. */
+void ph_takeover_resign(ph_takeover *takeover, const ph_node_id *heir);
+
+/* The host, while we have a link to it; else NULL. */
+const ph_member_view *ph_takeover_host(const ph_takeover *takeover, const ph_room_view *room);
+/* Whether the member could take over now. */
+bool ph_takeover_is_candidate(const ph_takeover *takeover, const ph_member_view *member);
+/* The other member who would win an election now, or NULL. */
+const ph_member_view *ph_takeover_best_candidate(const ph_takeover *takeover, const ph_room_view *room);

@@ -1,407 +1,484 @@
 #include "session/hosting.h"
 
 #include "base/text.h"
-#include "hosting/handover.h"
-#include "hosting/snapshot_runner.h"
+#include "hosting/member_status.h"
 #include "io/timer.h"
-#include "os/home.h"
+#include "session/fork_watch.h"
 #include "session/grant_sync.h"
-#include "world/marker.h"
+#include "session/stale_warning.h"
+#include "session/world_state.h"
+#include "world/lookup.h"
 #include "world/report.h"
 #include "world/worker.h"
+#include "world/world_use.h"
 
-#include <unistd.h>
-
-enum {
-    UNSETTLED_TICK_MS = 100,
-    SETTLED_TICK_MS = 1000,
-    CATCH_UP_MS = 35000, /* with no piece of the newest version coming */
-};
+/* Play is counted in whole seconds. */
+#define LOOK_AT_GAME_MS 1000
 
 struct ph_hosting {
     uv_loop_t *loop;
     ph_hosting_config config;
+    ph_machine machine;
+    ph_host_run *run;
+    ph_timer *timer;
+    ph_shares shares; /* what we share when we host */
+    enum { PORTS_LEAD_OUT, PORTS_LEFT_TO_GAME } ports;
+    uint64_t looked_ms;
+    ph_error error;
+
+    /* With a world. */
     ph_world_binding binding;
-    ph_hosting_options hosting;
-    char *own_folder;
+    ph_world_use *world_use;
     ph_sync *sync;
     ph_grant_sync *grant_sync;
     ph_member_status *statuses;
-    ph_takeover takeover;
-    ph_timer *timer;
+    ph_fork_watch *forks;
+    ph_stale_warning *stale_warning;
+    ph_worker *worker;
 
-    ph_snapshot_runner *first_runner; /* while it stores what the folder held at the start */
-    ph_host_run *run;
-    ph_shares shares;
-    uint64_t epoch, waiting_since_ms;
-    ph_tip made; /* our last version */
-    ph_handover handover;
-    bool serving, handing_over, deposed, withdrawn;
-
-    bool follows;
-    ph_node_id followed;
-
-    ph_stop_level stops;
-    bool over;
-    ph_error error;
+    /* What the user has asked for, and waits for. It hears what happens meanwhile. */
+    enum { NO_REQUEST, USING, LEAVING_HOSTING } request;
+    ph_completion completion;
+    ph_head chosen, stored;
+    const ph_events *events; /* the session's, while `tee` stands in for them */
+    ph_events tee;
 };
 
-static ph_tip tip_of(const ph_head *head) {
-    ph_tip tip = {.epoch = head ? head->hosting.epoch : 0, .number = head ? head->number : 0};
-    if (head)
-        memcpy(tip.id, &head->id, sizeof tip.id);
-    return tip;
-}
-
-void ph_hosting_stir(ph_hosting *keeper) {
-    if (!keeper->over)
-        ph_timer_after(keeper->timer, 0);
+void ph_hosting_stir(ph_hosting *hosting) {
+    ph_timer_after(hosting->timer, 0);
 }
 
 static void stir(void *context) {
     ph_hosting_stir(context);
 }
 
+static void on_event(void *context, json_t *event) {
+    const ph_hosting *hosting = context;
+    const ph_events *asker = hosting->completion.events;
+    if (hosting->request && asker && asker != hosting->events)
+        asker->receive(asker->context, event);
+    hosting->events->receive(hosting->events->context, event);
+}
+
+static void finish_request(ph_hosting *hosting, const ph_error *error) {
+    hosting->request = NO_REQUEST;
+    ph_complete(&hosting->completion, NULL, error);
+}
+
+/* What the machine is shown. */
+
 static bool may_host(void *context, const uint8_t key[PH_KEY_BYTES]) {
     return ph_grant_sync_role(((ph_hosting *)context)->grant_sync, key) >= PH_GRANT_OPERATOR;
 }
 
+static ph_offer own_offer(const ph_hosting *hosting) {
+    return hosting->config.shares ? PH_OFFER_EAGER : hosting->config.options->run ? PH_OFFER_STANDBY : PH_OFFER_NONE;
+}
+
+static ph_machine_view view_of(const ph_hosting *hosting) {
+    static const ph_member_view nobody;
+    if (!hosting->sync)
+        return (ph_machine_view){.world = PH_WORLD_NONE, .room.members = &nobody, .offer = own_offer(hosting)};
+    ph_sync_state copy = ph_sync_describe(hosting->sync);
+    ph_download_progress progress = copy.download ? ph_download_describe(copy.download) : (ph_download_progress){0};
+    return (ph_machine_view){.world = copy.reviewed ? PH_WORLD_READY : PH_WORLD_READING,
+                             .room = ph_member_status_view(hosting->statuses),
+                             .offer = own_offer(hosting),
+                             .may_host = may_host((void *)hosting, hosting->config.self->keypair.public_key),
+                             .tip = ph_tip_of(copy.newest),
+                             .copies = copy.copies,
+                             .fetched_bytes = progress.held_bytes,
+                             .fetching_bytes = progress.bytes,
+                             .has_open_fork = ph_fork_watch_has_open(hosting->forks)};
+}
+
+static void add_player(void *context, const char *name) {
+    ph_players_add(context, name);
+}
+
+static void look_at_game(void *context) {
+    ph_hosting *hosting = context;
+    if (!hosting->machine.status.sitting)
+        return;
+    ph_play_sample sample = {.local = ph_host_run_local_players(hosting->run)};
+    ph_forwarding_players(hosting->config.forwarding, add_player, &sample.guests);
+    hosting->looked_ms = uv_now(hosting->loop);
+    ph_machine_players(&hosting->machine, &sample, hosting->looked_ms);
+}
+
+/* What it asks. */
+
+static void leave_ports_to_game(ph_hosting *hosting) {
+    if (hosting->ports == PORTS_LEFT_TO_GAME)
+        return;
+    hosting->ports = PORTS_LEFT_TO_GAME;
+    ph_forwarding_vacate(hosting->config.forwarding, &hosting->shares);
+    if (hosting->config.shares || !hosting->shares.count)
+        hosting->shares = hosting->config.shares ? *hosting->config.shares : hosting->binding.ports;
+}
+
+/* Somebody who came to host gets local ports only once there is a host to lead them to. */
+static void open_local_ports(ph_hosting *hosting) {
+    if (!hosting->config.shares &&
+        ph_forwarding_listen(hosting->config.forwarding, &hosting->binding.ports, &hosting->error))
+        ph_hosting_stir(hosting);
+}
+
+static void follow(ph_hosting *hosting, const ph_node_id *host) {
+    bool had_left = hosting->ports == PORTS_LEFT_TO_GAME;
+    hosting->ports = PORTS_LEAD_OUT;
+    if (host || had_left)
+        ph_forwarding_trust(hosting->config.forwarding, host);
+    if (had_left)
+        open_local_ports(hosting);
+}
+
+static void reply(ph_hosting *hosting, const ph_error *error) {
+    const ph_head *newest = ph_sync_describe(hosting->sync).newest;
+    if (!error)
+        ph_report_used(&hosting->tee, &hosting->binding.world, &hosting->chosen,
+                       newest && ph_head_compare(newest, &hosting->stored) > 0 ? newest : &hosting->stored);
+    finish_request(hosting, error);
+}
+
+static void act(void *context, const ph_machine_action *action) {
+    ph_hosting *hosting = context;
+    const ph_hosting_config *config = &hosting->config;
+    switch (action->verb) {
+    case PH_DO_FOLLOW:
+        follow(hosting, action->host);
+        break;
+    case PH_DO_PREPARE:
+        if (config->shares)
+            leave_ports_to_game(hosting);
+        break;
+    case PH_DO_START_GAME:
+        leave_ports_to_game(hosting);
+        break;
+    case PH_DO_OPEN:
+        hosting->looked_ms = uv_now(hosting->loop);
+        ph_forwarding_host(config->forwarding, &hosting->shares, hosting->sync ? hosting->binding.seed : config->seed);
+        ph_room_set_hosting(config->room, true);
+        break;
+    case PH_DO_SHUT:
+        ph_forwarding_stop_hosting(config->forwarding);
+        ph_room_set_hosting(config->room, false);
+        break;
+    case PH_DO_LOOK:
+        hosting->looked_ms = 0;
+        ph_hosting_stir(hosting);
+        break;
+    case PH_DO_REPLY:
+        reply(hosting, action->error);
+        break;
+    case PH_DO_END:
+        if (action->error && !hosting->error.code)
+            hosting->error = *action->error;
+        break;
+    default:
+        break;
+    }
+    ph_host_run_act(hosting->run, action);
+}
+
+/* What follows from each update. */
+
+static void note_newest(const ph_hosting *hosting, const ph_head *newest) {
+    ph_version_note note = {.number = newest->number, .rank = newest->rank.played_s, .unix_ms = newest->created_ms};
+    memcpy(note.id, &newest->id, sizeof note.id);
+    ph_text_clean(note.author, sizeof note.author, ph_text_bytes(newest->play.author));
+    ph_room_set_note(hosting->config.room, &note);
+}
+
+static void tell(ph_hosting *hosting, const ph_machine_view *view) {
+    const ph_machine *machine = &hosting->machine;
+    const ph_head *newest = ph_sync_describe(hosting->sync).newest, *judged = ph_fork_watch_newest(hosting->forks);
+    ph_member_status_declare(hosting->statuses, &machine->status);
+    if (newest)
+        note_newest(hosting, newest);
+    if (newest && judged && view->world == PH_WORLD_READY && ph_hash_equal(&judged->id, &newest->id) &&
+        ph_machine_line_is_known(machine, &view->room, newest))
+        ph_fork_watch_tell(hosting->forks);
+    ph_stale_warning_update(hosting->stale_warning, machine, &view->room, newest,
+                            ph_room_newest_note(hosting->config.room));
+}
+
+static void update(void *context) {
+    ph_hosting *hosting = context;
+    ph_machine *machine = &hosting->machine;
+    uint64_t now_ms = uv_now(hosting->loop);
+    if (hosting->error.code)
+        ph_machine_stop(machine, PH_STOP_GENTLY);
+    if (now_ms - hosting->looked_ms >= LOOK_AT_GAME_MS)
+        look_at_game(hosting);
+    ph_machine_view view = view_of(hosting);
+    uint64_t wait_ms = ph_machine_update(machine, &view, now_ms);
+    if (machine->status.knows_play)
+        tell(hosting, &view);
+    if (hosting->request == LEAVING_HOSTING && machine->status.claim == PH_CLAIM_NONE)
+        finish_request(hosting, hosting->error.code ? &hosting->error : NULL);
+    if (machine->status.phase == PH_PHASE_DONE)
+        hosting->config.ended(hosting->config.context, hosting->error.code ? &hosting->error : NULL);
+    else if (!ph_timer_is_set(hosting->timer))
+        ph_timer_after(hosting->timer, machine->status.sitting
+                                           ? PH_MIN(wait_ms, hosting->looked_ms + LOOK_AT_GAME_MS - now_ms)
+                                           : wait_ms);
+}
+
+/* What the parts report. */
+
+static uint32_t count_users(void *context) {
+    const ph_hosting *hosting = context;
+    ph_room_view room = ph_member_status_view(hosting->statuses);
+    uint32_t users = 1;
+    PH_EACH_MEMBER (member, &room) {
+        bool is_new = !ph_same_user(&member->id, &hosting->config.self->id);
+        for (const ph_member_view *other = room.members; other < member; other++)
+            is_new &= !ph_same_user(&other->id, &member->id);
+        users += is_new;
+    }
+    return users;
+}
+
+static void on_stored(void *context, const ph_head *head) {
+    ph_hosting *hosting = context;
+    hosting->stored = *head;
+    ph_sync_publish(hosting->sync);
+}
+
 static bool is_host(void *context, const ph_node_id *id) {
-    const ph_takeover *takeover = &((ph_hosting *)context)->takeover;
-    return takeover->has_host && ph_node_id_equal(id, &takeover->host);
+    const ph_takeover *takeover = &((ph_hosting *)context)->machine.takeover;
+    return takeover->host_state == PH_HOST_KNOWN && ph_node_id_equal(id, &takeover->host);
 }
 
-static void on_serving(void *context) {
-    ph_hosting *keeper = context;
-    if (keeper->takeover.self.seat == PH_SEAT_GUEST)
-        return;
-    keeper->serving = true;
-    ph_takeover_serving(&keeper->takeover);
-    ph_forwarding_host(keeper->config.play, &keeper->shares, keeper->binding.seed);
-    ph_room_set_hosting(keeper->config.room, true);
-    ph_hosting_stir(keeper);
+static void on_copy_changed(void *context) {
+    ph_hosting *hosting = context;
+    ph_fork_watch_refresh(hosting->forks);
+    ph_hosting_stir(hosting);
 }
 
-static uint32_t count_keys(const ph_hosting *keeper) {
-    const ph_room *room = keeper->config.room;
-    uint32_t keys = 1;
-    for (const ph_member *member = NULL; (member = ph_room_next(room, member));) {
-        ph_member_info info = ph_member_describe(member);
-        bool is_new = memcmp(info.key, keeper->config.self->keypair.public_key, PH_KEY_BYTES) != 0;
-        for (const ph_member *other = NULL; is_new && (other = ph_room_next(room, other)) != member;)
-            is_new = memcmp(ph_member_describe(other).key, info.key, PH_KEY_BYTES) != 0;
-        keys += is_new;
-    }
-    return keys;
+bool ph_hosting_admits(const ph_hosting *hosting, const uint8_t key[PH_KEY_BYTES]) {
+    return ph_grant_sync_role(hosting->grant_sync, key) != PH_GRANT_BANNED;
 }
 
-static bool describe_hosting(void *context, const ph_head *base, ph_head_details *hosting) {
-    ph_hosting *keeper = context;
-    ph_tip from = tip_of(base);
-    bool outgrown = !keeper->deposed && ph_takeover_outgrow(&keeper->takeover, &from);
-    if (!keeper->deposed)
-        keeper->epoch = keeper->takeover.self.epoch;
-    hosting->epoch = keeper->epoch;
-    hosting->present = count_keys(keeper);
-    return outgrown;
-}
-
-static void on_saved(void *context, const ph_head *head) {
-    ph_hosting *keeper = context;
-    keeper->made = tip_of(head);
-    ph_sync_publish(keeper->sync);
-}
-
-static void become_guest(ph_hosting *keeper) {
-    ph_error error;
-    keeper->follows = false;
-    ph_forwarding_trust(keeper->config.play, NULL);
-    if (!keeper->config.shares && ph_forwarding_listen(keeper->config.play, &keeper->binding.ports, &error)) {
-        keeper->error = error;
-        keeper->stops = PH_MAX(keeper->stops, PH_STOP_GENTLY);
-    }
-}
-
-static void on_run_ended(void *context, const ph_error *error) {
-    ph_hosting *keeper = context;
-    keeper->run = NULL;
-    keeper->handing_over = keeper->serving && !keeper->deposed;
-    keeper->handover = (ph_handover){0};
-    keeper->serving = false;
-    ph_room_set_hosting(keeper->config.room, false);
-    ph_forwarding_stop_hosting(keeper->config.play);
-    if (error && keeper->config.shares)
-        keeper->error = *error;
-    else if (error)
-        ph_emit(keeper->config.events, "notice",
-                json_pack("{ss ss}", "reason", "cannot_host", "cause", ph_error_reason(error->code)),
-                "You cannot host, so the next in line will. %s", error->message);
-    keeper->withdrawn |= error || !keeper->deposed;
-    if (keeper->config.shares && keeper->withdrawn && !keeper->stops)
-        keeper->stops = PH_STOP_GENTLY;
-    if (!keeper->handing_over && !keeper->deposed)
-        ph_takeover_resign(&keeper->takeover);
-    if (!keeper->stops && !keeper->handing_over)
-        become_guest(keeper);
-    ph_hosting_stir(keeper);
-}
-
-static void begin_run(ph_hosting *keeper) {
-    const ph_hosting_config *config = &keeper->config;
-    ph_forwarding_vacate(config->play, &keeper->shares);
-    if (config->shares || !keeper->shares.count)
-        keeper->shares = config->shares ? *config->shares : keeper->binding.ports;
-    if (!config->shares)
-        ph_emit_notice(config->events, "taking_over", "Nobody is hosting, so you are taking over.");
-    keeper->deposed = keeper->follows = false;
-    keeper->epoch = keeper->takeover.self.epoch;
-    keeper->run = ph_host_run_start(
-        keeper->loop,
-        &(ph_host_run_config){.options = &keeper->hosting,
-                              .keypair = &config->self->keypair,
-                              .events = config->events,
-                              .shares = keeper->shares,
-                              .version = ph_hash_from((ph_bytes){keeper->takeover.self.tip.id, PH_HASH_BYTES}),
-                              .serving = on_serving,
-                              .describe = describe_hosting,
-                              .saved = on_saved,
-                              .ended = on_run_ended,
-                              .context = keeper});
-}
-
-/* Elected: starts once the newest version is here. If that cannot be had, an older one forks the world, and none will
- * not do. */
-static void take_seat(ph_hosting *keeper, const ph_sync_state *copy, uint64_t now_ms) {
-    if (!keeper->waiting_since_ms || copy->download)
-        keeper->waiting_since_ms = now_ms;
-    bool is_behind = ph_tip_compare(&keeper->takeover.newest, &keeper->takeover.self.tip) > 0;
-    if (is_behind && copy->copies && now_ms - keeper->waiting_since_ms < CATCH_UP_MS)
-        return;
-    keeper->waiting_since_ms = 0;
-    if (keeper->config.shares || copy->newest) {
-        begin_run(keeper);
-        return;
-    }
-    ph_emit_notice(keeper->config.events, "cannot_host",
-                   "You cannot host, since you could not get a copy of the world.");
-    keeper->withdrawn = true;
-    ph_takeover_resign(&keeper->takeover);
-}
-
-static void depose(ph_hosting *keeper, const char *why) {
-    if (keeper->deposed)
-        return;
-    keeper->deposed = true;
-    keeper->takeover.self.seat = PH_SEAT_GUEST;
-    ph_emit_notice(keeper->config.events, "stepping_down", "%s, so you stop hosting. What was played here is kept.",
-                   why);
-    ph_room_set_hosting(keeper->config.room, false);
-    ph_forwarding_stop_hosting(keeper->config.play);
-    ph_host_run_stop(keeper->run, false);
-}
-
-static void follow_host(ph_hosting *keeper) {
-    const ph_takeover *takeover = &keeper->takeover;
-    if (!takeover->has_host || (keeper->follows && ph_node_id_equal(&keeper->followed, &takeover->host)))
-        return;
-    const ph_member *host = ph_room_find(keeper->config.room, &takeover->host);
-    if (keeper->config.shares && host)
-        ph_emit_notice(keeper->config.events, "joining", "%s is hosting this world, so you join as a guest.",
-                       ph_member_describe(host).name);
-    keeper->follows = true;
-    keeper->followed = takeover->host;
-    ph_forwarding_trust(keeper->config.play, &takeover->host);
-}
-
-static void declare(ph_hosting *keeper, const ph_sync_state *copy) {
-    ph_download_progress progress = copy->download ? ph_download_describe(copy->download) : (ph_download_progress){0};
-    ph_standing standing = {copy->copies, progress.held_bytes, progress.bytes,
-                            ph_room_server_is_member(keeper->config.room)};
-    ph_member_status_declare(keeper->statuses, &keeper->takeover.self, &standing);
-}
-
-static void hand_over(ph_hosting *keeper, uint64_t now_ms) {
-    const ph_hosting_config *config = &keeper->config;
-    const ph_tip *held = &keeper->takeover.self.tip,
-                 *last = ph_tip_compare(held, &keeper->made) > 0 ? held : &keeper->made;
-    if (last->number && !ph_handover_poll(&keeper->handover, config->room, keeper->statuses, config->self, last,
-                                          keeper->stops == PH_STOP_NOW, config->events, now_ms))
-        return;
-    keeper->handing_over = false;
-    ph_takeover_resign(&keeper->takeover);
-    if (!keeper->stops)
-        become_guest(keeper);
-}
-
-static void act(ph_hosting *keeper, const ph_sync_state *copy, uint64_t now_ms) {
-    ph_takeover *takeover = &keeper->takeover;
-    const ph_head *base = keeper->run ? ph_host_run_base(keeper->run) : NULL;
-    ph_tip from = tip_of(base);
-    if (keeper->handing_over)
-        hand_over(keeper, now_ms);
-    else if (keeper->run && takeover->self.seat == PH_SEAT_GUEST)
-        depose(keeper, "Somebody else is hosting this world");
-    else if (keeper->run && !may_host(keeper, keeper->config.self->keypair.public_key))
-        depose(keeper, "The world's owner no longer lets you host");
-    else if (base && ph_tip_compare(&takeover->newest, &from) > 0)
-        ph_host_run_save_soon(keeper->run);
-    else if (!keeper->run && !keeper->stops && takeover->self.seat == PH_SEAT_STARTING)
-        take_seat(keeper, copy, now_ms);
-    else if (!keeper->run && !keeper->stops)
-        follow_host(keeper);
-}
-
-static ph_readiness readiness(ph_hosting *keeper) {
-    if (keeper->withdrawn || keeper->stops || keeper->first_runner || (keeper->run && keeper->deposed) ||
-        !may_host(keeper, keeper->config.self->keypair.public_key))
-        return PH_OFFER_NONE;
-    return keeper->config.shares ? PH_OFFER_EAGER : keeper->hosting.run ? PH_OFFER_STANDBY : PH_OFFER_NONE;
-}
-
-static void tend(void *context) {
-    ph_hosting *keeper = context;
-    ph_takeover *takeover = &keeper->takeover;
-    uint64_t now_ms = uv_now(keeper->loop);
-    ph_sync_state copy = ph_sync_describe(keeper->sync);
-    if (copy.reviewed) {
-        takeover->self.tip = tip_of(copy.newest);
-        takeover->self.offer = readiness(keeper);
-        ph_member_status_deliberate(keeper->statuses, takeover, now_ms);
-        act(keeper, &copy, now_ms);
-        declare(keeper, &copy);
-    }
-    keeper->over = keeper->stops && !keeper->run && !keeper->handing_over;
-    bool is_calm = ph_takeover_is_settled(takeover) || (takeover->self.offer == PH_OFFER_NONE && !takeover->has_host);
-    if (keeper->over)
-        keeper->config.ended(keeper->config.context, keeper->error.code ? &keeper->error : NULL);
-    else if (!ph_timer_is_set(keeper->timer))
-        ph_timer_after(keeper->timer, is_calm ? SETTLED_TICK_MS : UNSETTLED_TICK_MS);
-}
-
-bool ph_hosting_admits(const ph_hosting *keeper, const uint8_t key[PH_KEY_BYTES]) {
-    return ph_grant_sync_role(keeper->grant_sync, key) != PH_GRANT_BANNED;
-}
-
-static void on_grant_sync_changed(void *context) {
-    ph_hosting *keeper = context;
-    for (ph_member *member = NULL; (member = ph_room_next(keeper->config.room, member));)
-        if (!ph_hosting_admits(keeper, ph_member_describe(member).key))
+static void on_grants_changed(void *context) {
+    ph_hosting *hosting = context;
+    for (ph_member *member = NULL; (member = ph_room_next(hosting->config.room, member));)
+        if (!ph_hosting_admits(hosting, ph_member_describe(member).key))
             ph_room_expel(member);
-    ph_sync_refresh(keeper->sync);
+    ph_sync_refresh(hosting->sync);
 }
 
 static void on_met(void *context, ph_peer *peer) {
-    const ph_hosting *keeper = context;
-    ph_grant_sync_show(keeper->grant_sync, peer);
-    const ph_member *member = ph_room_find(keeper->config.room, ph_peer_id(peer));
+    const ph_hosting *hosting = context;
+    ph_grant_sync_show(hosting->grant_sync, peer);
+    const ph_member *member = ph_room_find(hosting->config.room, ph_peer_id(peer));
     if (member)
-        ph_grant_sync_note_person(keeper->grant_sync, ph_peer_key(peer), ph_member_describe(member).name);
+        ph_grant_sync_note_person(hosting->grant_sync, ph_peer_key(peer), ph_member_describe(member).name);
 }
 
-void ph_hosting_on_goodbye(ph_hosting *keeper, const ph_node_id *id) {
-    ph_takeover_goodbye(&keeper->takeover, id);
+void ph_hosting_on_goodbye(ph_hosting *hosting, const ph_node_id *id) {
+    ph_machine_goodbye(&hosting->machine, id);
+    if (hosting->stale_warning)
+        ph_stale_warning_goodbye(hosting->stale_warning, id);
 }
 
-static void on_first_saved(void *context, const ph_snapshot *snapshot) {
-    ph_hosting *keeper = context;
-    if (snapshot && snapshot->created)
-        on_saved(keeper, &snapshot->head);
-    ph_snapshot_runner_close(keeper->first_runner);
-    keeper->first_runner = NULL;
-    ph_hosting_stir(keeper);
+/* What the user asks. Each first takes in the play since the last look, which would otherwise go uncounted. */
+
+void ph_hosting_stop(ph_hosting *hosting, ph_stop_level level) {
+    look_at_game(hosting);
+    ph_machine_stop(&hosting->machine, level);
+    ph_hosting_stir(hosting);
 }
 
-/* Play that was never saved is stored before anything else happens, so that it has its place in history. */
-static void save_what_is_there(ph_hosting *keeper) {
-    const ph_hosting_options *hosting = &keeper->hosting;
-    ph_marker marker;
-    if ((!hosting->run && !keeper->config.shares) || ph_marker_read(hosting->folder, &marker, NULL) ||
-        !marker.has_base || !ph_hash_equal(&marker.world.id, &keeper->binding.world.id))
-        return;
-    keeper->first_runner = ph_snapshot_runner_new(
-        keeper->loop,
-        &(ph_snapshot_runner_config){hosting->folder, hosting->before_snapshot, hosting->after_snapshot,
-                                     &keeper->config.self->keypair, keeper->config.events, on_first_saved, keeper});
-    ph_snapshot_runner_take(keeper->first_runner, &(ph_snapshot_runner_order){.is_live = !hosting->run});
-}
-
-ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config, ph_room_record *record) {
-    static const ph_member_status_callbacks callbacks = {on_met, stir, may_host};
-    ph_hosting *keeper = ph_alloc(sizeof *keeper);
-    keeper->loop = loop;
-    keeper->config = *config;
-    keeper->binding = record->binding;
-    keeper->hosting = *config->hosting;
-    char id[PH_SHORT_ID_BYTES], *name = ph_format("worlds/%s", ph_short_id(id, &keeper->binding.world.id));
-    if (!keeper->hosting.folder)
-        keeper->hosting.folder = keeper->own_folder = ph_home_path(PH_HOME_DATA, name);
-    free(name);
-    keeper->takeover = ph_takeover_start(&config->self->id, 0);
-    keeper->timer = ph_timer_new(loop, tend, keeper);
-    keeper->grant_sync = ph_grant_sync_new(loop, config->mesh, &record->grants, on_grant_sync_changed, keeper);
-    keeper->statuses = ph_member_status_new(config->room, config->mesh, &callbacks, keeper);
-    keeper->sync = ph_sync_new(loop, config->mesh,
-                               &(ph_sync_config){.world = keeper->binding.world,
-                                                 .keypair = &config->self->keypair,
-                                                 .events = config->events,
-                                                 .budget = config->copy.budget,
-                                                 .copies = config->copy.copies,
-                                                 .max_bytes = config->copy.max_bytes,
-                                                 .history_bytes = config->copy.history_bytes,
-                                                 .may_host = may_host,
-                                                 .is_host = is_host,
-                                                 .changed = stir,
-                                                 .context = keeper});
-    save_what_is_there(keeper);
-    if (!config->shares && ph_forwarding_listen(config->play, &keeper->binding.ports, &keeper->error))
-        ph_hosting_stop(keeper, PH_STOP_GENTLY);
-    return keeper;
-}
-
-void ph_hosting_close(ph_hosting *keeper) {
-    if (!keeper)
-        return;
-    ph_snapshot_runner_close(keeper->first_runner);
-    ph_sync_close(keeper->sync);
-    ph_member_status_close(keeper->statuses);
-    ph_grant_sync_close(keeper->grant_sync);
-    ph_timer_close(keeper->timer);
-    free(keeper->own_folder);
-    free(keeper);
-}
-
-void ph_hosting_stop(ph_hosting *keeper, ph_stop_level level) {
-    keeper->stops = PH_MAX(keeper->stops, level);
-    if (keeper->run)
-        ph_host_run_stop(keeper->run, keeper->stops == PH_STOP_NOW);
-    ph_hosting_stir(keeper);
-}
-
-static json_t *describe_fetch(const ph_download *download) {
-    if (!download)
-        return json_null();
-    ph_download_progress progress = ph_download_describe(download);
-    ph_buf bitmap = {0};
-    ph_download_bitmap(download, &bitmap);
-    json_t *fetch =
-        json_pack("{sI sI so}", "bytes", (json_int_t)progress.bytes, "held_bytes", (json_int_t)progress.held_bytes,
-                  "map", ph_piece_map_json(ph_buf_bytes(&bitmap), progress.pieces));
-    ph_buf_free(&bitmap);
-    return fetch;
-}
-
-json_t *ph_hosting_describe(const ph_hosting *keeper) {
-    ph_sync_state copy = ph_sync_describe(keeper->sync);
-    json_t *holders = json_array();
-    for (const ph_member *member = NULL; (member = ph_room_next(keeper->config.room, member));) {
-        ph_member_info info = ph_member_describe(member);
-        ph_stance stance;
-        ph_standing standing;
-        if (ph_member_status_heard(keeper->statuses, &info.id, &stance, &standing) && stance.tip.number)
-            json_array_append_new(holders, json_pack("{so ss sI}", "node", ph_json_hex(&info.id, sizeof info.id),
-                                                     "name", info.name, "number", (json_int_t)stance.tip.number));
+static bool begin_request(ph_hosting *hosting, int request, ph_completion completion) {
+    ph_error error;
+    if (!hosting->sync)
+        ph_error_set(&error, PH_ERR_NO_SUCH_WORLD, "This room keeps no world.");
+    else if (hosting->request)
+        ph_error_set(&error, PH_ERR_BUSY, "Porthole is still busy with the last request. Try again in a moment.");
+    if (!hosting->sync || hosting->request) {
+        ph_complete(&completion, NULL, &error);
+        return false;
     }
-    return json_pack("{so so sI so so}", "world", ph_json_hex(&keeper->binding.world.id, PH_HASH_BYTES), "name",
-                     ph_json_text(keeper->binding.world.name), "number", (json_int_t)keeper->takeover.self.tip.number,
-                     "fetching", describe_fetch(copy.download), "holders", holders);
+    hosting->request = request;
+    hosting->completion = completion;
+    look_at_game(hosting);
+    ph_hosting_stir(hosting);
+    return true;
+}
+
+void ph_hosting_hand_over(ph_hosting *hosting, const char *person, ph_completion completion) {
+    ph_error error;
+    ph_machine_view view = view_of(hosting);
+    if (begin_request(hosting, LEAVING_HOSTING, completion) &&
+        ph_machine_hand_over(&hosting->machine, &view, person, &error))
+        finish_request(hosting, &error);
+}
+
+void ph_hosting_close_world(ph_hosting *hosting, ph_completion completion) {
+    ph_error error;
+    ph_machine_view view = view_of(hosting);
+    if (begin_request(hosting, LEAVING_HOSTING, completion) && ph_machine_close_world(&hosting->machine, &view, &error))
+        finish_request(hosting, &error);
+}
+
+typedef struct {
+    ph_hosting *hosting;
+    ph_world world;
+    char *text;
+    ph_version version;
+} lookup;
+
+static int look_up(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    lookup *l = data;
+    int status = ph_version_lookup(store, &l->world, l->text, &l->version, error);
+    /* Better now than once the game has been stopped for it. */
+    if (!status && l->version.held != PH_HELD_WHOLE)
+        status = ph_fail(error, PH_ERR_DAMAGED, "That version is not whole on this computer, so nothing was changed.");
+    return status;
+}
+
+static void on_looked_up(void *data, const ph_error *error) {
+    const lookup *l = data;
+    ph_hosting *hosting = l->hosting;
+    ph_machine_view view = view_of(hosting);
+    ph_error refusal;
+    hosting->chosen = hosting->stored = l->version.head;
+    if (error || ph_machine_use(&hosting->machine, &view, l->version.newest ? NULL : &l->version.head.id,
+                                uv_now(hosting->loop), &refusal))
+        finish_request(hosting, error ? error : &refusal);
+    ph_hosting_stir(hosting);
+}
+
+static void release_lookup(void *data) {
+    free(((lookup *)data)->text);
+}
+
+void ph_hosting_use(ph_hosting *hosting, const char *version, ph_completion completion) {
+    if (begin_request(hosting, USING, completion))
+        ph_worker_run(hosting->worker, &(ph_task){.work = look_up, .done = on_looked_up, .release = release_lookup},
+                      &(lookup){.hosting = hosting, .world = hosting->binding.world, .text = ph_strdup(version)},
+                      sizeof(lookup));
+}
+
+bool ph_hosting_type(ph_hosting *hosting, const char *line) {
+    return ph_host_run_type(hosting->run, line);
+}
+
+void ph_hosting_set_copy_limit(ph_hosting *hosting, bool copies, uint64_t max_bytes) {
+    hosting->config.copy.copies = copies;
+    hosting->config.copy.max_bytes = max_bytes;
+    if (hosting->sync)
+        ph_sync_set_limit(hosting->sync, copies, max_bytes);
+}
+
+/* Its life. */
+
+ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config) {
+    const ph_hosting_options *options = config->options;
+    ph_hosting *hosting = ph_alloc(sizeof *hosting);
+    hosting->loop = loop;
+    hosting->config = *config;
+    hosting->events = config->conditions->events;
+    hosting->tee = (ph_events){on_event, hosting};
+    config->conditions->events = &hosting->tee;
+    hosting->timer = ph_timer_new(loop, update, hosting);
+    /* Commands around a snapshot make the game flush or hold its saving, which is not cheap, however quick. */
+    bool may_hasten = options->every_is_default && !options->before_snapshot && !options->after_snapshot;
+    ph_machine_init(&hosting->machine, &(ph_machine_config){.id = config->self->id,
+                                                            .name = config->self->name,
+                                                            .came_to_host = config->shares != NULL,
+                                                            .takes_along = !config->only_keeps,
+                                                            .every_ms = options->every_ms,
+                                                            .may_hasten = may_hasten,
+                                                            .conditions = config->conditions,
+                                                            .act = act,
+                                                            .context = hosting});
+    hosting->run = ph_host_run_new(loop, &(ph_host_run_config){.machine = &hosting->machine,
+                                                               .options = options,
+                                                               .keypair = &config->self->keypair,
+                                                               .events = &hosting->tee,
+                                                               .shares = &hosting->shares,
+                                                               .count_users = count_users,
+                                                               .look = look_at_game,
+                                                               .stored = on_stored,
+                                                               .answered = stir,
+                                                               .context = hosting});
+    ph_hosting_stir(hosting);
+    return hosting;
+}
+
+void ph_hosting_keep_world(ph_hosting *hosting, ph_room_record *record) {
+    static const ph_member_status_callbacks callbacks = {on_met, stir, may_host};
+    const ph_hosting_config *config = &hosting->config;
+    uv_loop_t *loop = hosting->loop;
+    hosting->binding = record->binding;
+    hosting->shares = hosting->shares.count ? hosting->shares : record->binding.ports;
+    const ph_world *world = &hosting->binding.world;
+    hosting->world_use = ph_world_use_begin(&world->id);
+    hosting->worker = ph_worker_new(loop, NULL);
+    hosting->grant_sync = ph_grant_sync_new(loop, config->mesh, &record->grants, on_grants_changed, hosting);
+    hosting->statuses = ph_member_status_new(config->room, config->mesh, &callbacks, hosting);
+    hosting->forks = ph_fork_watch_new(
+        loop, &(ph_fork_watch_config){world->id, config->self->keypair.public_key, hosting->events, stir, hosting});
+    hosting->stale_warning = ph_stale_warning_new(loop, &world->id, config->conditions);
+    hosting->sync = ph_sync_new(loop, config->mesh,
+                                &(ph_sync_config){.world = *world,
+                                                  .keypair = &config->self->keypair,
+                                                  .events = hosting->events,
+                                                  .budget = config->copy.budget,
+                                                  .copies = config->copy.copies,
+                                                  .max_bytes = config->copy.max_bytes,
+                                                  .history_bytes = config->copy.history_bytes,
+                                                  .may_host = may_host,
+                                                  .is_host = is_host,
+                                                  .changed = on_copy_changed,
+                                                  .context = hosting});
+    ph_host_run_set_world(hosting->run, world);
+    open_local_ports(hosting);
+    ph_hosting_stir(hosting);
+}
+
+void ph_hosting_close(ph_hosting *hosting) {
+    if (!hosting)
+        return;
+    ph_completion_abandon(&hosting->completion);
+    hosting->config.conditions->events = hosting->events;
+    ph_host_run_close(hosting->run);
+    ph_sync_close(hosting->sync);
+    ph_stale_warning_close(hosting->stale_warning);
+    ph_fork_watch_close(hosting->forks);
+    ph_member_status_close(hosting->statuses);
+    ph_grant_sync_close(hosting->grant_sync);
+    ph_worker_close(hosting->worker);
+    ph_world_use_end(hosting->world_use);
+    ph_timer_close(hosting->timer);
+    free(hosting);
+}
+
+const ph_world *ph_hosting_world(const ph_hosting *hosting) {
+    return hosting->sync ? &hosting->binding.world : NULL;
+}
+
+void ph_hosting_describe(const ph_hosting *hosting, json_t *room) {
+    const ph_machine *machine = &hosting->machine;
+    ph_machine_view view = view_of(hosting);
+    json_object_update_new(room, json_pack("{ss sb so so}", "phase", ph_phase_name(machine->status.phase), "can_host",
+                                           machine->status.offer != PH_OFFER_NONE, "players",
+                                           ph_players_json(&machine->clock.present), "console",
+                                           ph_host_run_output(hosting->run)));
+    if (!hosting->sync)
+        return;
+    ph_sync_state copy = ph_sync_describe(hosting->sync);
+    json_t *conditions = json_object_get(room, "conditions");
+    ph_fork_watch_describe(hosting->forks, conditions);
+    if (copy.trouble) {
+        json_t *condition = ph_json_reason("copy_failed", copy.trouble->cause);
+        json_object_set_new(condition, "message", ph_json_text(copy.trouble->message));
+        json_array_append_new(conditions, condition);
+    }
+    const char *folder = view.offer ? ph_host_run_folder(hosting->run) : NULL;
+    json_object_set_new(room, "world",
+                        ph_world_state_json(&hosting->binding.world, folder, &copy, machine, &view.room));
 }

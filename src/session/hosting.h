@@ -1,8 +1,8 @@
-/* A member's part in keeping a room's world alive: it holds a copy, follows whoever hosts, and hosts when its turn
- * comes. */
+/* Runs the hosting machine in a real room: shows it the members and the store, and carries out what it asks. In a room
+ * with a world it also keeps this member's copy. */
 #pragma once
 
-#include "base/stop.h"
+#include "base/completion.h"
 #include "hosting/host_run.h"
 #include "room/forwarding.h"
 #include "session/room_record.h"
@@ -20,29 +20,41 @@ typedef struct {
 /* What the pointers lead to must outlive it. */
 typedef struct {
     const ph_local_node *self;
-    const ph_events *events;
-    ph_room *room;
-    ph_forwarding *play;
+    ph_conditions *conditions; /* and their events */
+    ph_room *room;             /* which has been entered */
+    ph_forwarding *forwarding;
     ph_mesh *mesh;
-    const ph_hosting_options *hosting; /* its folder may be NULL, for one of our choosing */
-    const ph_shares *shares;           /* of a `host` command, or NULL */
+    const ph_hosting_options *options;
+    const ph_shares *shares; /* of somebody who came to host, or NULL */
+    const uint8_t *seed;     /* of the code of such a one's room with no world */
     ph_copy_options copy;
+    bool only_keeps;
     /* Once, from the loop: close it. `error` is NULL after a stop, or when the game has ended well. */
     void (*ended)(void *context, const ph_error *error);
     void *context;
 } ph_hosting_config;
 
-/* Takes room record->grants. */
-ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config, ph_room_record *record);
-/* After `ended`, or before the room has been entered. NULL is fine. */
-void ph_hosting_close(ph_hosting *keeper);
-/* Hands over, if it hosts. `ended` follows. */
-void ph_hosting_stop(ph_hosting *keeper, ph_stop_level level);
+ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config);
+/* The room keeps this world. At most once, and for somebody who came to host it, before the loop runs. Takes
+ * record->grants. */
+void ph_hosting_keep_world(ph_hosting *hosting, ph_room_record *record);
+/* After `ended`. NULL is fine. */
+void ph_hosting_close(ph_hosting *hosting);
+
+/* As in session/session.h. */
+void ph_hosting_stop(ph_hosting *hosting, ph_stop_level level);
+void ph_hosting_use(ph_hosting *hosting, const char *version, ph_completion completion);
+void ph_hosting_hand_over(ph_hosting *hosting, const char *person, ph_completion completion);
+void ph_hosting_close_world(ph_hosting *hosting, ph_completion completion);
+bool ph_hosting_type(ph_hosting *hosting, const char *line);
+void ph_hosting_set_copy_limit(ph_hosting *hosting, bool copies, uint64_t max_bytes);
 
 /* For the room's observer. */
-void ph_hosting_stir(ph_hosting *keeper);
-void ph_hosting_on_goodbye(ph_hosting *keeper, const ph_node_id *id);
-bool ph_hosting_admits(const ph_hosting *keeper, const uint8_t key[PH_KEY_BYTES]);
+void ph_hosting_stir(ph_hosting *hosting);
+void ph_hosting_on_goodbye(ph_hosting *hosting, const ph_node_id *id);
+bool ph_hosting_admits(const ph_hosting *hosting, const uint8_t key[PH_KEY_BYTES]);
 
-/* {world, name, number, fetching, holders} */
-json_t *ph_hosting_describe(const ph_hosting *keeper);
+/* NULL until ph_hosting_keep_world. */
+const ph_world *ph_hosting_world(const ph_hosting *hosting);
+/* Sets its fields of the `room` event, and appends to `conditions` there. */
+void ph_hosting_describe(const ph_hosting *hosting, json_t *room);

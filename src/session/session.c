@@ -8,8 +8,8 @@
 #include "room/room_mesh.h"
 #include "session/code_seeds.h"
 #include "wire/member_status.h"
-#include "world/marker.h"
-#include "world/unpack.h"
+#include "world/restore.h"
+#include "world/save.h"
 #include "world/worker.h"
 
 #include <stdio.h>
@@ -22,14 +22,15 @@ struct ph_session {
     char *texts[8]; /* what the config points to */
     ph_worker *worker;
     ph_room_record record;
-    bool filing, stopping, follows_minecraft;
+    bool is_filing; /* a binding that a member sent; it stays set if that failed, so that it is tried once */
+    bool is_stopping, follows_minecraft;
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
-    ph_named_lock *claim; /* of this node's place in the room */
+    ph_named_lock *lock; /* on this node's place in the room */
+    ph_conditions conditions;
     ph_room *room;
-    ph_forwarding *play;
+    ph_forwarding *forwarding;
     ph_room_mesh *mesh;
-    ph_hosting *keeper; /* in a room with a world */
-    ph_host_run *run;   /* a host's in one without */
+    ph_hosting *hosting; /* once the room has been entered */
     ph_timer *end;
     ph_error error;
 };
@@ -76,44 +77,42 @@ static void take_record(ph_session *session, task *e) {
 
 static void on_end(void *context) {
     ph_session *session = context;
-    ph_hosting_close(session->keeper);
+    ph_hosting_close(session->hosting);
     ph_room_mesh_close(session->mesh);
-    ph_forwarding_close(session->play);
+    ph_forwarding_close(session->forwarding);
     ph_room_close(session->room);
     ph_worker_close(session->worker);
     ph_timer_close(session->end);
-    ph_named_lock_release(session->claim);
+    ph_named_lock_release(session->lock);
     session->config.ended(session->config.context, session->error.code ? &session->error : NULL);
     for (size_t i = 0; i < PH_COUNT(session->texts); i++)
         free(session->texts[i]);
     ph_grants_free(&session->record.grants);
+    ph_conditions_free(&session->conditions);
     free(session);
 }
 
-static void on_part_ended(void *context, const ph_error *error) {
+static void on_hosting_ended(void *context, const ph_error *error) {
     ph_session *session = context;
     if (error && !session->error.code)
         session->error = *error;
-    session->run = NULL;
-    session->stopping = true;
+    session->is_stopping = true;
     ph_timer_after(session->end, 0);
 }
 
 void ph_session_stop(ph_session *session, ph_stop_level level) {
-    if (session->keeper)
-        ph_hosting_stop(session->keeper, level);
-    else if (session->run)
-        ph_host_run_stop(session->run, level == PH_STOP_NOW);
+    if (session->hosting)
+        ph_hosting_stop(session->hosting, level);
     else
         ph_timer_after(session->end, 0);
-    session->stopping = true;
+    session->is_stopping = true;
 }
 
 static void on_failed(void *context, const ph_error *error) {
     ph_session *session = context;
     if (!session->error.code)
         session->error = *error;
-    if (!session->stopping)
+    if (!session->is_stopping)
         ph_session_stop(session, PH_STOP_GENTLY);
 }
 
@@ -129,52 +128,43 @@ static int note_server(void *data, ph_store *store, ph_progress *progress PH_UNU
     return ph_room_record_note_server(store, &e->record.binding.world.id, e->invite.server, error);
 }
 
-static void start_keeper(ph_session *session) {
+static bool keeps_world(const ph_session *session) {
+    return session->hosting && ph_hosting_world(session->hosting);
+}
+
+static void keep_world(ph_session *session) {
     const ph_session_config *config = &session->config;
-    if (session->keeper || session->stopping || !session->record.has_binding || !ph_room_has_entered(session->room))
+    if (!session->hosting || keeps_world(session) || session->is_stopping || !session->record.has_binding)
         return;
     const char *server = ph_room_lasting_server(session->room);
     if (server && strcmp(session->record.server, server) != 0)
         run_task(session, note_server, NULL);
-    session->keeper = ph_hosting_new(session->loop,
-                                     &(ph_hosting_config){.self = config->self,
-                                                          .events = config->events,
-                                                          .room = session->room,
-                                                          .play = session->play,
-                                                          .mesh = ph_room_mesh_get(session->mesh),
-                                                          .hosting = &config->hosting,
-                                                          .shares = config->hosts ? &config->shares : NULL,
-                                                          .copy = config->copy,
-                                                          .ended = on_part_ended,
-                                                          .context = session},
-                                     &session->record);
+    ph_hosting_keep_world(session->hosting, &session->record);
     if (config->world_known)
         config->world_known(config->context, &session->record.binding.world);
 }
 
 /* Better now than at the moment of taking over. */
-static int check_folder(const task *e, ph_error *error) {
-    ph_marker marker;
-    bool empty = true;
-    if (!e->folder || e->hosts ||
-        (ph_marker_read(e->folder, &marker, NULL) == 0 &&
-         ph_hash_equal(&marker.world.id, &e->record.binding.world.id)) ||
-        (ph_unpack_inspect(e->folder, &empty, NULL) == 0 && empty))
+static int check_heir(const task *e, ph_store *store, ph_error *error) {
+    const ph_world *world = &e->record.binding.world;
+    if (!e->folder || e->hosts)
         return 0;
-    return ph_fail(error, PH_ERR_NOT_EMPTY, "%s holds something other than %s. Give --world a new or empty folder.",
-                   e->folder, e->record.binding.world.name);
+    char *path = ph_save_path(world, e->folder);
+    int status = ph_restore_check(store, world, path, NULL, error);
+    free(path);
+    return status;
 }
 
 static int file_binding(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
     task *e = data;
-    int status = check_folder(e, error);
+    int status = check_heir(e, store, error);
     return status ? status : ph_room_record_file(store, &e->record, error);
 }
 
 static void on_filed(void *data, const ph_error *error) {
     task *e = data;
     ph_session *session = e->session;
-    session->filing = error != NULL;
+    session->is_filing = error != NULL;
     if (error && error->code != PH_ERR_NOT_EMPTY && !session->config.hosting.run && !session->config.only_keeps) {
         ph_emit_notice(session->config.events, "copy_failed", "You can play, but get no copy of the world. %s",
                        error->message);
@@ -184,7 +174,7 @@ static void on_filed(void *data, const ph_error *error) {
         take_record(session, e);
         for (ph_peer *peer = NULL; session->mesh && (peer = ph_mesh_next(ph_room_mesh_get(session->mesh), peer));)
             send_binding(session, peer);
-        start_keeper(session);
+        keep_world(session);
     }
 }
 
@@ -192,56 +182,57 @@ static void on_binding(void *context, ph_peer *peer PH_UNUSED, const ph_message 
     ph_session *session = context;
     const ph_world_binding *had = &session->record.binding;
     ph_world_binding fresh;
-    if (session->filing || session->run || ph_world_binding_open(&fresh, ph_as_world_binding(message)->binding) ||
+    if (session->is_filing || (session->config.hosts && !session->record.has_binding) ||
+        ph_world_binding_open(&fresh, ph_as_world_binding(message)->binding) ||
         !ph_code_equal(&fresh.code, &ph_room_invite(session->room)->code) ||
         (session->record.has_binding &&
          (fresh.serial <= had->serial || !ph_hash_equal(&fresh.world.id, &had->world.id))))
         return;
     session->record.binding = fresh;
-    session->filing = true;
+    session->is_filing = true;
     run_task(session, file_binding, on_filed);
 }
 
 static void on_room_news(void *context, ph_member *member PH_UNUSED) {
     const ph_session *session = context;
-    if (session->keeper)
-        ph_hosting_stir(session->keeper);
+    if (session->hosting)
+        ph_hosting_stir(session->hosting);
 }
 
 static void on_left(void *context, ph_member *member, bool said_goodbye) {
     const ph_session *session = context;
     ph_member_info info = ph_member_describe(member);
-    if (session->keeper && said_goodbye)
-        ph_hosting_on_goodbye(session->keeper, &info.id);
+    if (session->hosting && said_goodbye)
+        ph_hosting_on_goodbye(session->hosting, &info.id);
     on_room_news(context, member);
 }
 
 static bool admits(void *context, const uint8_t key[PH_KEY_BYTES]) {
     const ph_session *session = context;
-    return session->keeper
-               ? ph_hosting_admits(session->keeper, key)
+    return keeps_world(session)
+               ? ph_hosting_admits(session->hosting, key)
                : !session->record.has_binding || ph_grants_room_role(&session->record.grants, key) != PH_GRANT_BANNED;
-}
-
-static void on_serving(void *context) {
-    ph_session *session = context;
-    ph_forwarding_host(session->play, &session->config.shares, session->seed);
-    ph_room_set_hosting(session->room, true);
 }
 
 static void on_entered(void *context) {
     ph_session *session = context;
     const ph_session_config *config = &session->config;
-    if (session->record.has_binding)
-        start_keeper(session);
-    else if (config->hosts && !session->run && !session->stopping)
-        session->run = ph_host_run_start(session->loop, &(ph_host_run_config){.options = &config->hosting,
-                                                                              .keypair = &config->self->keypair,
-                                                                              .events = config->events,
-                                                                              .shares = config->shares,
-                                                                              .serving = on_serving,
-                                                                              .ended = on_part_ended,
-                                                                              .context = session});
+    if (session->is_stopping)
+        return;
+    session->hosting =
+        ph_hosting_new(session->loop, &(ph_hosting_config){.self = config->self,
+                                                           .conditions = &session->conditions,
+                                                           .room = session->room,
+                                                           .forwarding = session->forwarding,
+                                                           .mesh = ph_room_mesh_get(session->mesh),
+                                                           .options = &config->hosting,
+                                                           .shares = config->hosts ? &config->shares : NULL,
+                                                           .seed = session->seed,
+                                                           .copy = config->copy,
+                                                           .only_keeps = config->only_keeps,
+                                                           .ended = on_hosting_ended,
+                                                           .context = session});
+    keep_world(session);
 }
 
 /* A host of a world that a friend founded goes to where its room last was, unless it has a server of its own. */
@@ -257,13 +248,13 @@ static ph_invite hosts_invite(const ph_session *session) {
     return invite;
 }
 
-/* A node has one seat in a room, so two of its parties there would take it from each other for ever. */
-static int claim_seat(ph_session *session, const ph_code *code, ph_error *error) {
+/* A node has one place in a room, so two of its sessions there would take it from each other for ever. */
+static int lock_place(ph_session *session, const ph_code *code, ph_error *error) {
     char node[PH_NODE_ID_TEXT_BYTES];
     char *name = ph_format("%s/%s", ph_hex(node, &session->config.self->id, PH_NODE_ID_BYTES), code->room_id);
-    session->claim = ph_named_lock_acquire(name);
+    session->lock = ph_named_lock_acquire(name);
     free(name);
-    return session->claim ? 0 : ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
+    return session->lock ? 0 : ph_fail(error, PH_ERR_BUSY, "You are in that room already.");
 }
 
 static void open_room(ph_session *session) {
@@ -286,21 +277,21 @@ static void open_room(ph_session *session) {
                            .own_server_port = config->own_server_port,
                            .paths = config->paths};
     ph_error error;
-    if (claim_seat(session, &room.invite.code, &error)) {
+    if (lock_place(session, &room.invite.code, &error)) {
         on_failed(session, &error);
         return;
     }
     session->room = ph_room_new(session->loop, &room);
-    session->play = ph_forwarding_new(session->loop, session->room,
-                                      &(ph_forwarding_config){.events = config->events,
-                                                              .code = room.invite.code,
-                                                              .listen = config->listen,
-                                                              .listen_count = config->listen_count,
-                                                              .trust_founder = !config->hosts,
-                                                              .follows_minecraft = session->follows_minecraft,
-                                                              .no_local_ports = config->only_keeps,
-                                                              .failed = on_failed,
-                                                              .context = session});
+    session->forwarding = ph_forwarding_new(session->loop, session->room,
+                                            &(ph_forwarding_config){.events = config->events,
+                                                                    .code = room.invite.code,
+                                                                    .listen = config->listen,
+                                                                    .listen_count = config->listen_count,
+                                                                    .trust_founder = !config->hosts,
+                                                                    .follows_minecraft = session->follows_minecraft,
+                                                                    .no_local_ports = config->only_keeps,
+                                                                    .failed = on_failed,
+                                                                    .context = session});
     session->mesh = ph_room_mesh_new(session->loop, session->room, config->self, &room.invite.code, config->only_keeps);
     ph_mesh_observe(ph_room_mesh_get(session->mesh), &on_mesh, session);
     ph_room_observe(session->room, &on_room, session);
@@ -314,15 +305,16 @@ static int gather_record(void *data, ph_store *store, ph_progress *progress PH_U
                       : ph_room_record_for_folder(store, e->folder, &e->keypair, &e->shares, e->new_code, &e->record,
                                                   error);
     status = ph_room_record_for_code(store, &e->invite.code, &e->record, error);
-    return status || !e->record.has_binding ? status : check_folder(e, error);
+    return status || !e->record.has_binding ? status : check_heir(e, store, error);
 }
 
 static void on_gathered(void *data, const ph_error *error) {
     task *e = data;
     if (error) {
         on_failed(e->session, error);
-    } else if (!e->session->stopping) {
+    } else if (!e->session->is_stopping) {
         take_record(e->session, e);
+        ph_room_record_report(e->session->config.events, &e->session->record);
         open_room(e->session);
     }
 }
@@ -345,6 +337,7 @@ ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config) {
     ph_session *session = ph_alloc(sizeof *session);
     session->loop = loop;
     session->config = *config;
+    session->conditions.events = config->events;
     session->end = ph_timer_new(loop, on_end, session);
     keep_texts(session);
     config = &session->config;
@@ -364,17 +357,61 @@ ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config) {
     return session;
 }
 
+static bool can_ask_hosting(const ph_session *session, ph_completion *completion) {
+    ph_error error;
+    if (session->hosting)
+        return true;
+    ph_error_set(&error, PH_ERR_BUSY, "Porthole has not got into that room yet. Try again in a moment.");
+    ph_complete(completion, NULL, &error);
+    return false;
+}
+
+void ph_session_use(ph_session *session, const char *version, ph_completion completion) {
+    if (can_ask_hosting(session, &completion))
+        ph_hosting_use(session->hosting, version, completion);
+}
+
+void ph_session_handover(ph_session *session, const char *person, ph_completion completion) {
+    if (can_ask_hosting(session, &completion))
+        ph_hosting_hand_over(session->hosting, person, completion);
+}
+
+void ph_session_close_world(ph_session *session, ph_completion completion) {
+    if (can_ask_hosting(session, &completion))
+        ph_hosting_close_world(session->hosting, completion);
+}
+
+int ph_session_console(ph_session *session, const char *line, ph_error *error) {
+    return session->hosting && ph_hosting_type(session->hosting, line)
+               ? 0
+               : ph_fail(error, PH_ERR_REFUSED, "No game that Porthole started is running in that room.");
+}
+
+void ph_session_set_copy_limit(ph_session *session, bool copies, uint64_t max_bytes) {
+    session->config.copy.copies = copies;
+    session->config.copy.max_bytes = max_bytes;
+    if (session->hosting)
+        ph_hosting_set_copy_limit(session->hosting, copies, max_bytes);
+}
+
+const ph_world *ph_session_world(const ph_session *session) {
+    return session->record.has_binding ? &session->record.binding.world : NULL;
+}
+
 json_t *ph_session_describe(const ph_session *session) {
     char invite[PH_INVITE_TEXT_BYTES] = "";
     if (session->room || !session->config.hosts)
         ph_invite_text(invite, session->room ? ph_room_invite(session->room) : &session->config.invite);
     json_t *room =
-        json_pack("{ss so ss sb so so}", "invite", invite, "node",
+        json_pack("{ss so ss sb so so ss sb s[] s[] sn}", "invite", invite, "node",
                   ph_json_hex(&session->config.self->id, sizeof(ph_node_id)), "name", session->config.self->name,
                   "server_reachable", session->room && ph_room_server_reachable(session->room), "members",
-                  session->room ? ph_room_describe(session->room) : json_array(), "world",
-                  session->keeper ? ph_hosting_describe(session->keeper) : json_null());
-    json_object_update_new(room, session->play ? ph_forwarding_describe(session->play)
-                                               : json_pack("{sb sn s[]}", "hosting", false, "host", "ports"));
+                  session->room ? ph_room_describe(session->room) : json_array(), "conditions",
+                  ph_conditions_json(&session->conditions), "phase", ph_phase_name(PH_PHASE_GUEST), "can_host", false,
+                  "players", "console", "world");
+    if (session->hosting)
+        ph_hosting_describe(session->hosting, room);
+    json_object_update_new(room, session->forwarding ? ph_forwarding_describe(session->forwarding)
+                                                     : json_pack("{sb sn s[]}", "hosting", false, "host", "ports"));
     return room;
 }

@@ -36,5 +36,18 @@ typedef struct {
 ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config);
 /* Leaves. Asking again changes nothing, unless the level is higher. `ended` follows. */
 void ph_session_stop(ph_session *session, ph_stop_level level);
+
+/* Makes a version, as the user names it, the newest for everyone; "newest" keeps the line that goes on. Either settles
+ * every fork. A running game is saved, stopped and started on it. Event `used`. */
+void ph_session_use(ph_session *session, const char *version, ph_completion completion);
+/* Both are for the host, and complete once somebody else holds its last version. `person` may be NULL. */
+void ph_session_handover(ph_session *session, const char *person, ph_completion completion);
+void ph_session_close_world(ph_session *session, ph_completion completion);
+/* Types a line at the game's console. */
+int ph_session_console(ph_session *session, const char *line, ph_error *error);
+void ph_session_set_copy_limit(ph_session *session, bool copies, uint64_t max_bytes);
+
+/* NULL while the room is not known to keep one. */
+const ph_world *ph_session_world(const ph_session *session);
 /* The fields of the `room` event. */
 json_t *ph_session_describe(const ph_session *session);

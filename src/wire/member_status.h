@@ -22,24 +22,41 @@ PH_STRUCT(ph_world_binding_terms, PH_WORLD_BINDING_TERMS_FIELDS);
 #define PH_WORLD_BINDING_NOTICE_FIELDS(F) F(1, BYTES, binding)
 PH_STRUCT(ph_world_binding_notice, PH_WORLD_BINDING_NOTICE_FIELDS);
 
-/* The three enums count from 0, as in hosting/takeover.h. */
-#define PH_STANCE_NOTICE_FIELDS(F)                                                                                     \
+/* As ph_status in hosting/status.h, whose enums count from 0. The first release sends up to 13, and had a 14. */
+#define PH_STATUS_NOTICE_FIELDS(F)                                                                                     \
     F(1, ID, from, .sender = true)                                                                                     \
-    F(2, U8, seat)                                                                                                     \
-    F(3, U64, epoch, .max = INT64_MAX)                                                                                 \
+    F(2, U8, claim)                                                                                                    \
+    F(3, U64, term, .max = INT64_MAX)                                                                                  \
     F(4, U8, offer)                                                                                                    \
     F(5, U8, hearing)                                                                                                  \
     F(6, HASH, tip)                                                                                                    \
-    F(7, U64, tip_epoch, .max = INT64_MAX)                                                                             \
+    F(7, U64, tip_played_s, .max = INT64_MAX)                                                                          \
     F(8, U64, tip_number, .max = INT64_MAX)                                                                            \
     F(9, BOOL, copies)                                                                                                 \
     F(11, U64, fetched_bytes)                                                                                          \
     F(12, U64, fetching_bytes)                                                                                         \
     F(13, BOOL, server_is_member)                                                                                      \
-    F(14, TEXT, own_server, .max = 255)
-PH_STRUCT(ph_stance_notice, PH_STANCE_NOTICE_FIELDS);
+    F(15, BOOL, knows_play)                                                                                            \
+    F(16, U64, tip_changed, .max = INT64_MAX)                                                                          \
+    F(17, U8, phase)                                                                                                   \
+    F(18, U8, wish)                                                                                                    \
+    F(19, U32, wish_after)                                                                                             \
+    F(20, BOOL, heard_ending)                                                                                          \
+    F(21, U8, ending)                                                                                                  \
+    F(22, U8, lack)                                                                                                    \
+    F(23, UUID, heir)                                                                                                  \
+    F(24, BOOL, has_players)                                                                                           \
+    F(25, HASH, line)                                                                                                  \
+    F(26, U64, line_played_s, .max = INT64_MAX)                                                                        \
+    F(27, U64, line_changed, .max = INT64_MAX)                                                                         \
+    F(28, U64, line_number, .max = INT64_MAX)                                                                          \
+    F(29, U32, unsaved_s)                                                                                              \
+    F(30, U64, sitting, .max = INT64_MAX)                                                                              \
+    F(31, U32, saves_begun)                                                                                            \
+    F(32, U32, saves_done)
+PH_STRUCT(ph_status_notice, PH_STATUS_NOTICE_FIELDS);
 
 #define PH_MEMBER_STATUS_KINDS(ROW)                                                                                    \
     ROW(0x5100, WORLD_BINDING, world_binding, ph_world_binding_notice, INFRASTRUCTURE, SIGNED)                         \
-    ROW(0x5101, STANCE, stance, ph_stance_notice, INFRASTRUCTURE, SELF)
+    ROW(0x5101, STATUS, status, ph_status_notice, INFRASTRUCTURE, SELF)
 PH_KINDS(ph_member_status_kinds, PH_MEMBER_STATUS_KINDS);

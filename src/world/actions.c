@@ -25,12 +25,13 @@ static void gather(void *context, json_t *event) {
 }
 
 static int report_forks(running *self, ph_store *store, const ph_hash *world, ph_error *error) {
-    ph_fork *forks;
-    size_t count;
-    int status = ph_forks_to_tell(store, world, &forks, &count, error);
-    for (size_t i = 0; i < count; i++)
-        ph_report_fork(&self->gatherer, &forks[i]);
-    free(forks);
+    ph_forks forks;
+    int status = ph_forks_list(store, world, &forks, error);
+    for (size_t i = 0; !status && i < forks.count; i++) {
+        ph_report_fork(&self->gatherer, &forks.at[i]);
+        status = ph_history_mark_told(store, &forks.at[i].tip.id, error);
+    }
+    free(forks.at);
     return status;
 }
 

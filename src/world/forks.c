@@ -1,7 +1,6 @@
 #include "world/forks.h"
 
 #include "base/text.h"
-#include "world/db.h"
 #include "world/people.h"
 
 char *ph_head_author_name(ph_store *store, const ph_head *head, const char *unknown, char out[PH_PLAYER_NAME_BYTES]) {
@@ -48,12 +47,10 @@ static int compare_lines(ph_store *store, const ph_head *a, const ph_head *b, ph
     return 0;
 }
 
-/* What going back left behind is the play between the version that was put back and this one. */
-static int describe(ph_store *store, const ph_head *newest, ph_fork *fork, ph_error *error) {
+/* What going back left behind is the play between the version that was put back and the one before the decision. */
+static int describe_going_back(ph_store *store, ph_fork *fork, ph_error *error) {
     ph_version decision, restored;
     int status = ph_history_going_back(store, &fork->tip, &decision, error);
-    if (status == PH_ERR_NO_SUCH_VERSION)
-        return compare_lines(store, &fork->tip, newest, &fork->aside, &fork->kept, error);
     if (status)
         return status;
     fork->decision = decision.head;
@@ -64,24 +61,66 @@ static int describe(ph_store *store, const ph_head *newest, ph_fork *fork, ph_er
     return compare_lines(store, &fork->tip, &restored.head, &fork->aside, &fork->kept, error);
 }
 
-int ph_forks_to_tell(ph_store *store, const ph_hash *world, ph_fork **forks, size_t *count, ph_error *error) {
+/* Each is told where it is held or not: a member who was away has only its head. */
+static int add_going_back(ph_store *store, const ph_hash *world, uint64_t lowest, ph_buf *found, ph_error *error) {
+    ph_buf rows = {0};
+    int status = ph_history_untold_going_back(store, world, lowest, &rows, error);
+    for (size_t i = 0; !status && i < rows.len / sizeof(ph_version); i++) {
+        ph_fork fork = {.tip = ((ph_version *)(void *)rows.data)[i].head, .state = PH_FORK_SETTLED};
+        status = describe_going_back(store, &fork, error);
+        if (!status)
+            ph_buf_put(found, &fork, sizeof fork);
+        else if (status == PH_ERR_NO_SUCH_VERSION)
+            status = 0;
+    }
+    ph_buf_free(&rows);
+    return status;
+}
+
+int ph_forks_list(ph_store *store, const ph_hash *world, ph_forks *forks, ph_error *error) {
     ph_version *versions;
-    size_t version_count;
+    size_t count;
+    uint64_t lowest = UINT64_MAX;
     ph_buf found = {0};
-    const ph_head *newest = NULL;
-    int status = ph_history_list(store, world, &versions, &version_count, error);
-    for (size_t i = 0; !status && i < version_count; i++) {
-        ph_fork fork = {.tip = versions[i].head, .state = versions[i].fork};
-        newest = versions[i].newest ? &versions[i].head : newest;
-        if (!fork.state || !newest || (fork.state == PH_FORK_SETTLED && versions[i].told))
+    *forks = (ph_forks){0};
+    int status = ph_history_list(store, world, &versions, &count, error);
+    for (const ph_version *each = versions; !status && each && each < versions + count; each++) {
+        ph_fork fork = {.tip = each->head, .state = each->fork};
+        lowest = PH_MIN(lowest, each->head.number);
+        if (each->newest)
+            forks->newest = each->head;
+        if (!each->fork || !each->tip || (each->fork == PH_FORK_SETTLED && each->told))
             continue;
-        if (!versions[i].told)
-            status = ph_db_run(store, error, "UPDATE heads SET reported = 1 WHERE id = ?", "h", &fork.tip.id);
-        if (!status && !(status = describe(store, newest, &fork, error)))
+        if (!(status = compare_lines(store, &fork.tip, &forks->newest, &fork.aside, &fork.kept, error)))
             ph_buf_put(&found, &fork, sizeof fork);
+        forks->has_open |= each->fork == PH_FORK_OPEN;
     }
     free(versions);
-    *forks = (ph_fork *)found.data;
-    *count = found.len / sizeof **forks;
+    if (!status && forks->newest.number)
+        status = add_going_back(store, world, lowest, &found, error);
+    forks->at = (ph_fork *)found.data;
+    forks->count = found.len / sizeof *forks->at;
+    return status;
+}
+
+int ph_forks_weigh_folder(ph_store *store, const ph_head *base, ph_stake *stake, ph_error *error) {
+    ph_forks forks;
+    ph_line ours = {0}, theirs = {0};
+    bool is_open = false;
+    int status = ph_forks_list(store, &base->world, &forks, error);
+    for (size_t i = 0; !status && !is_open && i < forks.count; i++) {
+        /* Either may be the further on: an idle game's writes can follow the fork's own last version. */
+        const ph_head *tip = &forks.at[i].tip;
+        bool base_is_later = base->number > tip->number;
+        if (forks.at[i].state == PH_FORK_OPEN)
+            status = ph_history_descends(store, base_is_later ? &base->id : &tip->id,
+                                         base_is_later ? &tip->id : &base->id, &is_open, error);
+    }
+    if (!status && is_open)
+        status = compare_lines(store, base, &forks.newest, &ours, &theirs, error);
+    *stake = ours.played_s > theirs.played_s ? PH_STAKE_MORE_PLAY
+             : ours.by_hand                  ? PH_STAKE_UNKNOWN_PLAY
+                                             : PH_STAKE_NONE;
+    free(forks.at);
     return status;
 }

@@ -132,7 +132,6 @@ static void read_play(ph_reader *reader, ph_head *head) {
 
 void ph_head_sign(ph_head *head, const ph_keypair *author) {
     memcpy(head->author, author->public_key, PH_KEY_BYTES);
-    head->room.epoch = head->rank.played_s;
     ph_buf body = {0};
     ph_buf_put(&body, HEAD_TAG, sizeof HEAD_TAG);
     ph_buf_put(&body, &head->world, PH_HASH_BYTES);
@@ -173,7 +172,6 @@ bool ph_head_decode_trusted(ph_head *head, ph_bytes statement) {
     head->files = ph_read_be(&reader, 4);
     head->created_ms = ph_read_be(&reader, 8);
     head->rank.played_s = ph_read_be(&reader, 8);
-    head->room.epoch = head->rank.played_s;
     head->room.present = ph_read_be(&reader, 4);
     head->room.port_count = ph_read_be(&reader, 1);
     if (head->room.port_count > PH_HEAD_MAX_PORTS)

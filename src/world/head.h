@@ -49,11 +49,10 @@ typedef struct {
 
 /* The room in which a version was made. */
 typedef struct {
-    uint64_t epoch;   /* rank.played_s, for session/hosting.c */
     uint32_t present; /* keys in the room, the author's included; 0 outside a room */
     size_t port_count;
     ph_head_port ports[PH_HEAD_MAX_PORTS];
-} ph_head_room, ph_head_details;
+} ph_head_room;
 
 typedef struct {
     ph_hash id; /* of the signed bytes. In hex, this is the `version` of events */
@@ -68,9 +67,7 @@ typedef struct {
     uint32_t pieces, files;
     uint64_t created_ms; /* by the author's clock: shown, and never used to order versions */
     ph_rank rank;
-    union {
-        ph_head_room room, hosting;
-    };
+    ph_head_room room;
     ph_play play;
     ph_hash restores; /* the earlier version whose content somebody put back on top of the parent; or none */
     size_t settled_count;

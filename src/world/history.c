@@ -1,6 +1,7 @@
 #include "world/history.h"
 
 #include "world/db.h"
+#include "world/main_line.h"
 
 /* The column `epoch` holds a head's rank.played_s. */
 #define VERSION_COLUMNS                                                                                                \
@@ -8,7 +9,7 @@
     "heads "
 
 /* Records that index what heads say of other versions: by a fork's shortened id; and where one puts a version back,
- * by the id of its parent and of that version. */
+ * by its own id, giving its parent, and by the id of that version. */
 #define SETTLED_KIND "settled"
 #define WENT_BACK_KIND "went-back"
 #define PUT_BACK_KIND "put-back"
@@ -70,17 +71,44 @@ static int insert(ph_store *store, const ph_head *head, ph_error *error) {
     for (size_t i = 0; !status && i < head->settled_count; i++)
         status = ph_record_put(store, &head->world, SETTLED_KIND, shortened(head->settled[i]), id, error);
     if (!status && ph_hash_is_set(&head->restores))
-        status = ph_record_put(store, &head->world, WENT_BACK_KIND, ph_hash_bytes(&head->parent), id, error);
+        status = ph_record_put(store, &head->world, WENT_BACK_KIND, id, ph_hash_bytes(&head->parent), error);
     if (!status && ph_hash_is_set(&head->restores))
         status = ph_record_put(store, &head->world, PUT_BACK_KIND, ph_hash_bytes(&head->restores), id, error);
     return ph_db_finish(store, status, error);
 }
 
+static bool is_on_main_line(ph_store *store, const ph_head *head) {
+    return ph_main_line_has(store, &head->world, head->number, &head->id);
+}
+
 int ph_history_going_back(ph_store *store, const ph_head *head, ph_version *decision, ph_error *error) {
     sqlite3_stmt *query = ph_db_query(
-        store, VERSION_COLUMNS "WHERE id = (SELECT value FROM records WHERE kind = ? AND world = ? AND key = ?)", "thh",
-        WENT_BACK_KIND, &head->world, &head->id);
-    return read_one(store, query, decision, error);
+        store, VERSION_COLUMNS "WHERE id IN (SELECT key FROM records WHERE kind = ? AND world = ? AND value = ?)",
+        "thh", WENT_BACK_KIND, &head->world, &head->id);
+    /* Two people may each have gone back from it, and only one of their lines goes on. */
+    bool found = false, took_effect = false;
+    while (!took_effect && read_version(store, query, decision)) {
+        found = true;
+        took_effect = is_on_main_line(store, &decision->head);
+    }
+    int status = ph_db_end(store, query, error);
+    return status || took_effect || (found && !is_on_main_line(store, head)) ? status : no_such_version(error);
+}
+
+int ph_history_untold_going_back(ph_store *store, const ph_hash *world, uint64_t lowest, ph_buf *versions,
+                                 ph_error *error) {
+    sqlite3_stmt *query = ph_db_query(
+        store,
+        VERSION_COLUMNS
+        "WHERE id IN (SELECT value FROM records WHERE kind = ? AND world = ?) AND +number >= ? AND NOT reported",
+        "thi", WENT_BACK_KIND, world, lowest);
+    for (ph_version version; read_version(store, query, &version);)
+        ph_buf_put(versions, &version, sizeof version);
+    return ph_db_end(store, query, error);
+}
+
+int ph_history_mark_told(ph_store *store, const ph_hash *id, ph_error *error) {
+    return ph_db_run(store, error, "UPDATE heads SET reported = 1 WHERE id = ?", "h", id);
 }
 
 int ph_history_add(ph_store *store, const ph_head *head, ph_error *error) {
@@ -138,47 +166,27 @@ static int newer_first(const void *a, const void *b) {
     return ph_head_compare(&((const ph_version *)b)->head, &((const ph_version *)a)->head);
 }
 
-/* A line that is being followed back from a kept version. */
-typedef struct {
-    ph_hash next;
-    uint64_t number; /* of `next` */
-} trail;
-
-/* Follows every line back at once, from the highest number down, and clears `tip` on each version that one passes
- * through. Returns in *gap the highest number at which a head is missing, below which nothing is certain. */
-static int find_tips(ph_store *store, const ph_hash *world, ph_version *versions, size_t count, uint64_t *gap,
-                     ph_error *error) {
-    uint64_t lowest = UINT64_MAX;
-    trail *trails = ph_alloc((count + 1) * sizeof *trails);
-    size_t open = 0;
+/* Clears `tip` on each version that a side line passes through on its way back from `end` to the main line. */
+static int follow_side_line(ph_store *store, const ph_head *end, ph_version *versions, size_t count, ph_error *error) {
+    uint64_t lowest = end->number;
     for (size_t i = 0; i < count; i++)
-        lowest = PH_MIN(lowest, versions[i].head.number);
-    sqlite3_stmt *query = ph_db_query(
-        store, "SELECT id, parent, number, held FROM heads WHERE world = ? AND number >= ? ORDER BY number DESC", "hi",
-        world, lowest);
-    while (ph_db_row(store, query)) {
-        ph_hash id = ph_db_hash(query, 0);
-        bool followed = false, kept = false;
-        for (size_t i = open; i-- > 0;) {
-            if (ph_hash_equal(&trails[i].next, &id)) {
-                followed = true;
-                trails[i] = trails[--open];
-            }
-        }
-        for (size_t i = 0; sqlite3_column_int(query, 3) && i < count; i++) {
-            if (ph_hash_equal(&versions[i].head.id, &id)) {
-                versions[i].tip = !followed;
-                kept = versions[i].held >= PH_HELD_DAMAGED;
-            }
-        }
-        if (followed || kept)
-            trails[open++] = (trail){ph_db_hash(query, 1), sqlite3_column_int64(query, 2) - 1};
+        if (versions[i].tip && !versions[i].newest)
+            lowest = PH_MIN(lowest, versions[i].head.number);
+    ph_hash at = end->parent;
+    int status = 0;
+    for (uint64_t number = end->number - 1;
+         !status && number >= lowest && !ph_main_line_has(store, &end->world, number, &at); number--) {
+        for (size_t i = 0; i < count; i++)
+            versions[i].tip &= !ph_hash_equal(&versions[i].head.id, &at);
+        sqlite3_stmt *query = ph_db_query(store, "SELECT parent FROM heads WHERE id = ?", "h", &at);
+        bool known = ph_db_row(store, query);
+        ph_hash parent = known ? ph_db_hash(query, 0) : at;
+        status = ph_db_end(store, query, error);
+        at = parent;
+        if (!known)
+            break;
     }
-    *gap = 0;
-    for (size_t i = 0; i < open; i++)
-        *gap = PH_MAX(*gap, trails[i].number);
-    free(trails);
-    return ph_db_end(store, query, error);
+    return status;
 }
 
 static bool has_record(ph_store *store, const ph_hash *world, const char *kind, ph_bytes key) {
@@ -189,40 +197,49 @@ static bool has_record(ph_store *store, const ph_hash *world, const char *kind, 
 }
 
 /* Whether a line has anything but an idle game's writes that the newest lacks, and has not been decided against. */
-static int judge_line(ph_store *store, const ph_head *tip, const ph_head *newest, ph_fork_state *fork,
-                      ph_error *error) {
+static int judge_line(ph_store *store, const ph_head *tip, ph_fork_state *fork, ph_error *error) {
     ph_version at = {.head = *tip};
     bool is_settled = false, is_shared = false;
     int status = 0;
     for (ph_hash parent; !status; status = ph_history_get(store, &parent, &at, error)) {
         is_settled |= has_record(store, &tip->world, SETTLED_KIND, shortened(&at.head.id));
-        is_shared = has_record(store, &tip->world, PUT_BACK_KIND, ph_hash_bytes(&at.head.id));
+        is_shared = is_on_main_line(store, &at.head) ||
+                    has_record(store, &tip->world, PUT_BACK_KIND, ph_hash_bytes(&at.head.id));
         if (is_shared || at.head.play.origin != PH_ORIGIN_IDLE)
             break;
         parent = at.head.parent;
     }
-    if (!status && !is_shared && !ph_hash_equal(&at.head.id, &tip->id))
-        status = ph_history_descends(store, &newest->id, &at.head.id, &is_shared, error);
-    /* A line whose heads run out was idle from the world's start, or cannot be told from one that was not. */
+    /* Its heads have run out: at the world's start, or where it cannot be told from a line that was played. */
     if (status == PH_ERR_NO_SUCH_VERSION)
-        is_shared = !tip->rank.played_s && !tip->rank.changed;
+        is_shared = at.head.number == 1;
     *fork = is_shared ? PH_FORK_NONE : is_settled ? PH_FORK_SETTLED : PH_FORK_OPEN;
     return status == PH_ERR_NO_SUCH_VERSION ? 0 : status;
 }
 
-static int mark_forks(ph_store *store, ph_version *versions, size_t count, uint64_t gap, ph_error *error) {
-    const ph_head *newest = NULL;
-    int status = 0;
-    for (ph_version *each = versions; !status && each < versions + count; each++) {
+/* `versions` are sorted. Below the main line's first known head nothing is certain, so nothing there is a fork. */
+static int mark_lines(ph_store *store, ph_version *versions, size_t count, ph_error *error) {
+    ph_version *end = versions + count, *newest = versions;
+    for (ph_version *each = versions; each < end; each++)
+        each->tip = true;
+    while (newest < end && newest->held < PH_HELD_DAMAGED)
+        newest++;
+    if (newest == end)
+        return 0;
+    uint64_t first;
+    int status = ph_main_line_follow(store, &newest->head, &first, error);
+    newest->newest = true;
+    for (ph_version *each = versions; !status && each < end; each++)
+        each->tip = each == newest || !is_on_main_line(store, &each->head);
+    for (ph_version *each = newest + 1; !status && each < end; each++)
+        if (each->tip && each->held >= PH_HELD_DAMAGED)
+            status = follow_side_line(store, &each->head, versions, count, error);
+    for (ph_version *each = newest + 1; !status && each < end; each++) {
         if (each->held < PH_HELD_DAMAGED)
             continue;
-        if (!newest) {
-            each->newest = true;
-            newest = &each->head;
-        } else if (each->tip && each->head.number >= gap) {
-            status = judge_line(store, &each->head, newest, &each->fork, error);
+        if (each->tip && each->head.number + 1 >= first) {
+            status = judge_line(store, &each->head, &each->fork, error);
             each->tip = each->fork != PH_FORK_NONE;
-        } else if (has_record(store, &each->head.world, WENT_BACK_KIND, ph_hash_bytes(&each->head.id))) {
+        } else if (ph_history_going_back(store, &each->head, &(ph_version){0}, NULL) == 0) {
             each->fork = PH_FORK_SETTLED;
         }
     }
@@ -240,9 +257,7 @@ int ph_history_list(ph_store *store, const ph_hash *world, ph_version **versions
     if (status || !*count)
         return status;
     qsort(all, *count, sizeof *all, newer_first);
-    uint64_t gap;
-    status = find_tips(store, world, all, *count, &gap, error);
-    return status ? status : mark_forks(store, all, *count, gap, error);
+    return mark_lines(store, all, *count, error);
 }
 
 /* Follows parents from *at while the number is above `floor`. Ends with *at on the head at that number, or on the first

@@ -66,6 +66,10 @@ static void list_sitting(ph_store *store, const ph_head *last, const ph_events *
                 *author ? ")" : "");
     else if (!sitting->played_s)
         ph_emit(events, "sitting", fields, "%s: %s hosted for %s; nobody was seen playing", when, author, hosted);
+    else if (!sitting->players.count)
+        ph_emit(events, "sitting", fields,
+                "%s: %s hosted for %s, of which %s count as play, though no player could be seen", when, author, hosted,
+                ph_duration_text(played, sitting->played_s));
     else
         ph_emit(events, "sitting", fields, "%s: %s hosted for %s; %s played for %s", when, author, hosted,
                 ph_players_text(players, &sitting->players, "somebody"), ph_duration_text(played, sitting->played_s));
