@@ -4,23 +4,10 @@
 #include "world/db.h"
 #include "world/verify.h"
 
-/* Under each pack's id: a format, its size and time, and when it was found sound. */
-#define KIND "sound-pack"
-enum { FORMAT = 1 };
-
 /* A disk can also lose bytes without a trace. */
 #define REREAD_AFTER_MS (7 * 24 * 3600000ULL)
 
 static const ph_hash no_world;
-
-int ph_audit_note_sound(ph_store *store, const ph_pack_file *pack, ph_error *error) {
-    uint8_t key[8], value[25] = {FORMAT};
-    ph_store_be(key, sizeof key, (uint64_t)pack->id);
-    ph_store_be(value + 1, 8, pack->bytes);
-    ph_store_be(value + 9, 8, pack->changed_ns);
-    ph_store_be(value + 17, 8, ph_unix_ms());
-    return ph_record_put(store, &no_world, KIND, (ph_bytes){key, sizeof key}, (ph_bytes){value, sizeof value}, error);
-}
 
 typedef struct {
     ph_pack_file file;
@@ -51,7 +38,7 @@ static void compare_record(void *context, const ph_hash *world PH_UNUSED, ph_byt
     pack_state *pack = find_pack(self, (int64_t)ph_load_be(key.data, 8));
     if (!pack) {
         ph_buf_put(&self->gone, key.data, key.len);
-    } else if (ph_read_be(&reader, 1) == FORMAT && ph_read_be(&reader, 8) == pack->file.bytes &&
+    } else if (ph_read_be(&reader, 1) == PH_SOUND_PACK_FORMAT && ph_read_be(&reader, 8) == pack->file.bytes &&
                ph_read_be(&reader, 8) == pack->file.changed_ns) {
         bool is_due = !self->has_old && ph_read_be(&reader, 8) + REREAD_AFTER_MS < ph_unix_ms();
         self->has_old |= is_due;
@@ -111,9 +98,9 @@ static int update_records(ph_store *store, const audit *self, ph_error *error) {
     int status = ph_db_begin(store, error);
     for (size_t i = 0; !status && i < self->count; i++)
         if (self->packs[i].state == DOUBTED)
-            status = ph_audit_note_sound(store, &self->packs[i].file, error);
+            status = ph_pack_note_sound(store, &self->packs[i].file, error);
     for (size_t at = 0; !status && at < self->gone.len; at += 8)
-        status = ph_record_delete(store, &no_world, KIND, (ph_bytes){self->gone.data + at, 8}, error);
+        status = ph_record_delete(store, &no_world, PH_SOUND_PACK_KIND, (ph_bytes){self->gone.data + at, 8}, error);
     return ph_db_finish(store, status, error);
 }
 
@@ -125,7 +112,7 @@ int ph_store_audit(ph_store *store, ph_progress *progress, ph_error *error) {
         self.packs[i].file = files[i];
     free(files);
     qsort(self.packs, self.count, sizeof *self.packs, by_id);
-    int status = ph_record_each(store, &no_world, KIND, compare_record, &self, error);
+    int status = ph_record_each(store, &no_world, PH_SOUND_PACK_KIND, compare_record, &self, error);
     bool any = self.gone.len;
     for (pack_state *each = self.packs; each < self.packs + self.count; each++) {
         if (each->state == DOUBTED && ph_pack_is_being_written(store, each->file.id))

@@ -7,6 +7,3 @@
 /* Reads the packs that have changed or gone, and one that has not been read for a week, and condemns what is bad.
  * Where there are none it costs a listing. */
 int ph_store_audit(ph_store *store, ph_progress *progress, ph_error *error);
-
-/* For a writer: the pack is sound as it is now. */
-int ph_audit_note_sound(ph_store *store, const ph_pack_file *pack, ph_error *error);

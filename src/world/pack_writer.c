@@ -1,6 +1,5 @@
 #include "io/background_writer.h"
 #include "os/file.h"
-#include "world/audit.h"
 #include "world/db.h"
 #include "world/packs.h"
 
@@ -122,7 +121,7 @@ static int index_pending(ph_pack_writer *writer, ph_error *error) {
     for (const open_pack *pack = writer->packs; !status && pack < writer->packs + writer->pack_count; pack++) {
         ph_fs_info info;
         if (ph_fs_fstat(pack->file, &info) == 0 && info.size == pack->bytes)
-            status = ph_audit_note_sound(writer->store, &(ph_pack_file){pack->id, info.size, info.changed_ns}, error);
+            status = ph_pack_note_sound(writer->store, &(ph_pack_file){pack->id, info.size, info.changed_ns}, error);
     }
     return ph_db_finish(writer->store, status, error);
 }

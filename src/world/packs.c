@@ -1,5 +1,6 @@
 #include "world/packs.h"
 
+#include "os/clock.h"
 #include "os/fs_path.h"
 #include "world/db.h"
 
@@ -44,6 +45,16 @@ bool ph_pack_is_being_written(const ph_store *store, int64_t id) {
     ph_file_lock_close(lock);
     free(path);
     return is_held;
+}
+
+int ph_pack_note_sound(ph_store *store, const ph_pack_file *pack, ph_error *error) {
+    uint8_t key[8], value[25] = {PH_SOUND_PACK_FORMAT};
+    ph_store_be(key, sizeof key, (uint64_t)pack->id);
+    ph_store_be(value + 1, 8, pack->bytes);
+    ph_store_be(value + 9, 8, pack->changed_ns);
+    ph_store_be(value + 17, 8, ph_unix_ms());
+    return ph_record_put(store, &(ph_hash){0}, PH_SOUND_PACK_KIND, (ph_bytes){key, sizeof key},
+                         (ph_bytes){value, sizeof value}, error);
 }
 
 uint64_t ph_packs_bytes(const ph_store *store) {

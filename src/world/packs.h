@@ -56,3 +56,9 @@ uint64_t ph_packs_bytes(const ph_store *store);
 char *ph_pack_path(const ph_store *store, int64_t id);
 /* Whether a writer has it open. A pack is never opened for writing twice, so one that is not is complete. */
 bool ph_pack_is_being_written(const ph_store *store, int64_t id);
+
+/* For world/audit.h, a record of no world under each pack's id: a format, the pack's size and time, and the date. */
+#define PH_SOUND_PACK_KIND "sound-pack"
+#define PH_SOUND_PACK_FORMAT 1
+/* The pack is sound as it is now. */
+int ph_pack_note_sound(ph_store *store, const ph_pack_file *pack, ph_error *error);

@@ -151,7 +151,7 @@ static int adapt(const restoring *self, const ph_unpacker *unpacker, ph_marker *
     ph_tree tree = {0};
     uint64_t paused_ms;
     ph_save_init(&save, staged, "");
-    status = ph_capture(&tree, NULL, &(ph_scan_rules){.save = &save, .excludes = &marker->excludes},
+    status = ph_capture(self->store, &tree, NULL, &(ph_scan_rules){.save = &save, .excludes = &marker->excludes},
                         &(ph_snapshot_options){.progress = options->progress}, &paused_ms, error);
     ph_hash content = ph_tree_content(&tree);
     if (!ph_hash_equal(&content, &self->restored->head.content))

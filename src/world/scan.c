@@ -6,6 +6,11 @@
 #include "world/archive.h"
 #include "world/substitutes.h"
 
+void ph_entry_forget_pieces(ph_entry *entry) {
+    ph_piece_list_free(&entry->pieces);
+    ph_buf_free(&entry->fingerprints);
+}
+
 ph_entry *ph_tree_add(ph_tree *tree, char *path) {
     if (tree->count == tree->capacity)
         tree->at = ph_realloc(tree->at, tree->capacity = 2 * tree->capacity + 16, sizeof *tree->at);
@@ -26,7 +31,7 @@ void ph_tree_free(ph_tree *tree) {
     for (size_t i = 0; i < tree->count; i++) {
         free(tree->at[i].path);
         free(tree->at[i].disk_path);
-        ph_piece_list_free(&tree->at[i].pieces);
+        ph_entry_forget_pieces(&tree->at[i]);
     }
     for (size_t i = 0; i < tree->left_out_count; i++)
         free(tree->left_out[i].disk_path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "world/excludes.h"
+#include "world/fingerprint.h"
 #include "world/manifest.h"
 #include "world/save.h"
 
@@ -13,7 +14,6 @@ typedef struct {
 /* Whether an unchanged stamp means an unchanged file. */
 typedef enum {
     PH_STAMP_GOOD,
-    PH_STAMP_GOOD_FOR_NOW, /* while the game is paused */
     PH_STAMP_LAGS,
     PH_STAMP_FORGOTTEN, /* at an earlier snapshot it was not good, so the store did not keep it */
 } ph_stamp_trust;
@@ -28,6 +28,7 @@ typedef struct {
     ph_stamp_trust trust;
     ph_anchor anchor;
     ph_piece_list pieces; /* of a file's archive entry; none until it has been read */
+    ph_buf fingerprints;  /* one for each piece, or none */
     bool folder, empty, executable;
     bool remembered; /* the store has this entry from an earlier snapshot */
 } ph_entry;
@@ -35,6 +36,12 @@ typedef struct {
 static inline const char *ph_entry_disk_path(const ph_entry *entry) {
     return entry->disk_path ? entry->disk_path : entry->path;
 }
+
+static inline const ph_fingerprint *ph_entry_fingerprints(const ph_entry *entry) {
+    return (const ph_fingerprint *)entry->fingerprints.data;
+}
+
+void ph_entry_forget_pieces(ph_entry *entry);
 
 /* Something in the save's folder that is in no version. */
 typedef enum {

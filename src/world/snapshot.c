@@ -165,7 +165,8 @@ static int store_files(taking *self, ph_error *error) {
     int status;
     if ((status = set_excludes(self, error)) || (status = ph_store_audit(self->store, options->progress, error)) ||
         (status = ph_tree_cache_load(self->store, &self->marker.world.id, &self->tree, &cached, error)) ||
-        (status = ph_capture(&self->tree, self->writer, &rules, options, &self->snapshot->paused_ms, error)) ||
+        (status =
+             ph_capture(self->store, &self->tree, self->writer, &rules, options, &self->snapshot->paused_ms, error)) ||
         (status = describe(self, &is_base, error)) ||
         (options->plain_archive &&
          (status = ph_assemble_plain(self->writer, &self->tree, options->plain_archive, error))) ||
