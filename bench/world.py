@@ -73,8 +73,9 @@ def freeze() -> None:
             if (event := host.wait("snapshot", 120))["paused_ms"]:
                 versions.append(event)
         host.stop()
-        figure("a busy 300 MB SQLite save freezes the game for", statistics.median(each["paused_ms"] for each in versions),
-               "ms", {"worst of 7": max(each["paused_ms"] for each in versions)}, at_most=70)
+        pauses = [each["paused_ms"] for each in versions]
+        figure("a busy 300 MB SQLite save freezes the game for", statistics.median(pauses), "ms",
+               {"worst of 7": max(pauses)}, at_most=70)
         torn = 0
         for number, each in enumerate(versions[-3:]):
             porthole.run("a", "world", "restore", "w", out := lab.dir / str(number), "--version", each["version"],
