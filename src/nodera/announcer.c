@@ -8,7 +8,7 @@
 
 enum {
     TIMEOUT_MS = 5000,
-    FAREWELL_MS = 2000,
+    WITHDRAWAL_MS = 2000,
     MIN_CADENCE_S = 15,
     MAX_CADENCE_S = 120, /* a rendezvous forgets after 300 s, and never says so */
     RECORD_LIFE_MS = 300000,
@@ -18,28 +18,28 @@ enum {
 typedef struct {
     uint8_t world[PH_HASH_BYTES];
     ph_announcer *announcer;
-    ph_buf bill; /* as a TLV announce with no time and no signature */
+    ph_buf announcement; /* as a TLV announce with no time and no signature */
     ph_timer *timer;
     ph_multi_request *multi;
     bool started, changed;
     int asked, accepted, accepting;
     uint32_t cadence_s;
-} posting;
+} entry;
 
 struct ph_announcer {
     uv_loop_t *loop;
     ph_announcer_config config;
-    ph_map postings;
+    ph_map entries;
     uint64_t signed_ms;
 };
 
-static void send_all(const posting *p, ph_multi_request *multi, uint16_t event) {
-    ph_announcer *announcer = p->announcer;
+static void send_all(const entry *e, ph_multi_request *multi, uint16_t event) {
+    ph_announcer *announcer = e->announcer;
     const ph_announcer_config *config = &announcer->config;
     ph_arena arena = {0};
     ph_announce announce;
     ph_buf request = {0};
-    ph_tlv_decode(ph_announce_schema(), &announce, ph_buf_bytes(&p->bill), &arena);
+    ph_tlv_decode(ph_announce_schema(), &announce, ph_buf_bytes(&e->announcement), &arena);
     announce.event = event;
     announce.time = announcer->signed_ms = PH_MAX(ph_unix_ms(), announcer->signed_ms + 1);
     ph_put_signed_announce(&request, announce, config->keypair);
@@ -67,116 +67,116 @@ static void send_all(const posting *p, ph_multi_request *multi, uint16_t event) 
 }
 
 static void on_answered(void *context, const ph_service_addr *service PH_UNUSED, const ph_exchange_result *result) {
-    posting *p = context;
-    const ph_announcer_config *config = &p->announcer->config;
+    entry *e = context;
+    const ph_announcer_config *config = &e->announcer->config;
     const ph_announce_ack *ack = result->reply ? ph_as_tracker_announce_ack(result->reply) : NULL;
     ph_gossip gossip;
     if (ack && ack->accepted) {
-        p->accepting++;
-        p->cadence_s = PH_MIN(p->cadence_s, ack->next_seconds);
+        e->accepting++;
+        e->cadence_s = PH_MIN(e->cadence_s, ack->next_seconds);
     } else if (result->reply && ph_as_world_deletion_gossip(result->reply) && ph_gossip_open(&gossip, result->reply)) {
         config->deleted(config->context, gossip.object);
     } else if (!result->reply) {
-        p->cadence_s = MIN_CADENCE_S;
+        e->cadence_s = MIN_CADENCE_S;
     }
 }
 
 static void on_done(void *context) {
-    posting *p = context;
-    p->multi = NULL;
-    p->asked = (int)p->announcer->config.services->trackers.count;
-    p->accepted = p->accepting;
-    ph_timer_after(p->timer, p->changed ? 0 : 1000 * PH_MAX(p->cadence_s, MIN_CADENCE_S));
+    entry *e = context;
+    e->multi = NULL;
+    e->asked = (int)e->announcer->config.services->trackers.count;
+    e->accepted = e->accepting;
+    ph_timer_after(e->timer, e->changed ? 0 : 1000 * PH_MAX(e->cadence_s, MIN_CADENCE_S));
 }
 
 static void announce(void *context) {
-    posting *p = context;
-    if (p->multi)
+    entry *e = context;
+    if (e->multi)
         return;
-    p->accepting = 0;
-    p->cadence_s = MAX_CADENCE_S;
-    p->multi =
-        ph_multi_request_new(p->announcer->loop, TIMEOUT_MS, &(ph_multi_request_callbacks){on_answered, on_done}, p);
-    send_all(p, p->multi, p->started ? PH_ANNOUNCE_HEARTBEAT : PH_ANNOUNCE_STARTED);
-    p->started = true;
-    p->changed = false;
+    e->accepting = 0;
+    e->cadence_s = MAX_CADENCE_S;
+    e->multi =
+        ph_multi_request_new(e->announcer->loop, TIMEOUT_MS, &(ph_multi_request_callbacks){on_answered, on_done}, e);
+    send_all(e, e->multi, e->started ? PH_ANNOUNCE_HEARTBEAT : PH_ANNOUNCE_STARTED);
+    e->started = true;
+    e->changed = false;
 }
 
-static void mark_changed(posting *p) {
-    p->changed = true;
-    ph_timer_after(p->timer, 0);
+static void mark_changed(entry *e) {
+    e->changed = true;
+    ph_timer_after(e->timer, 0);
 }
 
-void ph_announcer_post(ph_announcer *announcer, const ph_bill *bill) {
-    posting *p = ph_map_get(&announcer->postings, bill->world);
-    if (!p && announcer->postings.count == PH_MAX_ANNOUNCED_WORLDS)
+void ph_announcer_set(ph_announcer *announcer, const ph_announcement *announcement) {
+    entry *e = ph_map_get(&announcer->entries, announcement->world);
+    if (!e && announcer->entries.count == PH_MAX_ANNOUNCED_WORLDS)
         return;
-    if (!p) {
-        p = ph_memdup(&(posting){.announcer = announcer, .asked = -1}, sizeof *p);
-        p->timer = ph_timer_new(announcer->loop, announce, p);
-        memcpy(p->world, bill->world, PH_HASH_BYTES);
-        ph_map_add(&announcer->postings, p);
+    if (!e) {
+        e = ph_memdup(&(entry){.announcer = announcer, .asked = -1}, sizeof *e);
+        e->timer = ph_timer_new(announcer->loop, announce, e);
+        memcpy(e->world, announcement->world, PH_HASH_BYTES);
+        ph_map_add(&announcer->entries, e);
     }
-    char *game = ph_format("mc/%s", bill->game_route ? bill->game_route : "");
+    char *game = ph_format("mc/%s", announcement->game_route ? announcement->game_route : "");
     ph_route routes[] = {{.route = ph_text_bytes(announcer->config.route)}, {.route = ph_text_bytes(game)}};
     bool has_route = *announcer->config.route;
     ph_buf encoded = {0};
     ph_tlv_encode(&encoded, ph_announce_schema(),
-                  &(ph_announce){.world = {bill->world, PH_HASH_BYTES},
+                  &(ph_announce){.world = {announcement->world, PH_HASH_BYTES},
                                  .peer = announcer->config.id,
                                  .event = PH_ANNOUNCE_STARTED,
-                                 .routes = {routes + !has_route, has_route + (bill->game_route != NULL)},
-                                 .caps = {.latency_ms = 200, .roles = bill->role},
-                                 .holdings = bill->holdings,
-                                 .name = ph_text_bytes(bill->name ? bill->name : ""),
-                                 .retention_deadline = bill->retention_deadline,
+                                 .routes = {routes + !has_route, has_route + (announcement->game_route != NULL)},
+                                 .caps = {.latency_ms = 200, .roles = announcement->role},
+                                 .holdings = announcement->holdings,
+                                 .name = ph_text_bytes(announcement->name ? announcement->name : ""),
+                                 .retention_deadline = announcement->retention_deadline,
                                  .reliability_bps = PH_RELIABILITY_MAX_BPS,
-                                 .players_plus_one = bill->players_plus_one});
-    if (!ph_bytes_equal(ph_buf_bytes(&encoded), ph_buf_bytes(&p->bill)))
-        mark_changed(p);
-    ph_buf_free(&p->bill);
-    p->bill = encoded;
+                                 .players_plus_one = announcement->players_plus_one});
+    if (!ph_bytes_equal(ph_buf_bytes(&encoded), ph_buf_bytes(&e->announcement)))
+        mark_changed(e);
+    ph_buf_free(&e->announcement);
+    e->announcement = encoded;
     free(game);
 }
 
-static void take_down(posting *p) {
-    ph_multi_request_close(p->multi);
-    if (p->started)
-        send_all(p, ph_multi_request_new(p->announcer->loop, FAREWELL_MS, &(ph_multi_request_callbacks){0}, NULL),
+static void withdraw(entry *e) {
+    ph_multi_request_close(e->multi);
+    if (e->started)
+        send_all(e, ph_multi_request_new(e->announcer->loop, WITHDRAWAL_MS, &(ph_multi_request_callbacks){0}, NULL),
                  PH_ANNOUNCE_STOPPED);
-    ph_timer_close(p->timer);
-    ph_buf_free(&p->bill);
-    free(p);
+    ph_timer_close(e->timer);
+    ph_buf_free(&e->announcement);
+    free(e);
 }
 
 void ph_announcer_withdraw(ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES]) {
-    posting *p = ph_map_remove(&announcer->postings, world);
-    if (p)
-        take_down(p);
+    entry *e = ph_map_remove(&announcer->entries, world);
+    if (e)
+        withdraw(e);
 }
 
 void ph_announcer_repeat(ph_announcer *announcer) {
-    posting *each;
-    for (size_t cursor = 0; (each = ph_map_next(&announcer->postings, &cursor));)
+    entry *each;
+    for (size_t cursor = 0; (each = ph_map_next(&announcer->entries, &cursor));)
         mark_changed(each);
 }
 
 void ph_announcer_result(const ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES], int *asked, int *accepted) {
-    const posting *p = ph_map_get(&announcer->postings, world);
-    *asked = p ? p->asked : -1;
-    *accepted = p ? p->accepted : 0;
+    const entry *e = ph_map_get(&announcer->entries, world);
+    *asked = e ? e->asked : -1;
+    *accepted = e ? e->accepted : 0;
 }
 
 ph_announcer *ph_announcer_new(uv_loop_t *loop, const ph_announcer_config *config) {
-    return ph_memdup(&(ph_announcer){loop, *config, PH_MAP(posting, world), 0}, sizeof(ph_announcer));
+    return ph_memdup(&(ph_announcer){loop, *config, PH_MAP(entry, world), 0}, sizeof(ph_announcer));
 }
 
 void ph_announcer_close(ph_announcer *announcer) {
     if (!announcer)
         return;
-    posting *each;
-    for (size_t cursor = 0; (each = ph_map_next(&announcer->postings, &cursor));)
-        take_down(each);
-    ph_map_free(&announcer->postings);
+    entry *each;
+    for (size_t cursor = 0; (each = ph_map_next(&announcer->entries, &cursor));)
+        withdraw(each);
+    ph_map_free(&announcer->entries);
     free(announcer);
 }

@@ -16,7 +16,7 @@ typedef struct {
     ph_holding_list holdings;  /* oldest first */
     uint64_t players_plus_one; /* 0 if unknown */
     uint64_t retention_deadline;
-} ph_bill;
+} ph_announcement;
 
 /* What the pointers lead to must outlive it, and the services may change. */
 typedef struct {
@@ -34,9 +34,10 @@ ph_announcer *ph_announcer_new(uv_loop_t *loop, const ph_announcer_config *confi
 /* Withdraws every world, which keeps the loop alive for at most 2 s. NULL is fine. */
 void ph_announcer_close(ph_announcer *announcer);
 
-/* Adds or replaces the bill, which is copied. It goes out soon if it has changed, and again on the trackers' cadence.
+/* Adds or replaces the announcement, which is copied. It goes out soon if it has changed, and again on the trackers'
+ * cadence.
  */
-void ph_announcer_post(ph_announcer *announcer, const ph_bill *bill);
+void ph_announcer_set(ph_announcer *announcer, const ph_announcement *announcement);
 void ph_announcer_withdraw(ph_announcer *announcer, const uint8_t world[PH_HASH_BYTES]);
 /* The services have changed. */
 void ph_announcer_repeat(ph_announcer *announcer);

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "io/timer.h"
 #include "nodera/announcer.h"
-#include "nodera/net.h"
+#include "nodera/net/net.h"
 #include "nodera/reservations.h"
 #include "nodera/service_monitor.h"
 #include "swarm/swarm.h"

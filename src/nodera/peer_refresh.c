@@ -89,8 +89,9 @@ static void begin(void *context) {
         if (v->has_row)
             ph_buf_put(&r->waiting, &v->id, sizeof v->id);
     if (r->in_commons) {
-        ph_announcer_post(r->nodera->announcer,
-                          &(ph_bill){.world = ph_commons_id, .role = PH_ROLE_FULL_ARCHIVE, .name = "Nodera commons"});
+        ph_announcer_set(
+            r->nodera->announcer,
+            &(ph_announcement){.world = ph_commons_id, .role = PH_ROLE_FULL_ARCHIVE, .name = "Nodera commons"});
         ph_buf_put(&r->waiting, ph_commons_id, PH_HASH_BYTES);
     }
     visit_next(r);

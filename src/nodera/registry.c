@@ -96,16 +96,16 @@ static void post(ph_nodera_node *s, const ph_public_world *v) {
         if (bitmap.len && first - holdings > (is_world ? 0 : 8))
             *--first = (ph_holding){.root = ph_hash_bytes(&archive->root), .bitmap = bitmap};
     }
-    ph_bill bill = {.world = v->id.bytes,
-                    .role = v->hosted                                          ? PH_ROLE_FULL_ARCHIVE
-                            : ph_public_world_newest(v, PH_ARCHIVE_LANE, true) ? PH_ROLE_WORLD_SEEDER
-                                                                               : PH_ROLE_PARTIAL_ARCHIVE,
-                    .name = *v->name && !v->unlisted ? v->name : NULL,
-                    .game_route = v->unlisted ? NULL : ph_public_world_game(s, v),
-                    .holdings = {first, (size_t)(holdings + MAX_POSTED_HOLDINGS - first)},
-                    .players_plus_one = uv_now(s->loop) < v->players_until ? (uint64_t)v->players + 1 : 0,
-                    .retention_deadline = v->retention_deadline};
-    ph_announcer_post(s->announcer, &bill);
+    ph_announcement bill = {.world = v->id.bytes,
+                            .role = v->hosted                                          ? PH_ROLE_FULL_ARCHIVE
+                                    : ph_public_world_newest(v, PH_ARCHIVE_LANE, true) ? PH_ROLE_WORLD_SEEDER
+                                                                                       : PH_ROLE_PARTIAL_ARCHIVE,
+                            .name = *v->name && !v->unlisted ? v->name : NULL,
+                            .game_route = v->unlisted ? NULL : ph_public_world_game(s, v),
+                            .holdings = {first, (size_t)(holdings + MAX_POSTED_HOLDINGS - first)},
+                            .players_plus_one = uv_now(s->loop) < v->players_until ? (uint64_t)v->players + 1 : 0,
+                            .retention_deadline = v->retention_deadline};
+    ph_announcer_set(s->announcer, &bill);
 }
 
 static void post_all(void *context) {

@@ -1,4 +1,4 @@
-#include "nodera/connection.h"
+#include "nodera/net/internal.h"
 
 #include "os/interfaces.h"
 #include "wire/public.h"
@@ -90,7 +90,7 @@ void ph_net_close(ph_net *net) {
         return;
     ph_listener_close(net->listener);
     ph_timer_close(net->tick);
-    ph_approaches_close(net);
+    ph_handshakes_close(net);
     ph_mesh_free(net->mesh);
     size_t cursor = 0;
     for (ph_connection *c; (c = ph_map_next(&net->connections, &cursor));)

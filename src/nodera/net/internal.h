@@ -5,8 +5,8 @@
 #include "io/listener.h"
 #include "io/timer.h"
 #include "link/link.h"
-#include "nodera/carrier.h"
-#include "nodera/net.h"
+#include "nodera/net/carrier.h"
+#include "nodera/net/net.h"
 
 #include <sys/queue.h>
 
@@ -20,7 +20,7 @@ struct ph_net {
     ph_listener *listener;
     ph_timer *tick;
     ph_map connections, pins;
-    LIST_HEAD(, ph_handshake) approaches;
+    LIST_HEAD(, ph_handshake) handshakes;
     ph_service_addr session; /* port 0 for none */
     ph_net_totals totals;
 };
@@ -31,7 +31,7 @@ typedef struct {
     uint8_t key[PH_KEY_BYTES];
     ph_net *net;
     ph_peer *peer;
-    ph_nodera_carrier *line; /* may be gone once the link is direct */
+    ph_nodera_carrier *carrier; /* may be gone once the link is direct */
     bool is_circuit, dialled;
     ph_addr address;
     uint64_t since_ms, sent_before, received_before;
@@ -42,16 +42,16 @@ typedef struct {
     ph_link *link;
     uint8_t secret[32];
     bool link_ready, sends_by_link, hears_by_link;
-    ph_buf early; /* frames that came by the link ahead of the line's last ones */
+    ph_buf early; /* frames that came by the link ahead of the carrier's last ones */
 } ph_connection;
 
 /* connection.c */
-/* Takes a line whose peer has proven its key. */
-void ph_connection_open(ph_net *net, ph_nodera_carrier *line, const ph_answer *peer, bool is_circuit, bool dialled);
+/* Takes a carrier whose peer has proven its key. */
+void ph_connection_open(ph_net *net, ph_nodera_carrier *carrier, const ph_answer *peer, bool is_circuit, bool dialled);
 void ph_connection_free(ph_connection *connection);
 /* Moves connections from their circuits to QUIC. Its context is the net. */
 extern const ph_mesh_observer ph_connection_upgrader;
 
-/* handshake.c: lines that have not opened yet. */
+/* handshake.c: carriers that have not opened yet. */
 void ph_handshake_accept(ph_net *net, ph_conn *conn, const ph_node_id *circuit_source);
-void ph_approaches_close(ph_net *net);
+void ph_handshakes_close(ph_net *net);

@@ -1,5 +1,6 @@
-/* One peer's carrier: a line, and for a Porthole that was met through a relay a QUIC link that takes over from it. */
-#include "nodera/connection.h"
+/* One peer's connection: a carrier, and for a Porthole that was met through a relay a QUIC link that takes over from
+ * it. */
+#include "nodera/net/internal.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -18,7 +19,7 @@ typedef struct {
 void ph_connection_free(ph_connection *c) {
     ph_link_close(c->link, PH_LINK_GOODBYE);
     ph_endpoint_close(c->endpoint);
-    ph_nodera_carrier_close(c->line);
+    ph_nodera_carrier_close(c->carrier);
     ph_timer_close(c->end);
     ph_buf_free(&c->early);
     free(c);
@@ -41,14 +42,14 @@ static void send_frame(void *context, ph_bytes frame, bool bulk) {
     c->net->totals.sent_bytes += frame.len;
     if (c->sends_by_link && frame.len <= PH_LINK_MAX_MESSAGE_BYTES)
         ph_link_send(c->link, bulk ? BULK_CHANNEL : SMALL_CHANNEL, frame);
-    else if (c->line)
-        ph_nodera_carrier_send(c->line, frame);
+    else if (c->carrier)
+        ph_nodera_carrier_send(c->carrier, frame);
 }
 
 static size_t backlog(void *context) {
     const ph_connection *c = context;
     return (c->sends_by_link ? ph_link_backlog(c->link, BULK_CHANNEL) : 0) +
-           (c->line ? ph_nodera_carrier_backlog(c->line) : 0);
+           (c->carrier ? ph_nodera_carrier_backlog(c->carrier) : 0);
 }
 
 static bool relayed(void *context) {
@@ -77,10 +78,10 @@ static void hear_by_link(ph_connection *c) {
 }
 
 /* A relay ends a circuit that has fallen idle. */
-static void on_line_ended(void *context) {
+static void on_carrier_ended(void *context) {
     ph_connection *c = context;
-    ph_nodera_carrier_close(c->line);
-    c->line = NULL;
+    ph_nodera_carrier_close(c->carrier);
+    c->carrier = NULL;
     if (!c->is_circuit || relayed(c))
         end_soon(c);
     else
@@ -90,24 +91,24 @@ static void on_line_ended(void *context) {
 static void put_packet(const ph_connection *c, ph_bytes packet) {
     ph_buf frame = {0};
     ph_put_quic_packet(&frame, &(ph_quic_packet){.packet = packet});
-    ph_nodera_carrier_send(c->line, ph_buf_bytes(&frame));
+    ph_nodera_carrier_send(c->carrier, ph_buf_bytes(&frame));
     ph_buf_free(&frame);
 }
 
 static void relay_packets(void *context, uint16_t seat PH_UNUSED, ph_bytes bytes, size_t segment_bytes) {
     const ph_connection *c = context;
     size_t each = segment_bytes ? segment_bytes : bytes.len;
-    for (size_t at = 0; at < bytes.len && c->line && ph_nodera_carrier_backlog(c->line) < MAX_PACKET_BACKLOG_BYTES;
-         at += each)
+    for (size_t at = 0;
+         at < bytes.len && c->carrier && ph_nodera_carrier_backlog(c->carrier) < MAX_PACKET_BACKLOG_BYTES; at += each)
         put_packet(c, (ph_bytes){bytes.data + at, PH_MIN(each, bytes.len - at)});
 }
 
 static void on_path_changed(void *context) {
     ph_connection *c = context;
     bool is_direct = ph_link_describe(c->link).path != PH_PATH_RELAYED;
-    if (!c->line && !is_direct) {
+    if (!c->carrier && !is_direct) {
         end_soon(c);
-    } else if (c->line && c->link_ready && is_direct && !c->sends_by_link) {
+    } else if (c->carrier && c->link_ready && is_direct && !c->sends_by_link) {
         put_packet(c, (ph_bytes){0});
         c->sends_by_link = true;
         ph_log("public: a peer has moved from the relay to a direct path");
@@ -189,7 +190,7 @@ static void on_offer(void *context, ph_peer *peer, const ph_message *message) {
 static void on_packet(void *context, ph_peer *peer, const ph_message *message) {
     ph_connection *c = connection_of(context, peer);
     ph_bytes packet = ph_as_quic_packet(message)->packet;
-    if (!c->link || (c->hears_by_link && !c->line))
+    if (!c->link || (c->hears_by_link && !c->carrier))
         return;
     if (packet.len)
         ph_endpoint_receive(c->endpoint, packet);
@@ -215,7 +216,7 @@ static bool owns_id(ph_net *net, const ph_answer *peer) {
     return true;
 }
 
-/* Of two lines that crossed, both sides keep the direct one, and else the one that the smaller id dialled. */
+/* Of two carriers that crossed, both sides keep the direct one, and else the one that the smaller id dialled. */
 static bool outlasts(const ph_connection *old, const ph_answer *peer, bool is_circuit, bool dialled) {
     const ph_net *net = old->net;
     if (memcmp(old->key, peer->key, PH_KEY_BYTES) != 0)
@@ -226,14 +227,14 @@ static bool outlasts(const ph_connection *old, const ph_answer *peer, bool is_ci
                                          : old->dialled == (ph_node_id_compare(&net->config.id, &old->id) < 0);
 }
 
-void ph_connection_open(ph_net *net, ph_nodera_carrier *line, const ph_answer *peer, bool is_circuit, bool dialled) {
-    static const ph_nodera_carrier_callbacks on_line = {
-        .frame = on_frame, .drained = on_drained, .ended = on_line_ended};
-    static const ph_carrier carrier = {send_frame, backlog, relayed, end_soon};
+void ph_connection_open(ph_net *net, ph_nodera_carrier *carrier, const ph_answer *peer, bool is_circuit, bool dialled) {
+    static const ph_nodera_carrier_callbacks on_carrier = {
+        .frame = on_frame, .drained = on_drained, .ended = on_carrier_ended};
+    static const ph_carrier for_mesh = {send_frame, backlog, relayed, end_soon};
     ph_connection *old = ph_map_get(&net->connections, &peer->id);
     if (!owns_id(net, peer) ||
         (old ? outlasts(old, peer, is_circuit, dialled) : net->connections.count >= PH_NET_MAX_PEERS)) {
-        ph_nodera_carrier_close(line);
+        ph_nodera_carrier_close(carrier);
         return;
     }
     if (old)
@@ -241,15 +242,15 @@ void ph_connection_open(ph_net *net, ph_nodera_carrier *line, const ph_answer *p
     ph_connection *c = ph_alloc(sizeof *c);
     *c = (ph_connection){.id = peer->id,
                          .net = net,
-                         .line = line,
+                         .carrier = carrier,
                          .is_circuit = is_circuit,
                          .dialled = dialled,
-                         .address = ph_nodera_carrier_address(line),
+                         .address = ph_nodera_carrier_address(carrier),
                          .since_ms = uv_now(net->loop),
                          .end = ph_timer_new(net->loop, on_end, c)};
     memcpy(c->key, peer->key, PH_KEY_BYTES);
     ph_text_clean(c->info.route, sizeof c->info.route, is_circuit ? ph_text_bytes("relay") : peer->route);
-    ph_nodera_carrier_hand_over(line, &on_line, c);
+    ph_nodera_carrier_hand_over(carrier, &on_carrier, c);
     ph_map_add(&net->connections, c);
-    c->peer = ph_mesh_attach(net->mesh, &c->id, c->key, &carrier, c, dialled, uv_now(net->loop));
+    c->peer = ph_mesh_attach(net->mesh, &c->id, c->key, &for_mesh, c, dialled, uv_now(net->loop));
 }
