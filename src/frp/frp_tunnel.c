@@ -5,7 +5,8 @@
 #include "io/timer.h"
 #include "wire/cnew.h"
 
-enum { DIAL_TRIES = 3, DIAL_GAP_MS = 500, LINGER_MS = 5000 };
+enum { DIAL_TRIES = 3, DIAL_GAP_MS = 500 }; /* frp-sh's */
+enum { LINGER_MS = 5000 };                  /* for the game to read what is left */
 
 typedef enum { IDLE, DIALLING, OPEN, ENDING, OVER } phase;
 
@@ -36,7 +37,7 @@ static void end_ours(ph_frp_tunnel *tunnel) {
     tunnel->local = NULL;
     tunnel->phase = ENDING;
     send_frame(tunnel, 0, (ph_bytes){0});
-    tunnel->callbacks->hungry(tunnel->context);
+    tunnel->callbacks->wants_input(tunnel->context);
 }
 
 static size_t on_local_input(void *context, ph_bytes bytes) {
@@ -49,7 +50,7 @@ static size_t on_local_input(void *context, ph_bytes bytes) {
 static void on_local_ready(void *context) {
     ph_frp_tunnel *tunnel = context;
     tunnel->phase = OPEN;
-    tunnel->callbacks->hungry(tunnel->context);
+    tunnel->callbacks->wants_input(tunnel->context);
 }
 
 static void on_local_failed(void *context, int status PH_UNUSED) {

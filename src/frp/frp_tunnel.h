@@ -13,9 +13,9 @@ typedef struct {
     /* Takes all of it, and says whether it wants more. After false, it calls ph_frp_tunnel_writable. */
     bool (*write)(void *context, ph_bytes bytes);
     /* Offer the input that was not used again, from the loop. */
-    void (*hungry)(void *context);
-    /* The session is over: well, or because the other side sent nonsense. */
-    void (*ended)(void *context, bool well);
+    void (*wants_input)(void *context);
+    /* The session is over: in good order, or because the other side sent nonsense. */
+    void (*ended)(void *context, bool in_order);
     void (*refused)(void *context);
 } ph_frp_tunnel_callbacks;
 

@@ -5,6 +5,7 @@
 #include <sodium.h>
 
 enum {
+    /* These three are frp-sh's. */
     REPEAT_MS = 150,
     KEEPALIVE_MS = 1000,
     CLOSE_MS = 5000,
@@ -55,19 +56,31 @@ static void transmit(ph_frs1 *stream, uint32_t seq, uint64_t now_ms) {
     stream->send(stream->context, ph_frs1_put(datagram, &frame));
 }
 
+static bool unseal(const ph_frs1 *stream, const ph_frs1_frame *frame, uint8_t plain[PH_FRS1_MAX_PAYLOAD_BYTES]) {
+    uint8_t nonce[NONCE_BYTES] = {0};
+    ph_store_be(nonce, 4, frame->seq);
+    return crypto_aead_chacha20poly1305_ietf_decrypt(plain, NULL, NULL, frame->payload.data, frame->payload.len, NULL,
+                                                     0, nonce, stream->key) == 0;
+}
+
 static bool keep(ph_frs1 *stream, const ph_frs1_frame *frame) {
-    uint8_t plain[PH_FRS1_MAX_PAYLOAD_BYTES], nonce[NONCE_BYTES] = {0};
+    uint8_t plain[PH_FRS1_MAX_PAYLOAD_BYTES];
     if (stream->input.len + frame->payload.len > PH_FRS1_RECEIVE_BYTES)
         return false;
-    ph_store_be(nonce, 4, frame->seq);
     if (!stream->keyed)
         ph_queue_put(&stream->input, frame->payload.data, frame->payload.len);
-    else if (crypto_aead_chacha20poly1305_ietf_decrypt(plain, NULL, NULL, frame->payload.data, frame->payload.len, NULL,
-                                                       0, nonce, stream->key) == 0)
+    else if (unseal(stream, frame, plain))
         ph_queue_put(&stream->input, plain, frame->payload.len - TAG_BYTES);
     else
         stream->state = PH_FRS1_KEY_MISMATCH;
     return stream->state == PH_FRS1_OPEN;
+}
+
+bool ph_frs1_fits(const ph_frs1 *stream, const ph_frs1_frame *frame) {
+    uint8_t plain[PH_FRS1_MAX_PAYLOAD_BYTES];
+    return frame->ack - stream->oldest <= stream->next - stream->oldest &&
+           frame->seq - stream->expected + PH_FRS1_WINDOW <= 2 * PH_FRS1_WINDOW &&
+           (!stream->keyed || !(frame->flags & PH_FRS1_DATA) || unseal(stream, frame, plain));
 }
 
 void ph_frs1_on_frame(ph_frs1 *stream, const ph_frs1_frame *frame, uint64_t now_ms) {

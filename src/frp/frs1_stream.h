@@ -41,6 +41,8 @@ void ph_frs1_free(ph_frs1 *stream);
 size_t ph_frs1_room(const ph_frs1 *stream);
 /* Closes, after what has been written. */
 void ph_frs1_finish(ph_frs1 *stream, uint64_t now_ms);
+/* Whether a frame from another address is the peer's, as far as its numbers and its seal can show. */
+bool ph_frs1_fits(const ph_frs1 *stream, const ph_frs1_frame *frame);
 void ph_frs1_on_frame(ph_frs1 *stream, const ph_frs1_frame *frame, uint64_t now_ms);
 /* Sends what is due. Call it after each of the above, and at the deadline that it returns. */
 uint64_t ph_frs1_poll(ph_frs1 *stream, uint64_t now_ms);

@@ -13,13 +13,14 @@
 #include <stdio.h>
 
 enum {
+    /* These four are frp-sh's. */
     PUNCH_GAP_MS = 60,
     PUNCH_MS = 3000,
     LATE_DIRECT_MS = 400,
     RELAY_PORT = 8081,
-    RELAY_ANSWER_MS = 10000,
+    RELAY_ANSWER_MS = 10000, /* time for TCP to repeat a lost SYN three times */
     MAX_LINE_BYTES = 64,
-    LINGER_MS = 1000,
+    LINGER_MS = 1000, /* for the last frame to leave */
 };
 
 typedef enum { SIGNALLING, PUNCHING, CALLING_RELAY, LATE_CHECK, DIRECT, RELAYED } phase;
@@ -164,7 +165,7 @@ static void punch(ph_frp_game *game) {
     ph_timer_after(game->timer, PUNCH_GAP_MS);
 }
 
-static void tend_stream(ph_frp_game *game) {
+static void run_stream(ph_frp_game *game) {
     ph_frs1 *stream = &game->stream;
     for (struct iovec part; ph_queue_peek(&stream->input, 0, &part, 1);) {
         size_t used = ph_frp_tunnel_input(game->tunnel, (ph_bytes){part.iov_base, part.iov_len});
@@ -189,7 +190,7 @@ static void tend_stream(ph_frp_game *game) {
 static void on_timer(void *context) {
     ph_frp_game *game = context;
     if (game->phase == DIRECT) {
-        tend_stream(game);
+        run_stream(game);
     } else if (game->stopping) {
         destroy(game);
     } else if (game->phase == PUNCHING && uv_now(game->loop) < game->punch_until_ms) {
@@ -228,6 +229,10 @@ static void take_datagram(ph_frp_game *game, const ph_addr *from, ph_bytes datag
         ph_frs1_init(&game->stream, game->config.key, send_datagram, game, uv_now(game->loop));
         begin_session(game, DIRECT);
     }
+    /* Its NAT has given it a new port, or it has changed networks. */
+    if (game->phase == DIRECT && is_frame && !ph_addr_equal(from, &game->theirs) && !ph_addr_equal(from, &game->ours) &&
+        ph_frs1_fits(&game->stream, &frame))
+        game->theirs = *from;
     if (game->phase != DIRECT || !ph_addr_equal(from, &game->theirs))
         return;
     if (is_punch)
@@ -269,7 +274,7 @@ static bool on_tunnel_write(void *context, ph_bytes bytes) {
     return ph_frs1_room(&game->stream) >= PH_FRS1_SEND_BYTES / 2;
 }
 
-static void on_tunnel_hungry(void *context) {
+static void on_tunnel_wants_input(void *context) {
     ph_frp_game *game = context;
     if (game->phase == RELAYED)
         ph_conn_resume(game->relay);
@@ -277,9 +282,9 @@ static void on_tunnel_hungry(void *context) {
         ph_timer_after(game->timer, 0);
 }
 
-static void on_tunnel_ended(void *context, bool well) {
+static void on_tunnel_ended(void *context, bool in_order) {
     ph_frp_game *game = context;
-    if (!well)
+    if (!in_order)
         ph_error_set_because(&game->error, PH_ERR_MALFORMED, "frp_key",
                              "The other side never came, or sent what makes no sense.");
     ph_frp_game_stop(game);
@@ -293,7 +298,7 @@ static void on_tunnel_refused(void *context) {
 }
 
 int ph_frp_game_start(uv_loop_t *loop, const ph_frp_config *config, ph_frp_game **made, ph_error *error) {
-    static const ph_frp_tunnel_callbacks on_tunnel = {on_tunnel_write, on_tunnel_hungry, on_tunnel_ended,
+    static const ph_frp_tunnel_callbacks on_tunnel = {on_tunnel_write, on_tunnel_wants_input, on_tunnel_ended,
                                                       on_tunnel_refused};
     static const ph_udp_callbacks on_udp = {.received = on_received};
     ph_frp_game *game = ph_alloc(sizeof *game);

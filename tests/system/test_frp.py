@@ -115,6 +115,23 @@ def test_the_hosts_wire(lab, porthole):
             call(f"/room/{room}")
 
 
+def test_the_peer_is_followed_to_a_new_address_and_a_stray_frame_is_not(lab, porthole):
+    lab.home("a", "full")
+    porthole.serve()
+    lab.service("a", GAME)
+    _, room = create(porthole, "--spread", 0)
+    with lab.inside("srv"), udp_at(52000) as peer, udp_at(53000) as moved, udp_at(54000) as stray:
+        call(f"/room/{room}/join", {"addr": f"{SERVER}:52000"})
+        there = peer.recvfrom(100)[1]
+        peer.sendto(frs1(1, 1, 1, b"CNEW\0\0\0\3" + traffic.ECHO + b"hi"), there)
+        assert next_with(peer, b"FRS1\1") == frs1(1, 1, 2, b"\0\0\0\2hi")
+        moved.sendto(frs1(1, 2, 2, b"\0\0\0\2ho"), there)
+        stray.sendto(frs1(0, 3, 900), there)
+        stray.sendto(frs1(0, 900, 2), there)
+        for _ in range(3):  # it is repeated until it is acknowledged
+            assert next_with(moved, b"FRS1\1") == frs1(1, 2, 3, b"\0\0\0\2ho")
+
+
 def test_a_guest_at_the_relay_still_goes_direct_when_the_host_turns_up(lab, porthole):
     lab.home("b", "full")
     porthole.serve()
