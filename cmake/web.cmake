@@ -9,7 +9,3 @@ foreach(path IN LISTS web_files)
     string(APPEND web_rows "{\"/${name}\", \"${escaped}\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/web_files.h CONTENT "${web_rows}")
-
-# These still fill a ph_error by position.
-set_source_files_properties(src/nodera/export.c src/nodera/node.c src/nodera/tunnel.c src/nodera/fetch.c
-                            src/control/control.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)

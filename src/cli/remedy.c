@@ -26,10 +26,17 @@ static const struct {
     {"game_port_taken", "If that is the game, stop it, or leave out --run."},
     {"game_port_unopened", "Make it listen on $PORTHOLE_PORT."},
     {"game_slow", "If it uses another, give it $PORTHOLE_PORT in --run."},
+    {"game_still_stopping", "If it is not saving, check --stop-with. A second Ctrl-C kills it."},
     {"game_stopping", "Press Ctrl-C again to kill it."},
+    {"game_unsaved",
+     "Name what makes it save with --stop-with: a signal, such as SIGINT, or a console line, such as stop."},
     {"handing_over", "Press Ctrl-C again to leave now."},
+    {"stop_with", "Check --stop-with."},
     {"restless_folder", "Let Porthole start the game with --run, or make the game hold its saving with "
                         "--before-snapshot."},
+
+    /* The daemon */
+    {"no_autostart", "Leave `porthole ui` running instead."},
 
     /* Worlds */
     {"banned_key", "For that, host with --new-code."},
@@ -50,11 +57,13 @@ static const struct {
     {"world_shrank", "To go back to it:\n    porthole world use {world:8} {version:8}"},
 
     /* Public worlds and servers */
-    {"no_trackers", "Set NODERA_TRACKER_ENDPOINTS to one, such as play.example.org:25600; every `porthole serve` is a "
-                    "tracker."},
+    {"no_trackers", "Every `porthole serve` is a tracker. Name one with:\n    porthole config set trackers HOST"},
     {"published", "Others fetch it with:\n    porthole world fetch {world} DIR"},
+    {"still_published", "To withdraw it:\n    porthole world delete {world:12}"},
+    {"trackers_silent", "Check your network, and the settings `trackers` and `server`."},
     {"unknown_service_setting", "--print-env lists them all."},
     {"which_public_world", "`porthole world search` shows the public worlds, with their ids."},
+    {"world_password", "Give it with --world-password."},
 
     /* frp-sh's mode */
     {"frp_hosting", "Your friend runs:\n    porthole game join {code} --server {server}"},
@@ -94,7 +103,7 @@ static void put_field(ph_buf *out, const json_t *event, const char *field) {
     const json_t *value = json_object_getn(event, field, name_len);
     size_t most = field[name_len] == ':' ? strtoul(field + name_len + 1, NULL, 10) : SIZE_MAX;
     if (json_is_integer(value))
-        ph_buf_printf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        ph_buf_printf(out, "%lld", (long long)json_integer_value(value));
     else if (json_is_string(value))
         put_word(out, json_string_value(value), PH_MIN(most, json_string_length(value)));
     else

@@ -18,7 +18,7 @@ static const struct {
 
 /* Sharing no port follows the world that is open to LAN. */
 static json_t *games_json(const ph_nodera_node *nodera) {
-    json_t *games = json_array(), *lan = nodera ? ph_lan_sessions_describe(nodera->lan) : NULL;
+    json_t *games = json_array(), *lan = nodera ? ph_lan_sessions_describe(nodera) : NULL;
     json_t *open = json_array_get(json_object_get(lan, "sessions"), 0);
     if (open)
         json_array_append_new(games,

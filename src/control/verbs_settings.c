@@ -1,10 +1,9 @@
 /* CONFIG, which lasts until the daemon stops, and TELEMETRY, which is always denied. */
-#include "control/request.h"
-#include "nodera/replicator.h"
+#include "control/internal.h"
 
 #include <strings.h>
 
-typedef enum { UPLOAD, DOWNLOAD, PAUSED, CONNECTIONS, BUDGET, SWEEP, TRACKERS, NEEDS_RESTART, NOT_ENFORCED } effect;
+typedef enum { UPLOAD, DOWNLOAD, PAUSED, CONNECTIONS, BUDGET, PERIOD, TRACKERS, NEEDS_RESTART, NOT_ENFORCED } effect;
 
 static const struct {
     const char *key;
@@ -16,7 +15,7 @@ static const struct {
     {"behavior.transfers_paused", PAUSED, NULL},
     {"network.max_connections", CONNECTIONS, NULL},
     {"storage.replication_budget_bytes", BUDGET, NULL},
-    {"storage.replication_sweep_seconds", SWEEP, NULL},
+    {"storage.replication_sweep_seconds", PERIOD, NULL},
     {"network.default_trackers", TRACKERS, NULL},
     {"network.port_range", NEEDS_RESTART, NULL},
     {"network.rendezvous_endpoints", NEEDS_RESTART, NULL},
@@ -27,40 +26,42 @@ static const struct {
     {"storage.peer_worlds_dir", NOT_ENFORCED, "worlds are kept in Porthole's store, which PORTHOLE_HOME moves"},
 };
 
-static json_t *read_settings(const ph_nodera_node *s) {
-    const ph_service_list *list = &ph_service_monitor_services(s->monitor)->trackers;
+static json_t *read_settings(const ph_nodera_node *node) {
+    const ph_service_list *list = &ph_nodera_node_services(node)->trackers;
+    const ph_budget *budget = ph_nodera_node_budget(node);
+    ph_nodera_limits limits = ph_nodera_node_limits(node);
     char text[PH_SERVICE_ADDR_TEXT_BYTES];
     json_t *trackers = json_array();
     for (const ph_service_addr *each = list->items; each < list->items + list->count; each++)
         json_array_append_new(trackers,
                               json_sprintf("%s://%s", each->udp ? "udp" : "tcp", ph_service_addr_text(text, each)));
-    return json_pack(
-        "{sI sI sb sI sI sI so}", settings[UPLOAD].key, (json_int_t)s->config.budget->upload_bytes_per_second,
-        settings[DOWNLOAD].key, (json_int_t)s->config.budget->download_bytes_per_second, settings[PAUSED].key,
-        s->config.budget->paused, settings[CONNECTIONS].key, (json_int_t)ph_net_counters(s->net)->max_peers,
-        settings[BUDGET].key, (json_int_t)s->config.replication_bytes, settings[SWEEP].key, (json_int_t)s->sweep_s,
-        settings[TRACKERS].key, trackers);
+    return json_pack("{sI sI sb sI sI sI so}", settings[UPLOAD].key, (json_int_t)budget->upload_bytes_per_second,
+                     settings[DOWNLOAD].key, (json_int_t)budget->download_bytes_per_second, settings[PAUSED].key,
+                     budget->paused, settings[CONNECTIONS].key, (json_int_t)limits.max_peers, settings[BUDGET].key,
+                     (json_int_t)limits.replication_bytes, settings[PERIOD].key,
+                     (json_int_t)limits.replication_period_s, settings[TRACKERS].key, trackers);
 }
 
-static int set_trackers(ph_nodera_node *s, const json_t *value, const char *text, ph_error *error) {
+static int set_trackers(ph_nodera_node *node, const json_t *value, const char *text, ph_error *error) {
     ph_service_list list = {0};
     for (size_t i = 0; i < (json_is_array(value) ? json_array_size(value) : 1); i++) {
         const char *item = json_string_value(json_is_array(value) ? json_array_get(value, i) : value);
         if (!item || ph_service_list_parse(&list, ph_text_bytes(item), 0))
             return ph_refuse(error, "malformed tracker endpoint: %s", item ? item : text);
     }
-    ph_nodera_node_add_trackers(s, &list);
+    ph_nodera_node_add_trackers(node, &list);
     return 0;
 }
 
-static int apply(const ph_control *control, effect what, const json_t *value, const char *text, ph_error *error) {
-    ph_nodera_node *s = control->nodera;
+static int apply(ph_nodera_node *node, effect what, const json_t *value, const char *text, ph_error *error) {
+    ph_budget *budget = ph_nodera_node_budget(node);
+    ph_nodera_limits limits = ph_nodera_node_limits(node);
     if (what == TRACKERS)
-        return set_trackers(s, value, text, error);
+        return set_trackers(node, value, text, error);
     if (what == PAUSED) {
         if (strcasecmp(text, "true") != 0 && strcasecmp(text, "false") != 0)
             return ph_refuse(error, "expected true/false, got '%s'", text);
-        s->config.budget->paused = strcasecmp(text, "true") == 0;
+        budget->paused = strcasecmp(text, "true") == 0;
         return 0;
     }
     char *end;
@@ -69,19 +70,20 @@ static int apply(const ph_control *control, effect what, const json_t *value, co
     if (*end || end == text)
         return ph_refuse(error, "expected a number, got '%s'", text);
     if (what == UPLOAD)
-        s->config.budget->upload_bytes_per_second = number;
+        budget->upload_bytes_per_second = number;
     else if (what == DOWNLOAD)
-        s->config.budget->download_bytes_per_second = number;
+        budget->download_bytes_per_second = number;
     else if (what == CONNECTIONS)
-        ph_net_counters(s->net)->max_peers = number;
+        limits.max_peers = number;
     else if (what == BUDGET)
-        s->config.replication_bytes = number ? number : control->first_replication_bytes;
+        limits.replication_bytes = number;
     else
-        s->sweep_s = number ? PH_MAX(PH_MIN(number, UINT32_MAX), PH_MIN_SWEEP_S) : PH_DEFAULT_SWEEP_S;
+        limits.replication_period_s = number;
+    ph_nodera_node_set_limits(node, limits);
     return 0;
 }
 
-static void take_setting(const ph_control *control, const char *key, const json_t *value, json_t *answer) {
+static void take_setting(ph_nodera_node *node, const char *key, const json_t *value, json_t *answer) {
     size_t i = 0;
     while (i < PH_COUNT(settings) && strcmp(settings[i].key, key) != 0)
         i++;
@@ -89,7 +91,7 @@ static void take_setting(const ph_control *control, const char *key, const json_
     ph_error error;
     const char *why_not = i == PH_COUNT(settings) ? "unknown setting" : settings[i].why_not;
     bool is_later = !why_not && settings[i].effect == NEEDS_RESTART;
-    if (!why_not && !is_later && apply(control, settings[i].effect, value, text, &error))
+    if (!why_not && !is_later && apply(node, settings[i].effect, value, text, &error))
         why_not = error.message;
     if (why_not)
         json_object_set_new(json_object_get(answer, "rejected"), key, ph_json_text(why_not));
@@ -98,9 +100,9 @@ static void take_setting(const ph_control *control, const char *key, const json_
     free(text);
 }
 
-static int config(ph_request *r, ph_error *error) {
+static int config(ph_control_request *r, ph_error *error) {
     if (!*r->line.args[0])
-        return ph_reply_json(r, read_settings(r->nodera));
+        return ph_reply_json(r, read_settings(r->node));
     ph_bytes payload = ph_arg_bytes(r, 0);
     if (!payload.len)
         return ph_refuse(error, "malformed base64 config payload");
@@ -112,7 +114,7 @@ static int config(ph_request *r, ph_error *error) {
     json_t *answer = json_pack("{s[] s[] s{}}", "applied", "restart_required", "rejected");
     const char *key;
     json_object_foreach (given, key, value)
-        take_setting(r->control, key, value, answer);
+        take_setting(r->node, key, value, answer);
     json_decref(given);
     return ph_reply_json(r, answer);
 }
@@ -122,7 +124,7 @@ json_t *ph_control_telemetry(void) {
                      0, "last_attempt", 0, "last_error", "");
 }
 
-static int telemetry(ph_request *r, ph_error *error) {
+static int telemetry(ph_control_request *r, ph_error *error) {
     const char *action = r->line.args[0], *value = r->line.args[1];
     if (strcasecmp(action, "GET") == 0)
         return ph_reply_json(r, ph_control_telemetry());

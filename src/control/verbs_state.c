@@ -1,11 +1,10 @@
 /* The verbs that only look. The mod searches these answers for words, so the order of keys matters: every name that a
  * stranger chose comes after the keys that it could pose as. */
 #include "base/text.h"
-#include "control/request.h"
+#include "control/internal.h"
 #include "mesh/placement.h"
 #include "nodera/fetch.h"
 #include "nodera/lan_sessions.h"
-#include "nodera/ownership.h"
 
 #include <math.h>
 
@@ -22,79 +21,75 @@ static json_t *uuid_json(const ph_node_id *id) {
     return json_string(ph_uuid_text(text, id));
 }
 
-static json_t *name_json(const ph_public_world *v) {
-    return *v->name ? ph_json_text(v->name) : ph_json_hex(&v->id, sizeof v->id);
+static json_t *name_json(const ph_public_world *world) {
+    return *world->name ? ph_json_text(world->name) : ph_json_hex(&world->id, sizeof world->id);
 }
 
-static json_t *world_key_json(const ph_public_world *v) {
+static json_t *world_key_json(const ph_public_world *world) {
     ph_ownership owner;
     uint8_t spki[PH_SPKI_BYTES];
-    return ph_public_world_owner(v, &owner) ? ph_json_base64(ph_key_spki(spki, owner.world_key)) : json_string("");
+    return ph_public_world_claim(world, &owner) ? ph_json_base64(ph_key_spki(spki, owner.world_key)) : json_string("");
 }
 
-static void put_bitmap(ph_buf *out, const ph_nodera_node *s, const ph_public_world *v, const ph_archive_row *newest) {
-    const ph_download *download = newest->held == PH_HELD_WHOLE ? NULL : ph_world_fetch_download(s, &v->id);
-    ph_bytes stored = ph_public_world_bitmap(v, newest);
-    if (download)
-        ph_download_bitmap(download, out);
-    else
-        ph_buf_put(out, stored.data, stored.len);
-}
-
-static size_t count_holdings(const ph_public_world *v, sums *total) {
+static size_t count_holdings(const ph_public_world *world, sums *total) {
     size_t regions = 0;
-    for (size_t at = 0; at < v->archive_count; at++) {
-        const ph_archive_row *each = &v->archives[at];
-        size_t held = ph_bitmap_count(ph_public_world_bitmap(v, each));
+    for (size_t i = 0; i < world->holdings.count; i++) {
+        const ph_held_version *each = &world->holdings.versions[i];
+        size_t held = ph_bitmap_count(ph_buf_bytes(&each->bitmap));
         total->held_pieces += held;
-        total->held_bytes += each->bytes * held / each->pieces;
-        regions += strcmp(each->lane, PH_ARCHIVE_LANE) != 0 && each == ph_public_world_newest(v, each->lane, true);
+        total->held_bytes += each->row.bytes * held / each->row.pieces;
+        regions += each->is_newest_whole && strcmp(each->row.lane, PH_ARCHIVE_LANE) != 0;
     }
     return regions;
 }
 
-static json_t *row_json(const ph_nodera_node *s, const ph_public_world *v, sums *total) {
-    const ph_archive_row *newest = ph_public_world_newest(v, PH_ARCHIVE_LANE, false);
-    const char *game = ph_public_world_game(s, v);
-    uint64_t now_ms = uv_now(s->loop), copies = v->holder_count + (newest && newest->held == PH_HELD_WHOLE);
+static bool is_ours(const ph_nodera_node *node, const ph_public_world *world) {
+    return ph_public_world_is_owned_by(world, ph_nodera_node_keypair(node)->public_key);
+}
+
+static json_t *row_json(const ph_nodera_node *node, const ph_public_world *world, uint64_t now_ms, sums *total) {
+    const ph_held_version *version = ph_public_world_newest(world, PH_ARCHIVE_LANE, false);
+    const ph_archive_row *newest = version ? &version->row : NULL;
+    const char *game = ph_public_world_game(world, now_ms);
+    uint64_t copies = world->holder_count + (newest && newest->held == PH_HELD_WHOLE);
     ph_buf bitmap = {0};
     if (newest)
-        put_bitmap(&bitmap, s, v, newest);
+        ph_world_fetch_bitmap(node, version, &bitmap);
     size_t held = ph_bitmap_count(ph_buf_bytes(&bitmap));
     ph_buf_free(&bitmap);
     total->row_pieces += newest ? newest->pieces : 0;
     total->row_held += held;
     int asked = -1, accepted = 0;
-    ph_announcer_result(s->announcer, v->id.bytes, &asked, &accepted);
-    json_t *row = json_pack("{so sI so so si si sb sb sb so}", "world_id", ph_json_hex(&v->id, sizeof v->id), "players",
-                            (json_int_t)(now_ms < v->players_until ? v->players : -1), "mc_route",
-                            ph_json_text(game        ? game
-                                         : v->hosted ? ""
-                                                     : v->game_elsewhere),
+    ph_nodera_node_announced(node, &world->id, &asked, &accepted);
+    json_t *row = json_pack("{so sI so so si si sb sb sb so}", "world_id", ph_json_hex(&world->id, sizeof world->id),
+                            "players", (json_int_t)(now_ms < world->players_until ? world->players : -1), "mc_route",
+                            ph_json_text(game                             ? game
+                                         : world->role == PH_WORLD_HOSTED ? ""
+                                                                          : world->game_elsewhere),
                             "checksum", ph_json_hex(newest ? &newest->root : NULL, newest ? PH_HASH_BYTES : 0),
-                            "listed_on_trackers", accepted, "announced_to_trackers", asked, "seeding", !v->hosted,
-                            "connected", now_ms < v->connected_until, "owned", ph_public_world_is_ours(s, v),
-                            "world_public_key", world_key_json(v));
-    set(row, "added_at", v->added_at);
-    set(row, "updated_at", v->updated_at);
+                            "listed_on_trackers", accepted, "announced_to_trackers", asked, "seeding",
+                            world->role != PH_WORLD_HOSTED, "connected", now_ms < world->connected_until, "owned",
+                            is_ours(node, world), "world_public_key", world_key_json(world));
+    set(row, "added_at", world->added_at);
+    set(row, "updated_at", world->updated_at);
     set(row, "total_bytes", newest ? newest->bytes : 0);
     set(row, "version", newest ? newest->version : 0);
     set(row, "piece_count", newest ? newest->pieces : 0);
     set(row, "pieces_held", held);
-    set(row, "seeders", v->holder_count);
+    set(row, "seeders", world->holder_count);
     set(row, "backup_copies", copies);
-    set(row, "backup_copies_wanted", PH_MIN(PH_PLACEMENT_COPIES, v->holder_count + 1));
+    set(row, "backup_copies_wanted", PH_MIN(PH_PLACEMENT_COPIES, world->holder_count + 1));
     set(row, "loss_risk_permille", (uint64_t)lround(1000 * pow(0.65, (double)copies)));
-    set(row, "regions_held", count_holdings(v, total));
-    set(row, "retention_deadline", v->retention_deadline);
-    json_object_set_new(row, "name", name_json(v));
+    set(row, "regions_held", count_holdings(world, total));
+    set(row, "retention_deadline", world->retention_deadline);
+    json_object_set_new(row, "name", name_json(world));
     return row;
 }
 
-static json_t *services_json(const ph_nodera_node *s, const ph_service_list *list) {
+static json_t *services_json(const ph_nodera_node *node, const ph_service_list *list) {
     json_t *all = json_array();
     for (const ph_service_addr *each = list->items; each < list->items + list->count; each++) {
-        int latency_ms = ph_service_monitor_latency_ms(s->monitor, each);
+        int latency_ms = ph_nodera_node_latency_ms(node, each);
         json_array_append_new(all, json_pack("{so si ss sb si}", "host", ph_json_text(each->host), "port", each->port,
                                              "scheme", each->udp ? "udp" : "tcp", "reachable", latency_ms >= 0,
                                              "latency_ms", latency_ms));
@@ -102,10 +97,10 @@ static json_t *services_json(const ph_nodera_node *s, const ph_service_list *lis
     return all;
 }
 
-static json_t *peers_json(const ph_nodera_node *s) {
+static json_t *peers_json(const ph_net *net) {
     json_t *all = json_array();
-    for (const ph_peer *peer = NULL; (peer = ph_mesh_next(s->mesh, peer));) {
-        const ph_net_peer *info = ph_net_describe(s->net, peer);
+    for (const ph_peer *peer = NULL; (peer = ph_mesh_next(ph_net_mesh(net), peer));) {
+        const ph_net_peer *info = ph_net_describe(net, peer);
         json_t *one =
             json_pack("{so so ss ss}", "node_id", uuid_json(ph_peer_id(peer)), "route", ph_json_text(info->route),
                       "path", ph_peer_is_relayed(peer) ? "relayed" : "direct", "client", "");
@@ -119,25 +114,26 @@ static json_t *peers_json(const ph_nodera_node *s) {
 }
 
 json_t *ph_control_state(const ph_control *control) {
-    const ph_nodera_node *s = control->nodera;
-    const ph_services *services = ph_service_monitor_services(s->monitor);
-    const ph_net_totals *traffic = ph_net_counters(s->net);
+    const ph_nodera_node *node = control->node;
+    const ph_net *net = ph_nodera_node_net(node);
+    const ph_services *services = ph_nodera_node_services(node);
+    const ph_net_totals *traffic = ph_net_counters(net);
     json_t *rows = json_array();
     sums total = {0};
     size_t cursor = 0;
-    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
-        if (v->has_row || v->archive_count)
-            json_array_append_new(rows, row_json(s, v, &total));
-    json_t *state =
-        json_pack("{ss* so ss ss sb so s[s] so so so sb sb s{si si si si si si si s{}}}", "test_role",
-                  control->test_role, "node_id", uuid_json(&s->id), "worker_version", PORTHOLE_VERSION, "client",
-                  PH_CONTROL_CLIENT, "is_gateway", ph_node_id_equal(ph_mesh_gateway(s->mesh), &s->id), "self_route",
-                  ph_json_text(ph_net_route(s->net)), "roles", "FULL_ARCHIVE", "trackers",
-                  services_json(s, &services->trackers), "rendezvous", services_json(s, &services->rendezvous),
-                  "telemetry", ph_control_telemetry(), "transfers_paused", s->config.budget->paused, "daemon_up", true,
-                  "validation", "active_regions", 0, "proposals_sent", 0, "votes_cast", 0, "votes_received", 0,
-                  "committee_commits", 0, "fallback_commits", 0, "divergences", 0, "region_roots");
-    set(state, "uptime_seconds", (uv_now(s->loop) - s->started_ms) / 1000);
+    for (const ph_public_world *world; (world = ph_registry_next(ph_nodera_node_registry(node), &cursor));)
+        if (ph_public_world_is_kept(world))
+            json_array_append_new(rows, row_json(node, world, uv_now(control->loop), &total));
+    json_t *state = json_pack(
+        "{ss* so ss ss sb so s[s] so so so sb sb s{si si si si si si si s{}}}", "test_role", control->test_role,
+        "node_id", uuid_json(ph_nodera_node_id(node)), "worker_version", PORTHOLE_VERSION, "client", PH_CONTROL_CLIENT,
+        "is_gateway", ph_node_id_equal(ph_mesh_gateway(ph_net_mesh(net)), ph_nodera_node_id(node)), "self_route",
+        ph_json_text(ph_net_route(net)), "roles", "FULL_ARCHIVE", "trackers", services_json(node, &services->trackers),
+        "rendezvous", services_json(node, &services->rendezvous), "telemetry", ph_control_telemetry(),
+        "transfers_paused", ph_nodera_node_budget(node)->paused, "daemon_up", true, "validation", "active_regions", 0,
+        "proposals_sent", 0, "votes_cast", 0, "votes_received", 0, "committee_commits", 0, "fallback_commits", 0,
+        "divergences", 0, "region_roots");
+    set(state, "uptime_seconds", (uv_now(control->loop) - control->started_ms) / 1000);
     set(state, "maintained_pieces", total.held_pieces);
     set(state, "maintained_bytes", total.held_bytes);
     set(state, "total_sent_bytes", traffic->sent_bytes);
@@ -148,48 +144,49 @@ json_t *ph_control_state(const ph_control *control) {
     set(state, "availability_permille", total.row_pieces ? total.row_held * 1000 / total.row_pieces : 1000);
     set(state, "refused_connections", traffic->refused);
     json_object_set_new(state, "connected_worlds", rows);
-    json_object_set_new(state, "peers", peers_json(s));
-    json_object_set_new(state, "lan", ph_lan_sessions_describe(s->lan));
+    json_object_set_new(state, "peers", peers_json(net));
+    json_object_set_new(state, "lan", ph_lan_sessions_describe(node));
     return state;
 }
 
-static int probe(ph_request *r, ph_error *error PH_UNUSED) {
+static int probe(ph_control_request *r, ph_error *error PH_UNUSED) {
     return ph_reply(r, "2 " PORTHOLE_VERSION);
 }
 
-static int state(ph_request *r, ph_error *error PH_UNUSED) {
+static int state(ph_control_request *r, ph_error *error PH_UNUSED) {
     return ph_reply_json(r, ph_control_state(r->control));
 }
 
 /* Nodera's own answer to this verb is always empty. */
-static int status(ph_request *r, ph_error *error PH_UNUSED) {
+static int status(ph_control_request *r, ph_error *error PH_UNUSED) {
     return ph_reply_json(r, json_object());
 }
 
-static int worlds(ph_request *r, ph_error *error PH_UNUSED) {
+static int worlds(ph_control_request *r, ph_error *error PH_UNUSED) {
     json_t *rows = json_array();
     size_t cursor = 0;
-    for (const ph_public_world *v; (v = ph_map_next(&r->nodera->public_worlds, &cursor));)
-        if (v->has_row)
+    for (const ph_public_world *world; (world = ph_registry_next(ph_nodera_node_registry(r->node), &cursor));)
+        if (ph_public_world_is_announced(world))
             json_array_append_new(
-                rows, json_pack("{so so ss sb so sI sI}", "world_id", ph_json_hex(&v->id, sizeof v->id), "name",
-                                name_json(v), "role", v->hosted ? "shared" : "supported", "owned",
-                                ph_public_world_is_ours(r->nodera, v), "world_public_key", world_key_json(v),
-                                "added_at", (json_int_t)v->added_at, "updated_at", (json_int_t)v->updated_at));
+                rows, json_pack("{so so ss sb so sI sI}", "world_id", ph_json_hex(&world->id, sizeof world->id), "name",
+                                name_json(world), "role", world->role == PH_WORLD_HOSTED ? "shared" : "supported",
+                                "owned", is_ours(r->node, world), "world_public_key", world_key_json(world), "added_at",
+                                (json_int_t)world->added_at, "updated_at", (json_int_t)world->updated_at));
     return ph_reply_json(r, json_pack("{so}", "worlds", rows));
 }
 
-static int pieces(ph_request *r, ph_error *error) {
-    const ph_public_world *v = ph_arg_world(r, NULL) ? NULL : ph_public_world_find(r->nodera, &r->world);
-    const ph_archive_row *newest = ph_public_world_newest(v, PH_ARCHIVE_LANE, false);
-    if (!v || !newest)
+static int pieces(ph_control_request *r, ph_error *error) {
+    const ph_public_world *world = ph_arg_known_world(r);
+    const ph_held_version *version = ph_public_world_newest(world, PH_ARCHIVE_LANE, false);
+    if (!world || !version)
         return ph_refuse(error, "no piece data for world");
+    const ph_archive_row *newest = &version->row;
     ph_buf bitmap = {0};
-    put_bitmap(&bitmap, r->nodera, v, newest);
+    ph_world_fetch_bitmap(r->node, version, &bitmap);
     json_t *holders = json_array();
-    for (size_t i = 0; i < v->holder_count; i++)
-        json_array_append_new(holders, uuid_json(&v->holders[i]));
-    json_t *answer = json_pack("{so so so so}", "world_id", ph_json_hex(&v->id, sizeof v->id), "manifest_root",
+    for (size_t i = 0; i < world->holder_count; i++)
+        json_array_append_new(holders, uuid_json(&world->holders[i]));
+    json_t *answer = json_pack("{so so so so}", "world_id", ph_json_hex(&world->id, sizeof world->id), "manifest_root",
                                ph_json_hex(&newest->root, PH_HASH_BYTES), "held_bitmap",
                                ph_json_base64(ph_buf_bytes(&bitmap)), "holders", holders);
     set(answer, "version", newest->version);

@@ -1,23 +1,23 @@
 /* The verbs whose answers go on, and the events that they carry. */
-#include "control/request.h"
+#include "control/internal.h"
 #include "os/clock.h"
 
 #include <strings.h>
 
 enum { KEPT_EVENTS = 256, KEEPALIVE_MS = 15000, DEFAULT_WATCH_MS = 250, MIN_WATCH_MS = 50, MAX_WATCH_MS = 10000 };
 
-static void sample(ph_request *r) {
+static void sample(ph_control_request *r) {
     json_t *state = ph_control_state(r->control);
     char *text = json_dumps(state, JSON_COMPACT);
     ph_hash hash = ph_hash_of(ph_text_bytes(text));
     if (!ph_hash_equal(&hash, &r->world))
-        ph_request_say(r, text);
+        ph_control_say(r, text);
     r->world = hash;
     free(text);
     json_decref(state);
 }
 
-static int watch(ph_request *r, ph_error *error PH_UNUSED) {
+static int watch(ph_control_request *r, ph_error *error PH_UNUSED) {
     int64_t every_ms = ph_arg_number(r, 0, 0);
     r->stream = sample;
     ph_timer_every(r->timer,
@@ -32,13 +32,13 @@ static json_t *event_json(const ph_control *control, const char *name, json_t *a
                      (json_int_t)ph_unix_ms(), "attributes", attributes);
 }
 
-static void keep_alive(ph_request *r) {
+static void keep_alive(ph_control_request *r) {
     json_t *event = event_json(r->control, "keepalive", json_object());
-    ph_request_say_json(r, event);
+    ph_control_say_json(r, event);
     json_decref(event);
 }
 
-static int events(ph_request *r, ph_error *error PH_UNUSED) {
+static int events(ph_control_request *r, ph_error *error PH_UNUSED) {
     int64_t seen = ph_arg_number(r, 0, 0);
     if (seen > (int64_t)r->control->sequence) /* the caller's cursor is from before a restart */
         r->control->sequence = (uint64_t)PH_MIN(seen, INT32_MAX);
@@ -48,7 +48,7 @@ static int events(ph_request *r, ph_error *error PH_UNUSED) {
     json_t *event;
     json_array_foreach (r->control->events, i, event)
         if (json_integer_value(json_object_get(event, "seq")) > seen)
-            ph_request_say_json(r, event);
+            ph_control_say_json(r, event);
     return 0;
 }
 
@@ -64,13 +64,13 @@ void ph_control_tell(ph_control *control, json_t *event) {
     if (json_array_size(control->events) == KEPT_EVENTS)
         json_array_remove(control->events, 0);
     json_array_append_new(control->events, told);
-    ph_request *r;
+    ph_control_request *r;
     LIST_FOREACH (r, &control->requests, entry)
         if (r->stream == keep_alive)
-            ph_request_say_json(r, told);
+            ph_control_say_json(r, told);
 }
 
-static int test(ph_request *r, ph_error *error) {
+static int test(ph_control_request *r, ph_error *error) {
     const char *role = r->control->test_role, *action = r->line.args[0];
     if (!role)
         return ph_refuse(error, "unsupported");

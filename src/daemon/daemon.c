@@ -26,10 +26,14 @@ static bool is_resident(const ph_daemon *daemon) {
     return daemon->config.parts == PH_WITH_EVERYTHING;
 }
 
-static uint64_t replication_bytes(const ph_args *settings) {
-    return strcmp(ph_args_value(settings, &ph_option_replicate)->source, "default") == 0
-               ? ph_nodera_number("REPLICATION_BUDGET", INT64_MAX, 0)
-               : ph_args_number(settings, &ph_option_replicate);
+/* It points into `settings`. */
+static ph_nodera_settings public_settings(const ph_args *settings) {
+    bool is_default = strcmp(ph_args_value(settings, &ph_option_replicate)->source, "default") == 0;
+    return (ph_nodera_settings){.trackers = ph_args_text(settings, &ph_option_trackers),
+                                .server = ph_args_text(settings, &ph_option_server),
+                                .replication_bytes = is_default ? ph_nodera_number("REPLICATION_BUDGET", INT64_MAX, 0)
+                                                                : ph_args_number(settings, &ph_option_replicate),
+                                .replication_is_default = is_default};
 }
 
 /* Only a change counts, since Nodera's app sets rates too. */
@@ -49,8 +53,9 @@ int ph_daemon_reload_settings(ph_daemon *daemon, ph_error *error) {
     }
     follow_rate(&daemon->budget.upload_bytes_per_second, &ph_option_upload_rate, &daemon->settings, &fresh);
     follow_rate(&daemon->budget.download_bytes_per_second, &ph_option_download_rate, &daemon->settings, &fresh);
-    if (daemon->nodera && replication_bytes(&fresh) != replication_bytes(&daemon->settings))
-        daemon->nodera->config.replication_bytes = replication_bytes(&fresh);
+    ph_nodera_settings for_public = public_settings(&fresh);
+    if (daemon->nodera)
+        ph_nodera_node_change(daemon->nodera, &for_public);
     ph_args_free(&daemon->settings);
     daemon->settings = fresh;
     return 0;
@@ -115,7 +120,7 @@ static int open_public_node(ph_daemon *daemon, ph_error *error) {
                                     .events = is_resident(daemon) ? daemon->config.events : NULL,
                                     .paths = ph_args_paths(&daemon->settings),
                                     .budget = &daemon->budget,
-                                    .replication_bytes = replication_bytes(&daemon->settings),
+                                    .settings = public_settings(&daemon->settings),
                                     .passing = !is_resident(daemon)};
     config.paths.stun = NULL;
     return ph_nodera_node_open(daemon->loop, &config, &daemon->nodera, error);

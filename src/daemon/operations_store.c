@@ -1,4 +1,5 @@
 /* The operations on the worlds that are kept here. */
+#include "daemon/kept_worlds.h"
 #include "daemon/operation.h"
 #include "wire/objects.h"
 #include "world/actions.h"
@@ -21,7 +22,7 @@ static const ph_option replace = {.name = "replace",
 /* Adds the arguments that many actions share. */
 static int act(ph_request *request, ph_action action) {
     const ph_args *args = &request->args;
-    action.world = action.world ? action.world : ph_args_text(args, &world);
+    action.world = ph_args_text(args, &world);
     action.folder = ph_args_text(args, &folder);
     action.who = ph_args_text(args, &who);
     action.history_bytes = ph_args_number(args, &ph_option_history);
@@ -30,7 +31,8 @@ static int act(ph_request *request, ph_action action) {
 }
 
 static int list(ph_request *request, ph_error *error PH_UNUSED) {
-    return act(request, (ph_action){.kind = PH_ACTION_LIST, .world = ph_args_text(&request->args, &only_world)});
+    ph_kept_worlds_list(request, ph_args_text(&request->args, &only_world));
+    return 0;
 }
 
 static int show_log(ph_request *request, ph_error *error PH_UNUSED) {
@@ -52,7 +54,8 @@ static int verify(ph_request *request, ph_error *error PH_UNUSED) {
 }
 
 static int forget(ph_request *request, ph_error *error PH_UNUSED) {
-    return act(request, (ph_action){.kind = PH_ACTION_FORGET});
+    ph_kept_worlds_forget(request, ph_args_text(&request->args, &world));
+    return 0;
 }
 
 static int people(ph_request *request, ph_error *error PH_UNUSED) {

@@ -1,6 +1,7 @@
 #include "daemon/options.h"
 
 #include "base/text.h"
+#include "nodera/services.h"
 
 static int check_server(const char *text, const char *as PH_UNUSED, ph_error *error) {
     char server[PH_SERVER_BYTES];
@@ -129,6 +130,19 @@ const ph_option ph_option_replicate = {.name = "replicate",
                                        .fallback = "0",
                                        .setting = true,
                                        .help = "disk space for copies of strangers' public worlds; 0 keeps none"};
+
+static int check_trackers(const char *text, const char *as, ph_error *error) {
+    return ph_service_list_parse(&(ph_service_list){0}, ph_text_bytes(text), PH_TRACKER_PORT)
+               ? ph_fail(error, PH_ERR_USAGE, "%s must be addresses with commas between them, not \"%s\".", as, text)
+               : 0;
+}
+
+const ph_option ph_option_trackers = {.name = "trackers",
+                                      .type = PH_OPTION_TEXT,
+                                      .value_name = "HOST[:PORT],...",
+                                      .setting = true,
+                                      .check = check_trackers,
+                                      .help = "where public worlds are listed; your server by default"};
 
 const ph_option *const ph_daemon_options[] = {PH_DAEMON_OPTIONS, NULL};
 

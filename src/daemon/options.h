@@ -11,13 +11,14 @@ extern const ph_option ph_option_world, ph_option_run, ph_option_stop_with, ph_o
     ph_option_after_snapshot;
 
 extern const ph_option ph_option_copy, ph_option_copy_limit, ph_option_history, ph_option_upload_rate,
-    ph_option_download_rate, ph_option_replicate;
+    ph_option_download_rate, ph_option_replicate, ph_option_trackers;
 
 #define PH_NETWORK_OPTIONS                                                                                             \
     &ph_option_server, &ph_option_relay, &ph_option_name, &ph_option_server_password, &ph_option_stun,                 \
         &ph_option_port_mapping, &ph_option_port_search
 #define PH_COPY_OPTIONS &ph_option_copy_limit, &ph_option_history, &ph_option_upload_rate, &ph_option_download_rate
-#define PH_DAEMON_OPTIONS PH_NETWORK_OPTIONS, &ph_option_every, &ph_option_copy, PH_COPY_OPTIONS, &ph_option_replicate
+#define PH_DAEMON_OPTIONS                                                                                              \
+    PH_NETWORK_OPTIONS, &ph_option_every, &ph_option_copy, PH_COPY_OPTIONS, &ph_option_replicate, &ph_option_trackers
 
 /* The daemon's settings, and then NULL. */
 extern const ph_option *const ph_daemon_options[];

@@ -27,7 +27,9 @@ typedef struct {
     ph_contender contender;
     ph_caps caps;
     char route[PH_ROUTE_BYTES], client[PH_CLIENT_BYTES];
-    bool first_hand; /* the entry is its own word, which gossip does not replace */
+    bool has_key;
+    uint8_t key[PH_SPKI_BYTES]; /* as it travels */
+    bool first_hand;            /* the entry is its own word, which gossip does not replace */
     bool heard;
     uint64_t seen_ms;
 } ph_mesh_member;

@@ -25,6 +25,12 @@ ph_mesh_member *ph_membership_find(const ph_mesh *mesh, const ph_node_id *id) {
     return NULL;
 }
 
+static void take_key(ph_mesh_member *member, const ph_peer_entry *entry) {
+    member->has_key = ph_key_raw(entry->public_key) != NULL;
+    if (member->has_key)
+        memcpy(member->key, entry->public_key.data, sizeof member->key);
+}
+
 static void describe(ph_mesh_member *member, const ph_peer_entry *entry) {
     const ph_caps *caps = &entry->caps;
     member->contender =
@@ -32,17 +38,19 @@ static void describe(ph_mesh_member *member, const ph_peer_entry *entry) {
                        ph_election_weight(caps->cores, caps->memory_bytes, caps->latency_ms, caps->reliability_bits)};
     member->caps = *caps;
     member->caps.raw = (ph_bytes){0};
+    take_key(member, entry);
     ph_text_clean(member->route, sizeof member->route, entry->route);
     ph_text_clean(member->client, sizeof member->client, entry->client_version);
 }
 
-/* With no key: that rules us out of a validator's seat even with peers that never had our Hello, and a key at second
- * hand proves nothing. */
+/* Stock peers overwrite the entries that they have with these, and let only a member with a key validate. So each key
+ * goes on as it came, and our own entry has none. */
 static ph_peer_entry entry_of(const ph_mesh_member *member) {
     return (ph_peer_entry){.peer = member->contender.id,
                            .route = ph_text_bytes(member->route),
                            .caps = member->caps,
                            .bootstrap = member->contender.bootstrap,
+                           .public_key = {member->key, member->has_key ? sizeof member->key : 0},
                            .client_version = ph_text_bytes(member->client)};
 }
 
@@ -58,12 +66,18 @@ void ph_membership_start(ph_mesh *mesh) {
     mesh->gateway = mesh->profile.id;
 }
 
-/* To one peer, or to all. Only members that we hear are named, or the dead would be passed around for ever. */
+/* Only members that we hear are named, or the dead would be passed around for ever. An entry with no key at second hand
+ * may have lost it on the way, and would wipe it at stock peers. */
+static bool is_passed_on(const ph_mesh *mesh, const ph_mesh_member *member) {
+    return member->heard && (member->first_hand || member->has_key || !mesh->style.stock_peers);
+}
+
+/* To one peer, or to all. */
 static void send_update(ph_mesh *mesh, ph_peer *to, bool full) {
     ph_peer_entry *entries = ph_alloc(mesh->member_count * sizeof *entries);
     size_t count = 0;
     for (size_t i = 0; i < (full ? mesh->member_count : 1); i++)
-        if (mesh->members[i].heard)
+        if (is_passed_on(mesh, &mesh->members[i]))
             entries[count++] = entry_of(&mesh->members[i]);
     ph_membership_update update = {.epoch = mesh->epoch, .gateway = mesh->gateway, .members = {entries, count}};
     if (to)
@@ -105,7 +119,8 @@ static void take_epoch(ph_mesh *mesh, int64_t epoch, const ph_node_id *gateway) 
         elect(mesh);
 }
 
-/* A full table makes room for a member that is here by dropping one that is only rumoured. NULL if there is none. */
+/* A full table makes room for a member that is here by dropping one that is known only by gossip. NULL if there is
+ * none. */
 static ph_mesh_member *add(ph_mesh *mesh, const ph_peer_entry *entry, bool present) {
     ph_mesh_member *member = mesh->member_count < mesh->style.max_members ? &mesh->members[mesh->member_count++] : NULL;
     for (size_t i = 1; !member && present && i < mesh->member_count; i++)
@@ -155,14 +170,17 @@ static void take_own_entry(ph_peer *peer, const ph_peer_entry *entry) {
         members_changed(mesh);
 }
 
-static void take_rumour(ph_mesh *mesh, const ph_peer_entry *entry) {
+static void take_gossiped_entry(ph_mesh *mesh, const ph_peer_entry *entry) {
     const ph_mesh_config *config = &mesh->config;
-    if (ph_membership_find(mesh, &entry->peer))
+    ph_mesh_member *member = ph_membership_find(mesh, &entry->peer);
+    if (member && !member->first_hand && !member->has_key)
+        take_key(member, entry);
+    if (member)
         return;
     bool introduce = config->introduce && entry->route.len && !ph_mesh_find(mesh, &entry->peer);
     if (introduce && !ph_rate_take(&mesh->introductions, 1, INTRODUCTIONS_PER_SECOND, INTRODUCTION_BURST, mesh->now_ms))
         return;
-    ph_mesh_member *member = add(mesh, entry, false);
+    member = add(mesh, entry, false);
     if (member && introduce)
         config->introduce(config->context, &entry->peer, member->route);
 }
@@ -191,7 +209,7 @@ static void on_update(void *context, ph_peer *peer, const ph_message *message) {
         if (ph_node_id_equal(&entry->peer, &peer->id))
             take_own_entry(peer, entry);
         else
-            take_rumour(mesh, entry);
+            take_gossiped_entry(mesh, entry);
     }
     take_epoch(mesh, update->epoch, &update->gateway);
 }

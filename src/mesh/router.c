@@ -43,10 +43,10 @@ void ph_router_greet(ph_peer *peer) {
 }
 
 static bool has_room_for(const ph_peer *peer) {
-    size_t seated = 1;
+    size_t members = 1;
     for (const ph_peer *other = peer->mesh->peers; other; other = other->next)
-        seated += other != peer && other->greeted && !other->expelled;
-    return peer->mesh->style.stock_peers || seated < peer->mesh->style.max_members;
+        members += other != peer && other->greeted && !other->expelled;
+    return peer->mesh->style.stock_peers || members < peer->mesh->style.max_members;
 }
 
 /* In a room, the peer is up once each has the other's Hello, so that nothing we send can overtake ours. */

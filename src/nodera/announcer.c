@@ -8,9 +8,9 @@
 
 enum {
     TIMEOUT_MS = 5000,
-    WITHDRAWAL_MS = 2000,
-    MIN_CADENCE_S = 15,
-    MAX_CADENCE_S = 120, /* a rendezvous forgets after 300 s, and never says so */
+    WITHDRAWAL_MS = 2000, /* the user is waiting for the process to end */
+    MIN_CADENCE_S = 15,   /* whatever a tracker asks for, and after one has not answered */
+    MAX_CADENCE_S = 120,  /* a rendezvous forgets after 300 s, and never says so */
     RECORD_LIFE_MS = 300000,
     HOST_PRIORITY = 100,
 };
@@ -19,6 +19,9 @@ typedef struct {
     uint8_t world[PH_HASH_BYTES];
     ph_announcer *announcer;
     ph_buf announcement; /* as a TLV announce with no time and no signature */
+    ph_buf essentials;   /* the same, less the regions */
+    uint64_t world_bytes;
+    bool has_password;
     ph_timer *timer;
     ph_multi_request *multi;
     bool started, changed;
@@ -42,7 +45,10 @@ static void send_all(const entry *e, ph_multi_request *multi, uint16_t event) {
     ph_tlv_decode(ph_announce_schema(), &announce, ph_buf_bytes(&e->announcement), &arena);
     announce.event = event;
     announce.time = announcer->signed_ms = PH_MAX(ph_unix_ms(), announcer->signed_ms + 1);
-    ph_put_signed_announce(&request, announce, config->keypair);
+    ph_put_signed_announce(
+        &request,
+        (ph_tracker_announce){.announce = announce, .world_bytes = e->world_bytes, .has_password = e->has_password},
+        config->keypair);
     ph_multi_request_ask_all(multi, &config->services->trackers, &request);
     for (size_t i = 0; i < config->services->rendezvous.count; i++) {
         const ph_service_addr *relay = &config->services->rendezvous.items[i];
@@ -120,22 +126,27 @@ void ph_announcer_set(ph_announcer *announcer, const ph_announcement *announceme
     char *game = ph_format("mc/%s", announcement->game_route ? announcement->game_route : "");
     ph_route routes[] = {{.route = ph_text_bytes(announcer->config.route)}, {.route = ph_text_bytes(game)}};
     bool has_route = *announcer->config.route;
-    ph_buf encoded = {0};
-    ph_tlv_encode(&encoded, ph_announce_schema(),
-                  &(ph_announce){.world = {announcement->world, PH_HASH_BYTES},
-                                 .peer = announcer->config.id,
-                                 .event = PH_ANNOUNCE_STARTED,
-                                 .routes = {routes + !has_route, has_route + (announcement->game_route != NULL)},
-                                 .caps = {.latency_ms = 200, .roles = announcement->role},
-                                 .holdings = announcement->holdings,
-                                 .name = ph_text_bytes(announcement->name ? announcement->name : ""),
-                                 .retention_deadline = announcement->retention_deadline,
-                                 .reliability_bps = PH_RELIABILITY_MAX_BPS,
-                                 .players_plus_one = announcement->players_plus_one});
-    if (!ph_bytes_equal(ph_buf_bytes(&encoded), ph_buf_bytes(&e->announcement)))
+    ph_announce whole = {.world = {announcement->world, PH_HASH_BYTES},
+                         .peer = announcer->config.id,
+                         .event = PH_ANNOUNCE_STARTED,
+                         .routes = {routes + !has_route, has_route + (announcement->game_route != NULL)},
+                         .caps = {.latency_ms = 200, .roles = announcement->role},
+                         .holdings = announcement->holdings,
+                         .name = ph_text_bytes(announcement->name ? announcement->name : ""),
+                         .retention_deadline = announcement->retention_deadline,
+                         .reliability_bps = PH_RELIABILITY_MAX_BPS,
+                         .players_plus_one = announcement->players_plus_one};
+    e->announcement.len = 0;
+    ph_tlv_encode(&e->announcement, ph_announce_schema(), &whole);
+    ph_buf essentials = {0};
+    whole.holdings.count -= announcement->region_count;
+    ph_tlv_encode(&essentials, ph_announce_schema(), &whole);
+    if (!ph_bytes_equal(ph_buf_bytes(&essentials), ph_buf_bytes(&e->essentials)))
         mark_changed(e);
-    ph_buf_free(&e->announcement);
-    e->announcement = encoded;
+    ph_buf_free(&e->essentials);
+    e->essentials = essentials;
+    e->world_bytes = announcement->world_bytes; /* it changes only with the holdings or the name */
+    e->has_password = announcement->has_password;
     free(game);
 }
 
@@ -146,6 +157,7 @@ static void withdraw(entry *e) {
                  PH_ANNOUNCE_STOPPED);
     ph_timer_close(e->timer);
     ph_buf_free(&e->announcement);
+    ph_buf_free(&e->essentials);
     free(e);
 }
 

@@ -14,8 +14,12 @@ typedef struct {
     const char *name;          /* or NULL */
     const char *game_route;    /* "host:port" while the game is open, or NULL */
     ph_holding_list holdings;  /* oldest first */
+    size_t region_count;       /* of the last holdings. They change too often for a tracker's quota, and so wait for the
+                                  cadence */
     uint64_t players_plus_one; /* 0 if unknown */
     uint64_t retention_deadline;
+    uint64_t world_bytes; /* this and the next are for Porthole's trackers; 0 if unknown */
+    bool has_password;
 } ph_announcement;
 
 /* What the pointers lead to must outlive it, and the services may change. */

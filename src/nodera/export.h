@@ -1,14 +1,12 @@
 /* Writes the newest whole version of a public world out of the store. */
 #pragma once
 
-#include "nodera/registry.h"
+#include "nodera/node.h"
 
-typedef struct {
-    ph_hash world;
-    const char *lane, *path;
-    bool unpack;       /* into a new or empty folder; else as one file, which is replaced at one instant */
-    ph_bytes password; /* for unpacking an encrypted one */
-} ph_export;
+/* Both give {bytes, version, hash, sealed}; PH_ERR_NO_SUCH_VERSION if none is whole. */
 
-/* Gives {bytes, version, hash, sealed}; PH_ERR_NO_SUCH_VERSION if none is whole. */
-void ph_export_start(ph_nodera_node *nodera, const ph_export *export, ph_outcome outcome);
+/* As one file, encrypted if the world is, which is replaced at one instant. */
+void ph_export_file(ph_nodera_node *node, const ph_hash *world, const char *path, ph_completion completion);
+/* Into a new or empty folder. `password` may be empty. */
+void ph_export_folder(ph_nodera_node *node, const ph_hash *world, const char *folder, ph_bytes password,
+                      ph_completion completion);

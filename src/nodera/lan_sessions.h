@@ -6,12 +6,13 @@
 typedef struct ph_lan_sessions ph_lan_sessions;
 typedef enum { PH_LAN_OFFERED, PH_LAN_SHARED, PH_LAN_DECLINED } ph_lan_state;
 
-/* NULL if beacons cannot be heard. Every other function takes that NULL. */
-ph_lan_sessions *ph_lan_sessions_new(ph_nodera_node *nodera);
-void ph_lan_sessions_close(ph_lan_sessions *sessions);
+/* Whether beacons can be heard. */
+bool ph_lan_sessions_are_watched(const ph_nodera_node *node);
 /* False if no world is open on that port. */
-bool ph_lan_sessions_decide(ph_lan_sessions *sessions, uint16_t port, ph_lan_state state);
-/* The port of a session that is shared, or 0. */
-uint16_t ph_lan_sessions_port(const ph_lan_sessions *sessions, const ph_hash *id);
+bool ph_lan_sessions_decide(ph_nodera_node *node, uint16_t port, ph_lan_state state);
 /* {supported, reason, sessions: [{session_id, name, port, state, detected_at}]} */
-json_t *ph_lan_sessions_describe(const ph_lan_sessions *sessions);
+json_t *ph_lan_sessions_describe(const ph_nodera_node *node);
+
+/* For the node alone. NULL if beacons cannot be heard, which closing takes too. */
+ph_lan_sessions *ph_lan_sessions_new(ph_nodera_node *node);
+void ph_lan_sessions_close(ph_lan_sessions *sessions);

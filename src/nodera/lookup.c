@@ -6,7 +6,8 @@
 
 #include <strings.h>
 
-enum { TIMEOUT_MS = 4000, CATALOG_ROWS = 256, MAX_ROOTS = 256, MAX_PAGES = 16 };
+enum { TIMEOUT_MS = 4000 }; /* a second for UDP, and then time for TCP to repeat a lost SYN */
+enum { CATALOG_ROWS = 256, MAX_ROOTS = 256, MAX_PAGES = 16 };
 
 struct ph_lookup {
     ph_multi_request *multi;
@@ -56,12 +57,12 @@ static ph_found_peer *peer_of(ph_found_world *world, const ph_node_id *id) {
     return &world->peers[world->peer_count++];
 }
 
-static void add_place(ph_service_addr places[PH_LOOKUP_MAX_ROUTES], size_t *count, const ph_service_addr *addr) {
+static void add_address(ph_service_addr addresses[PH_LOOKUP_MAX_ROUTES], size_t *count, const ph_service_addr *addr) {
     for (size_t i = 0; i < *count; i++)
-        if (ph_service_addr_equal(&places[i], addr))
+        if (ph_service_addr_equal(&addresses[i], addr))
             return;
     if (*count < PH_LOOKUP_MAX_ROUTES)
-        places[(*count)++] = *addr;
+        addresses[(*count)++] = *addr;
 }
 
 static void add_route(ph_found_peer *peer, ph_bytes route, const ph_addr *source) {
@@ -72,7 +73,7 @@ static void add_route(ph_found_peer *peer, ph_bytes route, const ph_addr *source
     if (is_game)
         peer->game = addr;
     else
-        add_place(peer->routes, &peer->route_count, &addr);
+        add_address(peer->routes, &peer->route_count, &addr);
 }
 
 static void take_peers(ph_lookup *lookup, const ph_tracker_response *answer, const ph_addr *source) {
@@ -137,7 +138,7 @@ static void take_records(ph_lookup *lookup, const ph_discovered *page, const ph_
              via++) {
             /* A stock relay names itself 0.0.0.0, so the one that has the record is taken. */
             if (via->kind == PH_VIA_RELAY)
-                add_place(peer->relays, &peer->relay_count, service);
+                add_address(peer->relays, &peer->relay_count, service);
             else
                 add_route(peer, via->address, source);
         }
@@ -160,7 +161,9 @@ static void take_rows(ph_found_catalog *catalog, const ph_catalog *answer) {
         *row = (ph_found_row){.players = PH_MIN(entry->players, INT32_MAX),
                               .stored_pieces = PH_MIN(entry->stored_pieces, INT32_MAX),
                               .retention_deadline = PH_MIN(entry->retention_deadline, INT64_MAX),
-                              .health = entry->health};
+                              .health = entry->health,
+                              .bytes = PH_MIN(entry->world_bytes, INT64_MAX),
+                              .has_password = entry->has_password};
         memcpy(row->world, entry->world.data, PH_HASH_BYTES);
         ph_text_clean(row->name, sizeof row->name, entry->name);
     }

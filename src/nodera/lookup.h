@@ -38,6 +38,8 @@ typedef struct {
     char name[256]; /* cleaned */
     uint64_t players, stored_pieces, retention_deadline;
     uint16_t health;
+    uint64_t bytes; /* 0 if no tracker has said, and then neither is the next known */
+    bool has_password;
 } ph_found_row;
 
 typedef struct {

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <limits.h>
 #include <uv.h>
 
 const char *ph_nodera_variable(const char *name, const char *fallback) {
@@ -25,7 +24,7 @@ bool ph_nodera_switch(const char *name, bool fallback) {
 char *ph_nodera_path(const char *variable, bool in_state_folder, const char *name) {
     const char *given = variable ? ph_nodera_variable(variable, NULL) : NULL;
     const char *state = in_state_folder ? ph_nodera_variable("STATE_DIR", NULL) : NULL;
-    char home[PATH_MAX] = "";
+    char home[4096] = "";
     size_t len = sizeof home;
     uv_os_homedir(home, &len);
     return given ? ph_strdup(given) : state ? ph_format("%s/%s", state, name) : ph_format("%s/.nodera/%s", home, name);

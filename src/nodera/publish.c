@@ -1,210 +1,300 @@
 #include "nodera/publish.h"
 
-#include "nodera/fetch.h"
+#include "base/text.h"
+#include "nodera/internal.h"
+#include "nodera/key_derivation.h"
+#include "nodera/owner_gossip.h"
 #include "nodera/ownership.h"
+#include "nodera/region.h"
 #include "nodera/registry_store.h"
+#include "nodera/world_keys.h"
+#include "nodera/worlds.h"
 #include "os/clock.h"
-#include "os/file.h"
+#include "os/fs.h"
 #include "os/home.h"
 #include "world/blob.h"
-#include "world/cipher.h"
 #include "world/packs.h"
-#include "world/pages.h"
 #include "world/snapshot.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
-
-enum { TAG_REGION_SNAPSHOT = 34, KEPT_REGION_VERSIONS = 2 };
+#include <sodium.h>
 
 typedef struct {
-    ph_nodera_node *nodera;
-    ph_outcome outcome;
+    ph_nodera_node *node;
+    ph_completion completion;
     ph_hash world;
-    ph_source_kind kind;
-    int fd;
-    ph_buf password, encoded;
-    bool has_key;
-    ph_keypair key; /* the world's; for a folder at first the user's */
-    char *folder, name[256];
+    uv_file file;
+    bool has_world_key, is_encrypted;
+    ph_keypair world_key;
+    ph_key_material key_material;
+    ph_cipher_key key;
+    uint64_t last_version;
+    ph_region_writer writer;
+    ph_buf manifest;
+    ph_holdings holdings;
+} version_job;
+
+static void release_version(void *data) {
+    version_job *job = data;
+    ph_completion_abandon(&job->completion);
+    ph_fs_close(job->file);
+    ph_buf_free(&job->manifest);
+    ph_holdings_free(&job->holdings);
+    sodium_memzero(job, sizeof *job);
+}
+
+static void refuse(version_job *job, const ph_error *error) {
+    ph_complete(&job->completion, NULL, error);
+    release_version(job);
+}
+
+static void note_archive(const version_job *job, ph_public_world *world, const ph_manifest *manifest) {
+    uint8_t seal[PH_SEAL_BYTES];
+    ph_seal_sign(seal, &job->world, ph_buf_bytes(&job->manifest), &job->world_key);
+    world->seal.len = 0;
+    ph_buf_put(&world->seal, seal, job->has_world_key ? sizeof seal : 0);
+    world->locked = manifest->encrypted;
+    world->backups_stopped = false;
+    world->last_version = PH_MAX(world->last_version, manifest->version);
+}
+
+static void on_stored(void *data, const ph_error *error) {
+    version_job *job = data;
+    ph_public_world *world = error ? NULL : ph_worlds_take_holdings(job->node, &job->world, &job->holdings);
+    if (!world) {
+        ph_complete(&job->completion, NULL, error ? error : &ph_error_world_deleted);
+        return;
+    }
     ph_manifest manifest;
-    ph_holdings stock;
-} seeding;
-
-static void release(void *data) {
-    seeding *e = data;
-    ph_outcome_tell(&e->outcome, NULL, NULL);
-    if (e->fd >= 0)
-        close(e->fd);
-    ph_buf_free(&e->password);
-    ph_buf_free(&e->encoded);
-    ph_piece_list_free(&e->manifest.pieces);
-    ph_holdings_free(&e->stock);
-    free(e->folder);
+    ph_manifest_decode(&manifest, ph_buf_bytes(&job->manifest));
+    if (strcmp(manifest.lane, PH_ARCHIVE_LANE) == 0)
+        note_archive(job, world, &manifest);
+    world->updated_at = ph_unix_ms();
+    ph_worlds_save(job->node, world);
+    ph_complete(&job->completion,
+                json_pack("{so so so sI sI sI}", "world", ph_json_hex(&job->world, PH_HASH_BYTES), "name",
+                          ph_json_text(world->name), "root", ph_json_hex(&manifest.root, PH_HASH_BYTES), "version",
+                          (json_int_t)manifest.version, "pieces", (json_int_t)manifest.pieces.count, "bytes",
+                          (json_int_t)manifest.pieces.bytes),
+                NULL);
+    ph_piece_list_free(&manifest.pieces);
 }
 
-/* A snapshot begins with its region, its version, a tick and a count. The rest is kept as data. */
-static int read_region_header(ph_blob *blob, uint8_t *header, size_t header_bytes, ph_error *error) {
-    ssize_t got = pread(blob->fd, header, header_bytes, 0);
-    ph_reader in = ph_reader_of(header, got > 0 ? (size_t)got : 0);
-    unsigned tag = (unsigned)(ph_read_be(&in, 4) >> 16);
-    const uint8_t *region = in.data;
-    ph_read_bytes(&in, 8);
-    ph_read_sized(&in, 4);
-    ph_read_sized(&in, 4);
-    ph_read_bytes(&in, 8);
-    const uint8_t *region_end = in.data;
-    ph_read_bytes(&in, 4);
-    blob->manifest.version = ph_read_be(&in, 8);
-    ph_read_bytes(&in, 12);
-    if (tag != TAG_REGION_SNAPSHOT || in.failed)
-        return ph_fail(error, PH_ERR_MALFORMED, "not a region snapshot: expected REGION_SNAPSHOT tag, got %u", tag);
-    blob->manifest.region = (ph_bytes){region, (size_t)(region_end - region)};
-    blob->header_bytes = (size_t)(in.data - header);
-    return 0;
+/* The newest version of a lane, from holdings that are read now: a job that came before this one
+ * may not have reached the loop when this one was queued. */
+static const ph_archive_row *read_newest(version_job *job, ph_store *store, const char *lane, int *status,
+                                         ph_error *error) {
+    *status = ph_holdings_read(store, &job->world, &job->holdings, error);
+    for (size_t i = 0; !*status && i < job->holdings.count; i++)
+        if (strcmp(job->holdings.versions[i].row.lane, lane) == 0)
+            return &job->holdings.versions[i].row;
+    return NULL;
 }
 
-static int next_version(ph_store *store, const ph_hash *world, uint64_t *version, ph_error *error) {
-    ph_archive_row *rows;
-    size_t count;
-    int status = ph_archives_list(store, world, &rows, &count, error);
-    *version = 1;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(rows[i].lane, PH_ARCHIVE_LANE) == 0)
-            *version = PH_MAX(*version, rows[i].version + 1);
-    free(rows);
-    return status;
-}
-
-static int store_blob(seeding *e, ph_store *store, ph_blob *blob, ph_progress *progress, ph_error *error) {
-    int status = ph_pieces_pin(store, progress, error);
-    if (status)
+static int store_archive(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
+    version_job *job = data;
+    int status;
+    const ph_archive_row *newest = read_newest(job, store, PH_ARCHIVE_LANE, &status, error);
+    ph_blob blob = {.fd = job->file,
+                    .key = job->is_encrypted ? &job->key : NULL,
+                    .manifest.key = job->key_material,
+                    .manifest.version = PH_MAX(job->last_version, newest ? newest->version : 0) + 1};
+    if (status || (status = ph_pieces_pin(store, progress, error)))
         return status;
-    if (!(status = ph_blob_cut(store, blob, progress, error))) {
-        ph_manifest_encode(&e->encoded, &blob->manifest);
-        status = ph_manifest_decode(&e->manifest, ph_buf_bytes(&e->encoded))
-                     ? ph_archives_put(store, &e->world, &e->manifest, ph_buf_bytes(&e->encoded), PH_HELD_WHOLE, error)
-                     : ph_fail(error, PH_ERR_MALFORMED, "not a region snapshot: its header is malformed");
+    if (!(status = ph_blob_cut(store, &blob, progress, error))) {
+        ph_manifest_encode(&job->manifest, &blob.manifest);
+        status = ph_registry_store_note(store, &job->world, ph_buf_bytes(&job->manifest), PH_HELD_WHOLE, error);
     }
     ph_pieces_unpin(store);
-    ph_piece_list_free(&blob->manifest.pieces);
-    return status;
+    ph_piece_list_free(&blob.manifest.pieces);
+    if (!status)
+        status = ph_registry_store_keep(store, &job->world, ph_buf_bytes(&job->manifest), progress, error);
+    return status ? status : ph_holdings_read(store, &job->world, &job->holdings, error);
 }
 
-static int seed(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
-    seeding *e = data;
-    uint8_t header[512];
-    ph_blob blob = {.fd = e->fd, .password = ph_buf_bytes(&e->password), .manifest.key = ph_key_material_new()};
-    bool is_region = e->kind == PH_SOURCE_REGION;
-    size_t kept = is_region ? KEPT_REGION_VERSIONS : e->password.len ? 1 : ph_retained_versions();
-    int status = is_region ? read_region_header(&blob, header, sizeof header, error)
-                           : next_version(store, &e->world, &blob.manifest.version, error);
-    if (status || (status = store_blob(e, store, &blob, progress, error)) ||
-        (status = ph_archives_retain(store, &e->world, e->manifest.lane, kept, progress, error)))
-        return status;
-    return ph_holdings_read(store, &e->world, &e->stock, error);
+static void queue_archive(const version_job *job) {
+    const ph_events *events = job->completion.events;
+    ph_worker_run(job->node->bulk_worker, &(ph_task){store_archive, on_stored, release_version, events, "Publishing"},
+                  job, sizeof *job);
 }
 
-static void on_seeded(void *data, const ph_error *error) {
-    seeding *e = data;
-    ph_nodera_node *s = e->nodera;
-    if (!error)
-        ph_public_world_set_holdings(s, &e->world, &e->stock);
-    ph_public_world *v = error ? NULL : ph_public_world_find(s, &e->world);
-    if (v && e->kind == PH_SOURCE_ARCHIVE) {
-        uint8_t seal[PH_SEAL_BYTES];
-        ph_seal_sign(seal, &e->world, ph_buf_bytes(&e->encoded), &e->key);
-        v->seal.len = 0;
-        ph_buf_put(&v->seal, seal, e->has_key ? sizeof seal : 0);
-        v->locked = e->manifest.encrypted;
+static void on_key_derived(void *context, const ph_cipher_key *key, const ph_error *error) {
+    version_job *job = context;
+    if (error) {
+        refuse(job, error);
+    } else {
+        job->key = *key;
+        queue_archive(job);
+        sodium_memzero(job, sizeof *job);
     }
-    if (v) {
-        v->updated_at = ph_unix_ms();
-        ph_public_world_changed(s, v);
-    }
-    ph_outcome_tell(&e->outcome,
-                    json_pack("{so so so sI sI sI}", "world", ph_json_hex(&e->world, PH_HASH_BYTES), "name",
-                              ph_json_text(v ? v->name : ""), "root", ph_json_hex(&e->manifest.root, PH_HASH_BYTES),
-                              "version", (json_int_t)e->manifest.version, "pieces",
-                              (json_int_t)e->manifest.pieces.count, "bytes", (json_int_t)e->manifest.pieces.bytes),
-                    error);
+    free(job);
 }
 
-static int check(seeding *e, ph_error *error) {
-    const ph_public_world *v = ph_public_world_find(e->nodera, &e->world);
-    int status = ph_world_key_load(&e->world, false, &e->key, error);
-    e->has_key = !status;
-    if (ph_public_world_is_deleted(v))
-        return ph_fail(error, PH_ERR_NO_SUCH_WORLD, "this world was deleted by its owner");
-    if (e->kind == PH_SOURCE_REGION || e->password.len)
+static int check_archive(version_job *job, const ph_public_world *world, ph_error *error) {
+    int status = ph_world_key_load(&job->world, false, &job->world_key, error);
+    job->has_world_key = !status;
+    if (ph_public_world_is_deleted(world))
+        return (*error = ph_error_world_deleted).code;
+    if (job->is_encrypted)
         return 0;
     if (status == PH_ERR_NOT_FOUND)
         return ph_fail(error, PH_ERR_REFUSED,
                        "this peer does not administer that world, so it cannot publish a version of it");
-    if (!status && v && v->locked)
+    if (!status && world && world->locked)
         return ph_fail(error, PH_ERR_REFUSED,
                        "this world has a password, so it is not published without one; delete it first to remove that");
     return status;
 }
 
-void ph_publish_file(ph_nodera_node *s, const ph_hash *world, ph_source_kind kind, int fd, ph_bytes password,
-                     ph_outcome outcome) {
-    seeding e = {.nodera = s, .outcome = outcome, .world = *world, .kind = kind, .fd = fd};
-    ph_buf_put(&e.password, password.data, password.len);
+void ph_publish_archive(ph_nodera_node *node, const ph_hash *id, uv_file file, ph_bytes password,
+                        ph_completion completion) {
+    const ph_public_world *world = ph_registry_find(&node->registry, id);
+    version_job job = {.node = node,
+                       .completion = completion,
+                       .world = *id,
+                       .file = file,
+                       .is_encrypted = password.len != 0,
+                       .key_material = ph_key_material_new(),
+                       .last_version = world ? world->last_version : 0};
     ph_error error;
-    if (check(&e, &error)) {
-        ph_outcome_tell(&e.outcome, NULL, &error);
-        release(&e);
-        return;
-    }
-    ph_worker_run(s->bulk_worker,
-                  &(ph_task){seed, on_seeded, release, outcome.events, outcome.events ? "Publishing" : NULL}, &e,
-                  sizeof e);
+    if (check_archive(&job, world, &error))
+        refuse(&job, &error);
+    else if (job.is_encrypted)
+        ph_key_derivation_start(node, &job.key_material, password, on_key_derived, ph_memdup(&job, sizeof job));
+    else
+        queue_archive(&job);
 }
 
-/* A version's pieces, joined, are its archive. */
+static int read_snapshot(uv_file file, ph_buf *out, ph_error *error) {
+    ph_fs_info info;
+    int64_t got = ph_fs_fstat(file, &info);
+    if (!got && info.size > PH_REGION_MAX_BYTES)
+        return ph_fail(error, PH_ERR_TOO_LARGE, "not a region snapshot: it is over %d MiB", PH_REGION_MAX_BYTES >> 20);
+    if (!got)
+        got = ph_fs_read(file, ph_buf_reserve(out, info.size + 1), info.size, 0);
+    out->len = (size_t)PH_MAX(got, 0);
+    return got < 0 ? ph_fs_fail(error, (int)got, "read", "the snapshot") : 0;
+}
+
+static int store_region(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
+    version_job *job = data;
+    ph_buf snapshot = {0}, previous = {0};
+    char lane[PH_LANE_NAME_BYTES];
+    int status = read_snapshot(job->file, &snapshot, error);
+    const ph_archive_row *newest =
+        !status && ph_region_lane(ph_buf_bytes(&snapshot), lane) ? read_newest(job, store, lane, &status, error) : NULL;
+    if (newest)
+        status = ph_archives_encoded(store, &job->world, &newest->root, &previous, error);
+    if (!status)
+        status =
+            ph_region_describe(&job->manifest, ph_buf_bytes(&snapshot), ph_buf_bytes(&previous), &job->writer, error);
+    ph_buf_free(&snapshot);
+    ph_buf_free(&previous);
+    if (!status)
+        status = ph_registry_store_add(store, &job->world, ph_buf_bytes(&job->manifest), job->file, progress, error);
+    return status ? status : ph_holdings_read(store, &job->world, &job->holdings, error);
+}
+
+void ph_publish_region(ph_nodera_node *node, const ph_hash *id, uv_file file, ph_completion completion) {
+    version_job job = {
+        .node = node, .completion = completion, .world = *id, .file = file, .writer = {node->id, ph_unix_ms()}};
+    if (ph_public_world_is_deleted(ph_registry_find(&node->registry, id)))
+        refuse(&job, &ph_error_world_deleted);
+    else
+        ph_worker_run(node->bulk_worker,
+                      &(ph_task){.work = store_region, .done = on_stored, .release = release_version}, &job,
+                      sizeof job);
+}
+
+typedef struct {
+    ph_nodera_node *node;
+    ph_completion completion;
+    char *folder, *name;
+    ph_buf password;
+    ph_keypair user;
+    ph_world room_world;
+    uv_file archive;
+} folder_job;
+
+static void release_folder(void *data) {
+    folder_job *job = data;
+    ph_completion_abandon(&job->completion);
+    ph_fs_close(job->archive);
+    ph_buf_free(&job->password);
+    free(job->folder);
+    free(job->name);
+    sodium_memzero(&job->user, sizeof job->user);
+}
+
 static int pack_folder(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
-    seeding *e = data;
+    folder_job *job = data;
     ph_snapshot snapshot;
-    int status = ph_snapshot_take(
-        store, &(ph_snapshot_options){.folder = e->folder, .author = &e->key, .progress = progress}, &snapshot, error);
-    if (status || (status = ph_pages_read(store, &snapshot.head, &e->manifest.pieces, error)))
+    ph_manifest plain = {0};
+    ph_snapshot_options options = {
+        .folder = job->folder, .author = &job->user, .plain_archive = &plain.pieces, .progress = progress};
+    int status = ph_pieces_pin(store, progress, error);
+    if (status)
         return status;
-    e->world = snapshot.world.id;
-    if (!*e->name)
-        snprintf(e->name, sizeof e->name, "%s", snapshot.world.name);
-    char *home = ph_home_path(PH_HOME_DATA, ".");
-    if ((e->fd = open(home, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)) < 0)
-        status = ph_file_fail(error, "write in", home);
-    free(home);
-    return status ? status : ph_blob_write(store, &e->manifest, e->fd, progress, error);
+    if (!(status = ph_snapshot_take(store, &options, &snapshot, error))) {
+        char *home = ph_home_path(PH_HOME_DATA, ".");
+        job->room_world = snapshot.world;
+        job->archive = ph_fs_open_temporary(home);
+        status = job->archive < 0 ? ph_fs_fail(error, job->archive, "write in", home)
+                                  : ph_blob_write(store, &plain, job->archive, progress, error);
+        free(home);
+    }
+    ph_pieces_unpin(store);
+    ph_piece_list_free(&plain.pieces);
+    return status;
 }
 
-/* The public id follows from the room's and this node's key, so that it reveals neither and has one owner. */
-static void on_packed(void *data, const ph_error *error) {
-    seeding *e = data;
-    ph_nodera_node *s = e->nodera;
-    ph_hash id;
-    ph_world_id_derive(id.bytes, ph_hash_bytes(&e->world), s->keypair.public_key, 0);
-    ph_error own;
-    ph_public_world *v;
-    size_t told;
-    if (error || ph_world_owner_claim(s, &id, (int64_t)ph_unix_ms(), &own) ||
-        ph_world_owner_decree(s, &id, PH_REVIVAL, ph_text_bytes("shared again by its owner"), &told, &own) ||
-        ph_public_world_enter(s, &id, ph_text_bytes(e->name), &v, &own)) {
-        ph_outcome_tell(&e->outcome, NULL, error ? error : &own);
+static int host_folder(folder_job *job, const ph_hash *id, ph_error *error) {
+    ph_nodera_node *node = job->node;
+    ph_public_world *world = ph_registry_find(&node->registry, id);
+    const char *name = job->name ? job->name : world && *world->name ? "" : job->room_world.name;
+    int status;
+    if ((status = ph_owner_claim(node, id, (int64_t)ph_unix_ms(), error)) ||
+        (status = ph_owner_revive(node, id, error)) ||
+        (status =
+             ph_registry_enter(&node->registry, id, PH_WORLD_HOSTED, ph_text_bytes(name), ph_unix_ms(), &world, error)))
+        return status;
+    free(world->folder);
+    world->folder = ph_strdup(job->folder);
+    return 0;
+}
+
+static void on_packed(void *data, const ph_error *failure) {
+    folder_job *job = data;
+    ph_hash id = ph_public_world_id_for(&job->room_world.id, job->node->keypair.public_key);
+    ph_error error;
+    if (failure || host_folder(job, &id, &error)) {
+        ph_complete(&job->completion, NULL, failure ? failure : &error);
         return;
     }
-    v->hosted = true;
-    ph_publish_file(s, &id, PH_SOURCE_ARCHIVE, e->fd, ph_buf_bytes(&e->password), e->outcome);
-    e->fd = -1;
-    e->outcome = (ph_outcome){0};
+    ph_publish_archive(job->node, &id, job->archive, ph_buf_bytes(&job->password), job->completion);
+    job->archive = UV_EBADF;
+    job->completion = (ph_completion){0};
 }
 
-void ph_publish_folder(ph_nodera_node *s, const char *folder, const char *name, ph_bytes password, ph_outcome outcome) {
-    seeding e = {.nodera = s, .outcome = outcome, .fd = -1, .key = *s->config.keypair, .folder = ph_strdup(folder)};
-    snprintf(e.name, sizeof e.name, "%s", name ? name : "");
-    ph_buf_put(&e.password, password.data, password.len);
-    ph_worker_run(s->bulk_worker, &(ph_task){pack_folder, on_packed, release, outcome.events, "Saving"}, &e, sizeof e);
+void ph_publish_folder(ph_nodera_node *node, const char *folder, const char *name, ph_bytes password,
+                       ph_completion completion) {
+    folder_job job = {.node = node,
+                      .completion = completion,
+                      .folder = ph_strdup(folder),
+                      .name = ph_strdup_or_null(name),
+                      .user = *node->config.keypair,
+                      .archive = UV_EBADF};
+    ph_buf_put(&job.password, password.data, password.len);
+    ph_worker_run(node->bulk_worker, &(ph_task){pack_folder, on_packed, release_folder, completion.events, "Saving"},
+                  &job, sizeof job);
+}
+
+void ph_publish_note_missing_password(ph_nodera_node *node, const ph_hash *id) {
+    ph_public_world *world = ph_registry_find(&node->registry, id);
+    if (!world || !world->locked)
+        return;
+    world->backups_stopped = true;
+    ph_worlds_save(node, world);
+    ph_emit(node->config.events, "notice",
+            json_pack("{ss so}", "reason", "backups_stopped", "world", ph_json_hex(id, sizeof *id)),
+            PH_BACKUPS_STOPPED_TEXT, world->name);
 }

@@ -1,14 +1,17 @@
-/* Puts a version of a public world into the store, from a file or a save folder. */
+/* Puts a version of a public world into the store. Each gives {world, name, root, version, pieces, bytes}. */
 #pragma once
 
-#include "nodera/registry.h"
+#include "nodera/node.h"
 
-typedef enum { PH_SOURCE_ARCHIVE, PH_SOURCE_REGION } ph_source_kind;
+/* Takes the open file. With a password it is encrypted, and older versions go. Without, it needs the world's key. */
+void ph_publish_archive(ph_nodera_node *node, const ph_hash *world, uv_file file, ph_bytes password,
+                        ph_completion completion);
+/* Takes the open file, a region's snapshot. */
+void ph_publish_region(ph_nodera_node *node, const ph_hash *world, uv_file file, ph_completion completion);
+/* Takes a snapshot of the folder, and hosts that as a world of this node's. `name` may be NULL. */
+void ph_publish_folder(ph_nodera_node *node, const char *folder, const char *name, ph_bytes password,
+                       ph_completion completion);
 
-/* Takes the open file. With a password it is encrypted, and older versions go. Gives {root, version, pieces, bytes}.
- * An archive needs the world's key, unless it has a password. */
-void ph_publish_file(ph_nodera_node *nodera, const ph_hash *world, ph_source_kind kind, int fd, ph_bytes password,
-                     ph_outcome outcome);
-/* Takes a snapshot of the folder, and hosts that as a world of this node's. Also gives {world, name}. */
-void ph_publish_folder(ph_nodera_node *nodera, const char *folder, const char *name, ph_bytes password,
-                       ph_outcome outcome);
+/* The game has sent a version with no password. If the world has one, the user is told, since the game only logs the
+ * refusal. */
+void ph_publish_note_missing_password(ph_nodera_node *node, const ph_hash *world);

@@ -2,139 +2,192 @@
 
 #include "mesh/placement.h"
 #include "nodera/fetch.h"
-#include "nodera/ownership.h"
+#include "nodera/internal.h"
+#include "nodera/worlds.h"
+#include "os/clock.h"
 
-enum { FIRST_MS = 3000, RETRY_MS = 45000, SEARCH_MS = 30000, ADOPTIONS_PER_SWEEP = 2 };
-
-struct ph_replicator {
-    ph_nodera_node *nodera;
-    ph_timer *timer;
-    ph_lookup *lookup;
-    ph_buf waiting; /* ids */
-    ph_hash current;
-    size_t adopted;
-    bool sweeping, retry;
+enum {
+    FIRST_MS = 3000,  /* for the trackers' directory to name relays */
+    RETRY_MS = 45000, /* this and the number of adoptions are a stock worker's */
+    ADOPTIONS_PER_PASS = 2,
+    SEARCH_MS = 30000, /* time for a relay and a punch, and for a second try */
 };
 
-static uint64_t bytes_of(const ph_public_world *v) {
-    const ph_archive_row *newest = ph_public_world_newest(v, PH_ARCHIVE_LANE, false);
-    return newest && (v->adopted || !v->has_row) ? newest->bytes : 0;
+struct ph_replicator {
+    ph_nodera_node *node;
+    ph_timer *timer;
+    ph_lookup *lookup;
+    ph_buf waiting; /* the ids that this pass has yet to visit */
+    ph_hash current;
+    size_t adoptions;
+    bool in_pass, retry;
+};
+
+static bool is_strangers(const ph_public_world *world) {
+    return world && (world->role == PH_WORLD_ADOPTING || world->role == PH_WORLD_ADOPTED);
 }
 
-/* Of the budget, with that world's own share counted as free. */
-static uint64_t room_for(const ph_nodera_node *s, const ph_hash *world) {
+static uint64_t bytes_of(const ph_public_world *world) {
+    const ph_held_version *newest = ph_public_world_newest(world, PH_ARCHIVE_LANE, false);
+    return newest && is_strangers(world) ? newest->row.bytes : 0;
+}
+
+static uint64_t used_bytes(const ph_nodera_node *node) {
     uint64_t used = 0;
     size_t cursor = 0;
-    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
-        used += ph_hash_equal(&v->id, world) ? 0 : bytes_of(v);
-    return s->config.replication_bytes - PH_MIN(used, s->config.replication_bytes);
+    for (const ph_public_world *world; (world = ph_registry_next(&node->registry, &cursor));)
+        used += bytes_of(world);
+    return used;
 }
 
-static bool is_placed(const ph_nodera_node *s, const ph_found_world *found) {
-    ph_eligible peers[PH_LOOKUP_MAX_PEERS + 1] = {{s->id, false}};
+static void release(ph_nodera_node *node, const ph_public_world *world) {
+    ph_hash id = world->id;
+    if (world->role == PH_WORLD_ADOPTED)
+        ph_emit(node->config.events, "released",
+                json_pack("{so so}", "world", ph_json_hex(&id, sizeof id), "name", ph_json_text(world->name)),
+                "No longer keeping a copy of the public world %s: it is over the space for strangers' worlds.",
+                world->name);
+    ph_world_fetch_cancel(node, &id);
+    ph_worlds_drop(node, &id, (ph_completion){0});
+}
+
+void ph_replicator_fit_budget(ph_replicator *r) {
+    if (!r)
+        return;
+    ph_nodera_node *node = r->node;
+    if (is_strangers(ph_registry_find(&node->registry, &r->current)))
+        ph_world_fetch_cancel(node, &r->current); /* it was begun under another budget */
+    while (used_bytes(node) > node->limits.replication_bytes) {
+        const ph_public_world *latest = NULL;
+        size_t cursor = 0;
+        for (const ph_public_world *world; (world = ph_registry_next(&node->registry, &cursor));)
+            if (bytes_of(world) && (!latest || world->added_at > latest->added_at))
+                latest = world;
+        if (!latest)
+            return;
+        release(node, latest);
+    }
+}
+
+static bool is_placed(const ph_nodera_node *node, const ph_found_world *found) {
+    ph_eligible peers[PH_LOOKUP_MAX_PEERS + 1] = {{node->id, false}};
     size_t count = 1;
-    for (size_t at = 0; at < found->peer_count; at++) {
-        const ph_found_peer *each = &found->peers[at];
-        if (!ph_node_id_equal(&each->id, &s->id))
+    for (size_t i = 0; i < found->peer_count; i++) {
+        const ph_found_peer *each = &found->peers[i];
+        if (!ph_node_id_equal(&each->id, &node->id))
             peers[count++] = (ph_eligible){each->id, (each->roles & PH_ROLE_FULL_ARCHIVE) != 0};
     }
     return ph_is_placed(found->world, peers, count, &peers[0]);
 }
 
-static void on_acquired(void *context, json_t *result, const ph_error *error) {
+static void adopt(ph_replicator *r, const char *name) {
+    ph_nodera_node *node = r->node;
+    ph_public_world *world;
+    if (ph_registry_enter(&node->registry, &r->current, PH_WORLD_ADOPTED, ph_text_bytes(name), ph_unix_ms(), &world,
+                          NULL))
+        return;
+    r->adoptions++;
+    ph_worlds_save(node, world);
+    ph_emit(node->config.events, "adopted",
+            json_pack("{so so}", "world", ph_json_hex(&world->id, sizeof world->id), "name", ph_json_text(world->name)),
+            "Keeping a copy of the public world %s.", world->name);
+}
+
+static void on_fetched(void *context, json_t *result, const ph_error *error) {
     ph_replicator *r = context;
-    ph_nodera_node *s = r->nodera;
-    ph_public_world *v = ph_public_world_find(s, &r->current);
+    ph_public_world *world = ph_registry_find(&r->node->registry, &r->current);
     r->retry |= error && error->code != PH_ERR_TOO_LARGE;
-    if (!error && v && !v->has_row &&
-        !ph_public_world_enter(s, &r->current, ph_text_bytes(json_string_value(json_object_get(result, "name"))), &v,
-                               NULL)) {
-        v->adopted = true;
-        r->adopted++;
-        ph_public_world_changed(s, v);
-        ph_emit(s->config.events, "adopted",
-                json_pack("{so so}", "world", ph_json_hex(&v->id, sizeof v->id), "name", ph_json_text(v->name)),
-                "Keeping a copy of the public world %s.", v->name);
-    }
+    if (world && world->role == PH_WORLD_ADOPTING && !error)
+        adopt(r, json_string_value(json_object_get(result, "name")));
+    else if (world && world->role == PH_WORLD_ADOPTING && !world->holdings.count)
+        world->role = PH_WORLD_UNANNOUNCED;
     ph_timer_after(r->timer, 0);
 }
 
 static void fetch(ph_replicator *r, uint64_t max_bytes) {
-    ph_world_fetch(r->nodera, &(ph_world_request){r->current, max_bytes, SEARCH_MS},
-                   (ph_outcome){.done = on_acquired, .context = r});
+    ph_world_fetch_start(r->node, &(ph_world_fetch_request){r->current, max_bytes, SEARCH_MS},
+                         (ph_completion){.done = on_fetched, .context = r});
 }
 
 static void on_found(void *context, const ph_found_world *found) {
     ph_replicator *r = context;
-    ph_nodera_node *s = r->nodera;
-    ph_public_world *v = ph_public_world_find(s, &r->current);
-    uint64_t room = room_for(s, &r->current);
-    bool is_kept = v && v->has_row, is_known = found->answers && found->peer_count, placed = is_placed(s, found);
+    ph_nodera_node *node = r->node;
+    ph_public_world *world = ph_registry_get(&node->registry, &r->current);
+    uint64_t budget = node->limits.replication_bytes,
+             room = budget - PH_MIN(used_bytes(node) - bytes_of(world), budget);
+    bool is_adopted = world && world->role == PH_WORLD_ADOPTED, is_known = found->answers && found->peer_count;
+    bool placed = is_placed(node, found);
     r->lookup = NULL;
-    if (is_known && room && found->roots.len && (is_kept || placed)) {
+    if (world && is_known && room && found->roots.len && (is_adopted || placed)) {
+        world->role = PH_MAX(world->role, PH_WORLD_ADOPTING);
         fetch(r, room);
         return;
     }
-    if (is_known && is_kept && v->adopted && !placed && room < bytes_of(v))
-        ph_public_world_leave(s, v, true);
+    if (is_known && is_adopted && !placed && room < bytes_of(world))
+        release(node, world);
     ph_timer_after(r->timer, 0);
 }
 
+/* A deleted world that is listed again may have been revived, which only its peers can show. */
 static void on_catalog(void *context, const ph_found_catalog *found) {
     ph_replicator *r = context;
     r->lookup = NULL;
     for (size_t i = found->count; i-- > 0;) {
         ph_hash id = ph_hash_from((ph_bytes){found->rows[i].world, PH_HASH_BYTES});
-        const ph_public_world *v = ph_public_world_find(r->nodera, &id);
-        if (!v || !(v->has_row || ph_public_world_is_deleted(v)))
+        const ph_public_world *world = ph_registry_find(&r->node->registry, &id);
+        if (!ph_public_world_is_announced(world) && !ph_public_world_is_owned_by(world, r->node->keypair.public_key))
             ph_buf_put(&r->waiting, &id, sizeof id);
     }
     ph_timer_after(r->timer, 0);
 }
 
-static void begin(ph_replicator *r) {
-    ph_nodera_node *s = r->nodera;
-    r->sweeping = true;
+static void begin_pass(ph_replicator *r) {
+    ph_nodera_node *node = r->node;
+    r->in_pass = true;
     r->retry = false;
-    r->adopted = 0;
+    r->adoptions = 0;
     size_t cursor = 0;
-    for (const ph_public_world *v; (v = ph_map_next(&s->public_worlds, &cursor));)
-        if (v->has_row && !v->is_lan &&
-            !(ph_public_world_is_ours(s, v) && ph_public_world_newest(v, PH_ARCHIVE_LANE, true)))
-            ph_buf_put(&r->waiting, &v->id, sizeof v->id);
-    if (s->config.replication_bytes)
-        r->lookup = ph_lookup_catalog(s->loop, ph_service_monitor_services(s->monitor), on_catalog, r);
+    for (const ph_public_world *world; (world = ph_registry_next(&node->registry, &cursor));) {
+        bool is_source = ph_public_world_is_owned_by(world, node->keypair.public_key) &&
+                         ph_public_world_newest(world, PH_ARCHIVE_LANE, true);
+        if (ph_public_world_is_announced(world) && !world->lan_port && !is_source)
+            ph_buf_put(&r->waiting, &world->id, sizeof world->id);
+    }
+    if (node->limits.replication_bytes)
+        r->lookup = ph_lookup_catalog(node->loop, ph_service_monitor_services(node->monitor), on_catalog, r);
     else
         ph_timer_after(r->timer, 0);
 }
 
 static void step(void *context) {
     ph_replicator *r = context;
-    ph_nodera_node *s = r->nodera;
-    if (!r->sweeping) {
-        begin(r);
+    ph_nodera_node *node = r->node;
+    if (!r->in_pass) {
+        begin_pass(r);
         return;
     }
     if (!r->waiting.len) {
-        r->sweeping = false;
-        uint64_t period_ms = 1000 * PH_MAX(s->sweep_s, PH_MIN_SWEEP_S);
+        uint64_t period_ms = 1000 * node->limits.replication_period_s;
+        r->in_pass = false;
+        r->current = (ph_hash){0};
         ph_timer_after(r->timer, r->retry ? PH_MIN(RETRY_MS, period_ms) : period_ms);
         return;
     }
     r->waiting.len -= sizeof r->current;
     memcpy(&r->current, r->waiting.data + r->waiting.len, sizeof r->current);
-    const ph_public_world *v = ph_public_world_find(s, &r->current);
-    if (v && v->has_row && !v->adopted)
+    const ph_public_world *world = ph_registry_find(&node->registry, &r->current);
+    if (world && world->role > PH_WORLD_ADOPTED)
         fetch(r, 0);
-    else if ((v && v->has_row) || r->adopted < ADOPTIONS_PER_SWEEP)
-        r->lookup = ph_lookup_world(s->loop, ph_service_monitor_services(s->monitor), r->current.bytes, on_found, r);
+    else if (ph_public_world_is_announced(world) || r->adoptions < ADOPTIONS_PER_PASS)
+        r->lookup =
+            ph_lookup_world(node->loop, ph_service_monitor_services(node->monitor), r->current.bytes, on_found, r);
     else
         ph_timer_after(r->timer, 0);
 }
 
-ph_replicator *ph_replicator_new(ph_nodera_node *s) {
+ph_replicator *ph_replicator_new(ph_nodera_node *node) {
     ph_replicator *r = ph_alloc(sizeof *r);
-    *r = (ph_replicator){.nodera = s, .timer = ph_timer_new(s->loop, step, r)};
+    *r = (ph_replicator){.node = node, .timer = ph_timer_new(node->loop, step, r)};
     ph_timer_after(r->timer, FIRST_MS);
     return r;
 }
@@ -149,6 +202,6 @@ void ph_replicator_close(ph_replicator *r) {
 }
 
 void ph_replicator_hurry(ph_replicator *r) {
-    if (r && !r->sweeping)
+    if (r && !r->in_pass)
         ph_timer_after(r->timer, FIRST_MS);
 }

@@ -6,7 +6,7 @@
 #include "os/clock.h"
 
 enum {
-    ROUND_MS = 15000,
+    ROUND_MS = 15000, /* as a stock worker, whose app shows the results */
     ROUNDS_PER_DIRECTORY = 4,
     PROBE_MS = 2000,
     MAX_KNOWN = 64,
@@ -51,6 +51,13 @@ static bool has(const ph_service_list *list, const ph_service_addr *addr) {
         if (ph_service_addr_equal(&list->items[i], addr))
             return true;
     return false;
+}
+
+static bool are_same(const ph_service_list *a, const ph_service_list *b) {
+    bool same = a->count == b->count;
+    for (size_t i = 0; i < a->count; i++)
+        same &= has(b, &a->items[i]);
+    return same;
 }
 
 static known *add(ph_service_monitor *monitor, const ph_service_addr *addr, size_t most) {
@@ -118,9 +125,7 @@ static void choose(ph_service_monitor *monitor) {
         if (best)
             ph_service_list_add(&chosen, &best->addr);
     }
-    bool same = chosen.count == monitor->services.rendezvous.count;
-    for (size_t i = 0; i < chosen.count; i++)
-        same &= has(&monitor->services.rendezvous, &chosen.items[i]);
+    bool same = are_same(&chosen, &monitor->services.rendezvous);
     monitor->services.rendezvous = chosen;
     if (!same)
         monitor->changed(monitor->context);
@@ -226,10 +231,16 @@ static void start_over(ph_service_monitor *monitor) {
     ph_timer_after(monitor->timer, 0);
 }
 
-void ph_service_monitor_set_trackers(ph_service_monitor *monitor, const ph_service_list *trackers) {
-    monitor->configured.trackers = monitor->services.trackers = *trackers;
+bool ph_service_monitor_configure(ph_service_monitor *monitor, const ph_services *configured) {
+    if (are_same(&monitor->configured.trackers, &configured->trackers) &&
+        are_same(&monitor->configured.rendezvous, &configured->rendezvous))
+        return false;
+    monitor->configured = monitor->services = *configured;
+    for (known *k = monitor->all; k < monitor->all + monitor->count; k++)
+        k->is_listed = false; /* until a tracker that is still in use lists it */
     monitor->rounds = 0;
     start_over(monitor);
+    return true;
 }
 
 void ph_service_monitor_take_drain(ph_service_monitor *monitor, const ph_service_addr *relay, const ph_addr *address,

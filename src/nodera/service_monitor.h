@@ -15,7 +15,8 @@ void ph_service_monitor_close(ph_service_monitor *monitor);
 
 /* The configured ones, and then the chosen relays. It stays in one place. */
 const ph_services *ph_service_monitor_services(const ph_service_monitor *monitor);
-void ph_service_monitor_set_trackers(ph_service_monitor *monitor, const ph_service_list *trackers);
+/* False if they are the ones that it has. */
+bool ph_service_monitor_configure(ph_service_monitor *monitor, const ph_services *configured);
 /* A relay is draining: its replacements are taken on, as far as they are signed. */
 void ph_service_monitor_take_drain(ph_service_monitor *monitor, const ph_service_addr *relay, const ph_addr *address,
                                    const ph_drain_notice *notice);

@@ -23,6 +23,7 @@ void ph_service_list_add(ph_service_list *list, const ph_service_addr *addr);
 size_t ph_service_list_parse(ph_service_list *list, ph_bytes text, uint16_t default_port);
 /* Appends what a services file names: lines of "tracker ADDRESS" and "rendezvous ADDRESS". */
 void ph_services_parse(ph_services *services, ph_bytes file);
-/* Each list comes from the first of these that has any: NODERA_TRACKER_ENDPOINTS or NODERA_RENDEZVOUS_ENDPOINTS, the
- * services file, this machine if NODERA_DEV is set, and the packager's list. */
-void ph_services_find(ph_services *services);
+/* Each list comes from the first of these that has any: `trackers`, the user's setting, which names no rendezvous;
+ * NODERA_TRACKER_ENDPOINTS or NODERA_RENDEZVOUS_ENDPOINTS; the services file; this machine if NODERA_DEV is set; the
+ * host of `server`, a SERVER; and the packager's list. Both texts may be NULL. */
+void ph_services_find(ph_services *services, const char *trackers, const char *server);

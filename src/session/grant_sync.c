@@ -1,6 +1,7 @@
 #include "session/grant_sync.h"
 
 #include "io/timer.h"
+#include "mesh/gossip.h"
 #include "world/people.h"
 #include "world/worker.h"
 
@@ -20,123 +21,110 @@ struct ph_grant_sync {
 };
 
 typedef struct {
-    ph_grant_sync *grant_sync;
+    ph_grant_sync *self;
     ph_grants grants; /* with no entries, or with those that the store has */
     int64_t revision;
     ph_grant_entry entry;
     char name[PH_PERSON_NAME_BYTES];
-} task;
+} grant_job;
 
-static task task_for(ph_grant_sync *grant_sync) {
-    task e = {.grant_sync = grant_sync, .grants = grant_sync->grants, .revision = grant_sync->revision};
-    e.grants.entries = NULL;
-    e.grants.count = 0;
-    return e;
-}
-
-static void pass_on(const ph_grant_sync *grant_sync, const ph_grant_entry *entry, ph_peer *to, const ph_peer *from) {
-    ph_buf frame = {0};
-    ph_put_gossip(&frame, &ph_kind_world_grant_gossip, grant_sync->grants.world.bytes,
-                  (ph_bytes){entry->bytes, entry->len});
-    if (to)
-        ph_peer_send_frame(to, ph_buf_bytes(&frame), false);
-    else
-        ph_mesh_broadcast_frame(grant_sync->mesh, ph_buf_bytes(&frame), from);
-    ph_buf_free(&frame);
+static grant_job job_for(ph_grant_sync *self) {
+    grant_job job = {.self = self, .grants = self->grants, .revision = self->revision};
+    job.grants.entries = NULL;
+    job.grants.count = 0;
+    return job;
 }
 
 static int save(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    const task *e = data;
-    return ph_grants_save(store, &e->grants, &e->entry, error);
+    const grant_job *job = data;
+    return ph_grants_save(store, &job->grants, &job->entry, error);
 }
 
 static void on_gossip(void *context, ph_peer *from, const ph_message *message) {
-    ph_grant_sync *grant_sync = context;
+    ph_grant_sync *self = context;
     ph_gossip gossip;
     const ph_grant_entry *entry =
-        ph_gossip_open(&gossip, message) ? ph_grants_apply(&grant_sync->grants, gossip.object) : NULL;
+        ph_gossip_open(&gossip, message) ? ph_gossip_take_grant(self->mesh, &self->grants, gossip.object, from) : NULL;
     if (!entry)
         return;
-    task e = task_for(grant_sync);
-    e.entry = *entry;
-    ph_worker_run(grant_sync->worker, &(ph_task){.work = save}, &e, sizeof e);
-    pass_on(grant_sync, entry, NULL, from);
-    grant_sync->changed(grant_sync->context);
+    grant_job job = job_for(self);
+    job.entry = *entry;
+    ph_worker_run(self->worker, &(ph_task){.work = save}, &job, sizeof job);
+    self->changed(self->context);
 }
 
-void ph_grant_sync_show(const ph_grant_sync *grant_sync, ph_peer *peer) {
-    for (size_t i = 0; i < grant_sync->grants.count; i++)
-        pass_on(grant_sync, &grant_sync->grants.entries[i], peer, NULL);
+void ph_grant_sync_show(const ph_grant_sync *self, ph_peer *peer) {
+    ph_gossip_send_grants(peer, &self->grants);
 }
 
 static int load(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    task *e = data;
-    int64_t before = e->revision;
-    e->revision = ph_store_revision(store);
-    return e->revision == before ? 0 : ph_grants_load(store, &e->grants, error);
+    grant_job *job = data;
+    int64_t before = job->revision;
+    job->revision = ph_store_revision(store);
+    return job->revision == before ? 0 : ph_grants_load(store, &job->grants, error);
 }
 
 static void on_loaded(void *data, const ph_error *error PH_UNUSED) {
-    const task *e = data;
-    ph_grant_sync *grant_sync = e->grant_sync;
-    ph_timer_after(grant_sync->timer, LOOK_EVERY_MS);
-    if (e->revision == grant_sync->revision)
+    const grant_job *job = data;
+    ph_grant_sync *self = job->self;
+    ph_timer_after(self->timer, LOOK_EVERY_MS);
+    if (job->revision == self->revision)
         return;
-    grant_sync->revision = e->revision;
-    for (const ph_grant_entry *each = e->grants.entries; each && each < e->grants.entries + e->grants.count; each++)
-        if (ph_grants_apply(&grant_sync->grants, (ph_bytes){each->bytes, each->len}))
-            pass_on(grant_sync, each, NULL, NULL);
-    grant_sync->changed(grant_sync->context);
+    self->revision = job->revision;
+    for (const ph_grant_entry *each = job->grants.entries; each && each < job->grants.entries + job->grants.count;
+         each++)
+        ph_gossip_take_grant(self->mesh, &self->grants, (ph_bytes){each->bytes, each->len}, NULL);
+    self->changed(self->context);
 }
 
 static void release(void *data) {
-    ph_grants_free(&((task *)data)->grants);
+    ph_grants_free(&((grant_job *)data)->grants);
 }
 
 static void look(void *context) {
-    task e = task_for(context);
-    ph_worker_run(e.grant_sync->worker, &(ph_task){.work = load, .done = on_loaded, .release = release}, &e, sizeof e);
+    grant_job job = job_for(context);
+    ph_worker_run(job.self->worker, &(ph_task){.work = load, .done = on_loaded, .release = release}, &job, sizeof job);
 }
 
 ph_grant_sync *ph_grant_sync_new(uv_loop_t *loop, ph_mesh *mesh, ph_grants *grants, void (*changed)(void *context),
                                  void *context) {
     static const ph_handler handlers[] = {{&ph_kind_world_grant_gossip, on_gossip}, {0}};
     static const ph_mesh_observer observer = {.handlers = handlers};
-    ph_grant_sync *grant_sync = ph_alloc(sizeof *grant_sync);
-    *grant_sync = (ph_grant_sync){.mesh = mesh,
-                                  .worker = ph_worker_new(loop, NULL),
-                                  .timer = ph_timer_new(loop, look, grant_sync),
-                                  .grants = *grants,
-                                  .changed = changed,
-                                  .context = context};
+    ph_grant_sync *self = ph_alloc(sizeof *self);
+    *self = (ph_grant_sync){.mesh = mesh,
+                            .worker = ph_worker_new(loop, NULL),
+                            .timer = ph_timer_new(loop, look, self),
+                            .grants = *grants,
+                            .changed = changed,
+                            .context = context};
     *grants = (ph_grants){0};
-    ph_timer_after(grant_sync->timer, LOOK_EVERY_MS);
-    ph_mesh_observe(mesh, &observer, grant_sync);
-    return grant_sync;
+    ph_timer_after(self->timer, LOOK_EVERY_MS);
+    ph_mesh_observe(mesh, &observer, self);
+    return self;
 }
 
-void ph_grant_sync_close(ph_grant_sync *grant_sync) {
-    if (!grant_sync)
+void ph_grant_sync_close(ph_grant_sync *self) {
+    if (!self)
         return;
-    ph_mesh_unobserve(grant_sync->mesh, grant_sync);
-    ph_worker_close(grant_sync->worker);
-    ph_timer_close(grant_sync->timer);
-    ph_grants_free(&grant_sync->grants);
-    free(grant_sync);
+    ph_mesh_unobserve(self->mesh, self);
+    ph_worker_close(self->worker);
+    ph_timer_close(self->timer);
+    ph_grants_free(&self->grants);
+    free(self);
 }
 
-uint8_t ph_grant_sync_role(const ph_grant_sync *grant_sync, const uint8_t key[PH_KEY_BYTES]) {
-    return ph_grants_room_role(&grant_sync->grants, key);
+uint8_t ph_grant_sync_role(const ph_grant_sync *self, const uint8_t key[PH_KEY_BYTES]) {
+    return ph_grants_room_role(&self->grants, key);
 }
 
 static int note_person(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    const task *e = data;
-    return ph_people_note(store, &e->grants.world, e->entry.key, e->name, error);
+    const grant_job *job = data;
+    return ph_people_note(store, &job->grants.world, job->entry.key, job->name, error);
 }
 
-void ph_grant_sync_note_person(ph_grant_sync *grant_sync, const uint8_t key[PH_KEY_BYTES], const char *name) {
-    task e = task_for(grant_sync);
-    memcpy(e.entry.key, key, PH_KEY_BYTES);
-    snprintf(e.name, sizeof e.name, "%s", name);
-    ph_worker_run(grant_sync->worker, &(ph_task){.work = note_person}, &e, sizeof e);
+void ph_grant_sync_note_person(ph_grant_sync *self, const uint8_t key[PH_KEY_BYTES], const char *name) {
+    grant_job job = job_for(self);
+    memcpy(job.entry.key, key, PH_KEY_BYTES);
+    snprintf(job.name, sizeof job.name, "%s", name);
+    ph_worker_run(self->worker, &(ph_task){.work = note_person}, &job, sizeof job);
 }

@@ -26,7 +26,7 @@ bool ph_control_line_parse(ph_control_line *parsed, ph_bytes line) {
     parsed->verb = take_word(&at, false);
     take_word(&at, false);
     bool has_empties = strcmp(parsed->verb, "NODERA-JOIN") == 0 || strcmp(parsed->verb, "NODERA-WORLDID") == 0 ||
-                       strcmp(parsed->verb, "NODERA-HOST") == 0;
+                       strcmp(parsed->verb, "NODERA-HOST") == 0 || strcmp(parsed->verb, "NODERA-REKEY") == 0;
     for (size_t i = 0; i < PH_CONTROL_MAX_ARGS; i++) {
         parsed->args[i] = take_word(&at, has_empties && i);
         parsed->rests[i] = parsed->args[i] + half;

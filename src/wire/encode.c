@@ -2,21 +2,17 @@
 #include "wire/layout.h"
 #include "wire/signing.h"
 
-#include <endian.h>
-
 /* A tracker's answer has a thousand numbers, so each is one wide store, not a call and a loop. */
 static inline void put_number(ph_buf *out, size_t width, uint64_t number) {
     if (out->capacity - out->len < sizeof number)
         ph_buf_reserve(out, sizeof number);
-    number = htobe64(number << (64 - 8 * width));
-    memcpy(out->data + out->len, &number, sizeof number);
+    ph_store_be(out->data + out->len, sizeof number, number << (64 - 8 * width));
     out->len += width;
 }
 
 /* Fills in the four bytes before `start` with the length of what follows them. */
 static inline void close_length(ph_buf *out, size_t start) {
-    uint32_t length = htobe32((uint32_t)(out->len - start));
-    memcpy(out->data + start - sizeof length, &length, sizeof length);
+    ph_store_be(out->data + start - 4, 4, out->len - start);
 }
 
 static inline void put_tlv_header(ph_buf *out, uint16_t id, uint8_t code, size_t length) {
@@ -98,6 +94,8 @@ void ph_tlv_encode(ph_buf *out, const ph_schema *schema, const void *value) {
         const void *member = (const char *)value + field->offset;
         uint8_t code = ph_tlv_code(field->type);
         size_t width = ph_tlv_width(code);
+        if (field->optional && !ph_member_load(member, width))
+            continue;
         put_tlv_header(out, field->id, code, width);
         if (width) {
             put_number(out, width, ph_member_load(member, width));

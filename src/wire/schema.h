@@ -76,7 +76,8 @@ typedef struct {
     uint64_t fallback;  /* a number's value when absent; an ENUM's also when unknown, which is otherwise malformed */
     const void *absent; /* a NESTED value when absent */
     bool required;
-    bool sender; /* the ID that PH_POLICY_SELF compares with the carrier's */
+    bool optional; /* a number that is left out of a TLV while it is 0 */
+    bool sender;   /* the ID that PH_POLICY_SELF compares with the carrier's */
 } ph_field;
 
 struct ph_schema {

@@ -54,12 +54,13 @@ bool ph_service_record_verify(const ph_service_record *record, ph_bytes signatur
     return ph_signature_holds(signature, record->raw, ph_key_raw(record->public_key));
 }
 
-void ph_put_signed_announce(ph_buf *out, ph_announce announce, const ph_keypair *pair) {
+void ph_put_signed_announce(ph_buf *out, ph_tracker_announce message, const ph_keypair *pair) {
     uint8_t key[PH_SPKI_BYTES], signature[PH_SIGNATURE_BYTES];
-    announce.raw = (ph_bytes){0};
-    announce.public_key = ph_key_spki(key, pair->public_key);
-    announce.signature = ph_canonical_signature(signature, ph_announce_schema(), &announce, pair);
-    ph_put_tracker_announce(out, &(ph_tracker_announce){.announce = announce});
+    ph_announce *announce = &message.announce;
+    announce->raw = (ph_bytes){0};
+    announce->public_key = ph_key_spki(key, pair->public_key);
+    announce->signature = ph_canonical_signature(signature, ph_announce_schema(), announce, pair);
+    ph_put_tracker_announce(out, &message);
 }
 
 void ph_put_signed_report(ph_buf *out, ph_score_report report, const ph_keypair *pair) {

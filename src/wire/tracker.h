@@ -37,7 +37,11 @@ bool ph_route_is_peer(ph_bytes route);
     F(13, SIGNATURE, signature)
 PH_STRUCT(ph_announce, PH_ANNOUNCE_FIELDS);
 
-#define PH_TRACKER_ANNOUNCE_FIELDS(F) F(1, SEALED(ph_announce), announce)
+/* Porthole's own, which stock services and peers skip. They are not signed, and only shown to people. */
+#define PH_WORLD_DETAIL_FIELDS(F)                                                                                      \
+    F(0x5000, U64, world_bytes, .optional = true) F(0x5001, BOOL, has_password, .optional = true)
+
+#define PH_TRACKER_ANNOUNCE_FIELDS(F) F(1, SEALED(ph_announce), announce) PH_WORLD_DETAIL_FIELDS(F)
 PH_STRUCT(ph_tracker_announce, PH_TRACKER_ANNOUNCE_FIELDS);
 
 #define PH_ANNOUNCE_ACK_FIELDS(F)                                                                                      \
@@ -76,7 +80,8 @@ PH_STRUCT(ph_catalog_query, PH_CATALOG_QUERY_FIELDS);
     F(4, U64, stored_pieces)                                                                                           \
     F(5, U32, reliability_bps)                                                                                         \
     F(6, ENUM, health, .max = PH_HEALTH_DEAD, .fallback = PH_HEALTH_DEGRADED)                                          \
-    F(7, U64, retention_deadline)
+    F(7, U64, retention_deadline)                                                                                      \
+    PH_WORLD_DETAIL_FIELDS(F)
 PH_STRUCT(ph_catalog_entry, PH_CATALOG_ENTRY_FIELDS);
 
 #define PH_CATALOG_FIELDS(F) F(1, LIST(ph_catalog_entry), worlds)
@@ -186,6 +191,6 @@ bool ph_score_report_verify(const ph_score_report *report);
 bool ph_service_record_verify(const ph_service_record *record, ph_bytes signature);
 
 /* These append a whole frame, filling in the key and the signature. */
-void ph_put_signed_announce(ph_buf *out, ph_announce announce, const ph_keypair *pair);
+void ph_put_signed_announce(ph_buf *out, ph_tracker_announce message, const ph_keypair *pair);
 void ph_put_signed_report(ph_buf *out, ph_score_report report, const ph_keypair *pair);
 void ph_put_signed_service(ph_buf *out, ph_service_record record, const ph_keypair *pair);

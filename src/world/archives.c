@@ -54,8 +54,13 @@ int ph_archives_get(ph_store *store, const ph_hash *world, const ph_hash *root, 
     int status = ph_archives_encoded(store, world, root, &encoded, error);
     if (!status && !ph_manifest_decode(manifest, ph_buf_bytes(&encoded)))
         status = ph_db_damaged(store, error);
+    manifest->region = manifest->chunk_index = (ph_bytes){0};
     ph_buf_free(&encoded);
     return status;
+}
+
+int ph_archives_drop(ph_store *store, const ph_hash *world, const ph_hash *root, ph_error *error) {
+    return ph_db_run(store, error, "DELETE FROM archives WHERE world = ? AND root = ?", "hh", world, root);
 }
 
 int ph_archives_trim(ph_store *store, const ph_hash *world, const char *lane, size_t count, ph_error *error) {

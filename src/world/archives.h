@@ -21,8 +21,10 @@ int ph_archives_put(ph_store *store, const ph_hash *world, const ph_manifest *ma
 int ph_archives_list(ph_store *store, const ph_hash *world, ph_archive_row **rows, size_t *count, ph_error *error);
 /* Appends the newest manifest with that root. PH_ERR_NOT_FOUND if there is none. `world` may be NULL. */
 int ph_archives_encoded(ph_store *store, const ph_hash *world, const ph_hash *root, ph_buf *encoded, ph_error *error);
-/* The same, decoded. After success, free manifest->pieces. */
+/* The same, decoded, without its region and its chunk index. After success, free manifest->pieces. */
 int ph_archives_get(ph_store *store, const ph_hash *world, const ph_hash *root, ph_manifest *manifest, ph_error *error);
+/* Drops the manifests with that root. */
+int ph_archives_drop(ph_store *store, const ph_hash *world, const ph_hash *root, ph_error *error);
 /* Keeps the `count` newest whole versions of a lane and what is newer than them; 0 drops the lane, and a NULL lane all.
  */
 int ph_archives_trim(ph_store *store, const ph_hash *world, const char *lane, size_t count, ph_error *error);

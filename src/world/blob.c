@@ -4,7 +4,6 @@
 #include "os/fs.h"
 #include "world/archive.h"
 #include "world/chunker.h"
-#include "world/cipher.h"
 #include "world/packs.h"
 
 #include <uv.h>
@@ -116,9 +115,7 @@ static int cut_archive(cutter *c, ph_error *error) {
 }
 
 static int cut_all(cutter *c, ph_error *error) {
-    int status = is_archive(c)           ? cut_archive(c, error)
-                 : c->blob->header_bytes ? cut(c, c->blob->header_bytes, error)
-                                         : 0;
+    int status = is_archive(c) ? cut_archive(c, error) : 0;
     while (!status && c->done < c->size)
         status = cut(c, PH_MIN(TARGET_BYTES, c->size - c->done), error);
     return status ? status : ph_pack_commit(c->writer, error);
@@ -138,11 +135,9 @@ static int cut_sealed(cutter *c, digest *whole, ph_error *error) {
     ph_manifest *manifest = &c->blob->manifest;
     digest_file(whole);
     manifest->state_root = whole->hash;
-    int status = ph_cipher_new(&c->cipher, manifest, c->blob->password, error);
-    if (status)
-        return status;
+    c->cipher = ph_cipher_new(manifest, c->blob->key);
     c->sealed_hash = ph_hasher_new();
-    status = cut_all(c, error);
+    int status = cut_all(c, error);
     manifest->blob_hash = ph_hasher_finish(c->sealed_hash);
     ph_cipher_free(c->cipher);
     return status;
@@ -159,7 +154,7 @@ int ph_blob_cut(ph_store *store, ph_blob *blob, ph_progress *progress, ph_error 
     cutter c = {.blob = blob, .size = before.size, .writer = ph_pack_writer_new(store), .progress = progress};
     digest whole = {.fd = blob->fd, .size = c.size};
     ph_progress_expect(progress, c.size);
-    blob->manifest.encrypted = blob->password.len != 0;
+    blob->manifest.encrypted = blob->key != NULL;
     int status = (blob->manifest.encrypted ? cut_sealed : cut_plain)(&c, &whole, error);
     blob->manifest.root = ph_piece_list_root(&blob->manifest.pieces);
     ph_pack_writer_free(c.writer);
@@ -170,10 +165,10 @@ int ph_blob_cut(ph_store *store, ph_blob *blob, ph_progress *progress, ph_error 
     return status;
 }
 
-int ph_blob_read(ph_store *store, const ph_manifest *manifest, ph_bytes password, ph_blob_sink *sink, void *context,
-                 ph_progress *progress, ph_error *error) {
-    ph_cipher *cipher = NULL;
-    int status = manifest->encrypted && password.len ? ph_cipher_new(&cipher, manifest, password, error) : 0;
+int ph_blob_read(ph_store *store, const ph_manifest *manifest, const ph_cipher_key *key, ph_blob_sink *sink,
+                 void *context, ph_progress *progress, ph_error *error) {
+    ph_cipher *cipher = manifest->encrypted && key ? ph_cipher_new(manifest, key) : NULL;
+    int status = 0;
     ph_buf piece = {0}, plain = {0};
     ph_progress_expect(progress, manifest->pieces.bytes);
     for (size_t i = 0; !status && i < manifest->pieces.count; i++) {
@@ -197,7 +192,7 @@ static int to_background(void *background, ph_bytes part, ph_error *error) {
 
 int ph_blob_write(ph_store *store, const ph_manifest *manifest, int fd, ph_progress *progress, ph_error *error) {
     ph_background_writer background = {.fd = fd};
-    int status = ph_blob_read(store, manifest, (ph_bytes){0}, to_background, &background, progress, error);
+    int status = ph_blob_read(store, manifest, NULL, to_background, &background, progress, error);
     int cause = status ? 0 : ph_background_writer_drain(&background);
     if (cause)
         status = ph_fs_fail(error, cause, "write", "the archive");

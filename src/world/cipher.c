@@ -29,22 +29,22 @@ static bool derive(uint8_t key[KEY_BYTES], const ph_key_material *how, ph_bytes 
            gnutls_pbkdf2(GNUTLS_MAC_SHA256, &secret, &salt, how->iterations, key, KEY_BYTES) == 0;
 }
 
-int ph_cipher_new(ph_cipher **cipher, const ph_manifest *manifest, ph_bytes password, ph_error *error) {
-    uint8_t key[KEY_BYTES];
+int ph_cipher_derive(ph_cipher_key *key, const ph_key_material *material, ph_bytes password, ph_error *error) {
+    return derive(key->bytes, material, password)
+               ? 0
+               : ph_fail(error, PH_ERR_MALFORMED, "This world is locked in a way that Porthole does not know.");
+}
+
+ph_cipher *ph_cipher_new(const ph_manifest *manifest, const ph_cipher_key *key) {
     ph_cipher made = {0};
-    bool works =
-        derive(key, &manifest->key, password) &&
-        gnutls_aead_cipher_init(&made.handle, GNUTLS_CIPHER_AES_256_GCM, &(gnutls_datum_t){key, KEY_BYTES}) == 0;
-    sodium_memzero(key, sizeof key);
-    *cipher = NULL;
-    if (!works)
-        return ph_fail(error, PH_ERR_MALFORMED, "This world is locked in a way that Porthole does not know.");
+    if (gnutls_aead_cipher_init(&made.handle, GNUTLS_CIPHER_AES_256_GCM,
+                                &(gnutls_datum_t){(uint8_t *)key->bytes, KEY_BYTES}))
+        abort(); /* only a lack of memory makes it fail */
     ph_buf_put_sized(&made.nonce_source, 4, ph_text_bytes("nodera.content-nonce.v1"));
     ph_buf_put_sized(&made.nonce_source, 4, ph_hash_bytes(&manifest->state_root));
     ph_buf_put_be(&made.nonce_source, 8, manifest->version);
     ph_buf_put_be(&made.nonce_source, 4, 0);
-    *cipher = ph_memdup(&made, sizeof made);
-    return 0;
+    return ph_memdup(&made, sizeof made);
 }
 
 void ph_cipher_free(ph_cipher *cipher) {

@@ -8,10 +8,16 @@
 
 typedef struct ph_cipher ph_cipher;
 
+typedef struct {
+    uint8_t bytes[32];
+} ph_cipher_key;
+
 /* With a new salt. */
 ph_key_material ph_key_material_new(void);
-/* For the manifest's key material, state root and version. Slow. PH_ERR_MALFORMED for settings out of bounds. */
-int ph_cipher_new(ph_cipher **cipher, const ph_manifest *manifest, ph_bytes password, ph_error *error);
+/* Slow: run it on a thread of its own. PH_ERR_MALFORMED for settings out of bounds. */
+int ph_cipher_derive(ph_cipher_key *key, const ph_key_material *material, ph_bytes password, ph_error *error);
+/* For the manifest's state root and version. */
+ph_cipher *ph_cipher_new(const ph_manifest *manifest, const ph_cipher_key *key);
 /* NULL is fine. */
 void ph_cipher_free(ph_cipher *cipher);
 /* Both replace what *out holds. Opening fails under a wrong password. */

@@ -79,14 +79,15 @@ static void put_archive_region(ph_buf *out) {
 
 void ph_manifest_encode(ph_buf *out, const ph_manifest *manifest) {
     const ph_piece_list *pieces = &manifest->pieces;
-    put_tag(out, TAG_MANIFEST);
+    ph_buf_put_be(out, 2, TAG_MANIFEST);
+    ph_buf_put_be(out, 2, manifest->chunk_index.len ? 2 : 1);
     if (manifest->region.len)
         ph_buf_put(out, manifest->region.data, manifest->region.len);
     else
         put_archive_region(out);
     put_tag(out, TAG_VERSION);
     ph_buf_put_be(out, 8, manifest->version);
-    ph_buf_put_be(out, 8, manifest->version); /* the tick */
+    ph_buf_put_be(out, 8, manifest->region.len ? manifest->tick : manifest->version);
     put_tag(out, TAG_STATE_ROOT);
     ph_buf_put_sized(out, 4, ph_hash_bytes(&manifest->state_root));
     ph_buf_put_sized(out, 4, ph_hash_bytes(&manifest->blob_hash));
@@ -106,6 +107,7 @@ void ph_manifest_encode(ph_buf *out, const ph_manifest *manifest) {
         ph_buf_put_sized(out, 4, ph_hash_bytes(&pieces->at[i].hash));
     }
     ph_buf_put_sized(out, 4, ph_hash_bytes(&manifest->root));
+    ph_buf_put(out, manifest->chunk_index.data, manifest->chunk_index.len);
 }
 
 static void require(ph_reader *reader, bool holds) {
@@ -134,7 +136,7 @@ static void read_text(ph_reader *reader, char *out, size_t out_bytes) {
     require(reader, ph_bytes_equal(text, ph_text_bytes(ph_text_clean(out, out_bytes, text))));
 }
 
-static void read_lane(ph_reader *reader, char lane[PH_LANE_NAME_BYTES]) {
+void ph_lane_read(ph_reader *reader, char lane[PH_LANE_NAME_BYTES]) {
     char space[64], path[128];
     read_tag(reader, TAG_REGION, 1);
     read_tag(reader, TAG_DIMENSION, 1);
@@ -177,10 +179,13 @@ bool ph_manifest_decode(ph_manifest *manifest, ph_bytes encoded) {
     *manifest = (ph_manifest){0};
     ph_reader reader = ph_reader_of(encoded.data, encoded.len);
     read_tag(&reader, TAG_MANIFEST, 2);
-    read_lane(&reader, manifest->lane);
+    const uint8_t *region = reader.data;
+    ph_lane_read(&reader, manifest->lane);
+    if (!reader.failed)
+        manifest->region = (ph_bytes){region, (size_t)(reader.data - region)};
     read_tag(&reader, TAG_VERSION, 1);
     manifest->version = read_number(&reader, 8, 0, INT64_MAX);
-    read_number(&reader, 8, 0, INT64_MAX); /* the tick */
+    manifest->tick = read_number(&reader, 8, 0, INT64_MAX);
     read_tag(&reader, TAG_STATE_ROOT, 1);
     manifest->state_root = read_hash(&reader);
     manifest->blob_hash = read_hash(&reader);
@@ -193,6 +198,8 @@ bool ph_manifest_decode(ph_manifest *manifest, ph_bytes encoded) {
         read_key_material(&reader, &manifest->key);
     read_pieces(&reader, &manifest->pieces);
     manifest->root = read_hash(&reader);
+    if (!reader.failed && ph_load_be(encoded.data + 2, 2) == 2)
+        manifest->chunk_index = ph_read_bytes(&reader, reader.len);
     ph_hash root = ph_piece_list_root(&manifest->pieces);
     if (!reader.failed && manifest->pieces.bytes == bytes && ph_hash_equal(&root, &manifest->root))
         return true;

@@ -52,7 +52,10 @@ typedef struct {
 typedef struct {
     char lane[PH_LANE_NAME_BYTES]; /* PH_ARCHIVE_LANE, or the region of a region's snapshot in the same form */
     uint64_t version;
-    ph_bytes region;    /* for encoding alone: a region as its snapshot has it, or none for a world archive */
+    uint64_t tick; /* of a region's snapshot */
+    /* A region as its snapshot has it, and what version 2 adds. Encoding takes none for a world archive. Decoding
+     * points both into its input. */
+    ph_bytes region, chunk_index;
     ph_hash state_root; /* of the plain archive */
     ph_hash blob_hash;  /* of the pieces joined */
     bool encrypted;
@@ -63,5 +66,7 @@ typedef struct {
 
 /* It goes by `region`, whatever `lane` says. */
 void ph_manifest_encode(ph_buf *out, const ph_manifest *manifest);
-/* Checks all that Nodera's decoder does. A region's chunk index is skipped. After true, free manifest->pieces. */
+/* Checks all that Nodera's decoder does. A region's chunk index is left unread. After true, free manifest->pieces. */
 bool ph_manifest_decode(ph_manifest *manifest, ph_bytes encoded);
+/* Reads a region, and writes its name as a lane. */
+void ph_lane_read(ph_reader *reader, char lane[PH_LANE_NAME_BYTES]);

@@ -20,7 +20,8 @@ REGION = ("00220002000b0001000a0001000000096d696e656372616674000000096f766572776
 # The recording's paths, moved to where the mod has its files.
 MOVED = [(r"\$HOME_(.)/(small|big|empty|none|link)\.nar", r"$HOME_\1/nodera/spool/\2.nar"),
          (r"\$HOME_(.)/(?:out/|fetch/)?(w|u|enc)\.nar", r"$HOME_\1/nodera/fetch/\2.nar"),
-         (r"\$HOME_(.)/(region\.bin|out/region\.bin|r)\)", r"$HOME_\1/.nodera/spool/\2)"), ("spool/out/", "spool/out-")]
+         (r"\$HOME_(.)/(region\.bin|out/region\.bin|r)\)", r"$HOME_\1/.nodera/spool/\2)"), ("spool/out/", "spool/out-"),
+         (r"spool/r\)", "spool/r.bin)")]
 # Where the answer differs on purpose, as docs/compatibility.md lists: (file, what was sent, our answer).
 DIFFERENCES = [
     ("01", "IDENTITY /x HTTP", "ERR unknown verb"),

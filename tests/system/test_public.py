@@ -11,9 +11,10 @@ import recorded
 import traffic
 from capture import Capture
 from lab import SERVER
-from ndr2 import BYTES, SPKI, Connection, Peer, frame, parse, rows, sized
+from ndr2 import BYTES, Connection, Peer, frame, parse, rows, sized
 from nodera import SERVICES, Worker, await_kind, b64, greet
 from process import until
+from stock import Owner, gossip
 from worlds import MIB, contents, make_world
 
 TINY = "874c351a6dd41b88cb3686a97985bfa235e12b31ff00c2a1d14daa841cdc6088"
@@ -86,6 +87,9 @@ def test_nothing_is_adopted_unasked_or_past_the_budget(lab, porthole, homes):
 def test_a_password_world_and_its_deletion(lab, porthole, homes):
     owner, save, published = publish(porthole, "a", "--world-password", "päss")
     friend = Worker(porthole, "b")
+    listed = world(porthole, "b", "search").wait("listed")
+    assert listed["password"] and 8 * MIB < listed["bytes"] < 9 * MIB
+    assert "8.0 MiB, needs a password" in listed["message"]
     for wrong in [], ["-p", "pass"]:
         assert world(porthole, "b", "fetch", published, "copy", *wrong, status=1).events("error",
                                                                                          reason="wrong_password")
@@ -102,19 +106,87 @@ def test_a_password_world_and_its_deletion(lab, porthole, homes):
     assert contents(save) == contents(lab.dir / "b/copy")
 
 
-def gossip(kind, world_id, signed):
-    return frame(kind, (1, BYTES, struct.pack(">HH", kind, 1) + sized(world_id) + sized(signed)))
+def republish(porthole, save, owner):
+    """Changes the save, and publishes it. Returns the version."""
+    (save / "level.dat").write_bytes(os.urandom(100))
+    published = world(porthole, "a", "publish", "Valley").wait("published")
+    until(lambda: owner.is_listed(published["world"]), "the tracker to list it")
+    return published["version"]
 
 
-def forged_decree(forger, world_id):
-    key = sized(SPKI + bytes(forger.key.verify_key))
+@pytest.mark.parametrize("online_at_deletion", [False, True])
+def test_a_world_that_was_deleted_and_published_again_is_fetched_anew(lab, porthole, homes, online_at_deletion):
+    owner, save, published = publish(porthole, "a")
+    friend = Worker(porthole, "b")
+    world(porthole, "b", "fetch", "valley", "first")
+    if not online_at_deletion:
+        friend.process.stop()
+    world(porthole, "a", "delete", "valley")
+    if online_at_deletion:
+        friend.process.wait("world.deleted")
+        refusal = world(porthole, "b", "fetch", published, "none", status=1).wait("error")
+        assert "deleted by its owner" in refusal["message"]
+        friend.process.stop()
+    owner.process.stop()
+    owner.start()
+    assert republish(porthole, save, owner) == 2
+    assert world(porthole, "b", "fetch", "valley", "second").wait("fetched")["version"] == 2
+    assert contents(lab.dir / "b/second") == contents(save) != contents(lab.dir / "b/first")
 
-    def twice_signed(body):
-        return body + 2 * sized(forger.key.sign(body).signature)
 
-    claim = twice_signed(b"\0\x6d\0\1" + sized(world_id) + key + b"\0\1\0\1" + forger.id + key + bytes(8))
-    now = struct.pack(">Q", int(time.time() * 1000))
-    return claim, twice_signed(b"\0\x72\0\1" + sized(world_id) + sized(claim) + now + sized(b"gone"))
+def test_an_older_copy_is_never_passed_off_as_the_newest(lab, porthole, homes):
+    owner, save, published = publish(porthole, "a")
+    friend = Worker(porthole, "b")
+    fetched = world(porthole, "b", "fetch", "valley", "first").wait("fetched")
+    assert fetched["confirmed"] and "newer_version" not in fetched
+    owner.ask("CONFIG", b64('{"behavior.transfers_paused":true}'))
+    republish(porthole, save, owner)
+    fetching = porthole.start("b", "world", "fetch", "valley", "second", env=SERVICES)
+    until(lambda: friend.row(published)["version"] == 2, "version 2 to be on its way")
+    owner.process.stop()
+    for fetched in fetching.wait("fetched"), world(porthole, "b", "fetch", "valley", "third").wait("fetched"):
+        assert (fetched["version"], fetched["newer_version"]) == (1, 2) and "Version 2 is newer" in fetched["message"]
+    assert not fetched["confirmed"]
+
+
+def test_a_fetched_world_is_listed_and_can_be_forgotten_but_a_published_one_must_be_deleted(lab, porthole, homes):
+    owner, _, published = publish(porthole, "a")
+    world(porthole, "b", "fetch", "valley", "copy")
+    row = world(porthole, "b", "list").wait("public_world")
+    assert (row["world"], row["name"], row["kept"], row["version"]) == (published, "Valley", "fetched", 1)
+    assert world(porthole, "b", "forget", "valley").wait("forgotten")["freed_bytes"] > 7 * MIB
+    assert not world(porthole, "b", "list").events("public_world")
+    assert world(porthole, "b", "forget", "valley", status=1).events("error", reason="no_such_world")
+
+    forgotten = world(porthole, "a", "forget", "valley")
+    assert forgotten.events("forgotten")
+    assert f"world delete {published[:12]}" in forgotten.wait("notice", reason="still_published")["message"]
+    assert world(porthole, "a", "list").wait("public_world")["kept"] == "published"
+    assert world(porthole, "a", "forget", "valley", status=1).events("error", cause="still_published")
+    world(porthole, "a", "delete", published[:12])
+    assert not world(porthole, "a", "list").events("public_world") and not owner.row(published)
+
+
+def test_trackers_and_replication_are_settings_that_take_effect(lab, porthole, homes):
+    owner, save, published = publish(porthole, "a", "--title", "Green Valley")
+    keeper = Worker(porthole, "b", env={})
+    assert keeper.call("search")[-1]["cause"] == "no_trackers"
+    for key, value in ("server", SERVER), ("replicate", "1GiB"):
+        porthole.run("b", "config", "set", key, value)
+    assert keeper.process.wait("adopted")["name"] == "Green Valley"
+    (save / "level.dat").write_bytes(b"more")
+    updated = next(each for each in owner.call("update", world="green valley") if each["event"] == "published")
+    assert (updated["name"], updated["version"]) == ("Green Valley", 2)
+    assert "trackers" in porthole.run("b", "config", "set", "trackers", "x:99999", status=2).wait("error")["message"]
+    for key, value in ("trackers", f"{SERVER}:1"), ("replicate", "0"):
+        porthole.run("b", "config", "set", key, value)
+    assert keeper.process.wait("released")["world"] == published and not keeper.row(published)
+    assert keeper.call("search")[-1]["cause"] == "trackers_silent"
+
+
+def forged_deletion(forger, world_id):
+    owner = Owner(forger, world_id)
+    return owner.claim(), owner.tombstone(b"gone")
 
 
 def test_a_stranger_changes_nothing(lab, porthole, homes):
@@ -130,7 +202,7 @@ def test_a_stranger_changes_nothing(lab, porthole, homes):
         manifest = rows(parse(await_kind(line, 52)[22:])[2])[0][1]
         newer = manifest.replace(b"\0\x1e\0\1" + (1).to_bytes(8), b"\0\x1e\0\1" + (99).to_bytes(8))
         for each in world_id, unknown:
-            claim, tombstone = forged_decree(forger, each)
+            claim, tombstone = forged_deletion(forger, each)
             line.send(gossip(62, each, claim))
             line.send(gossip(66, each, tombstone))
         line.send(frame(52, (1, BYTES, world_id), (2, 9, (1).to_bytes(4) + sized(frame(0, (1, BYTES, newer))[22:]))))
@@ -154,7 +226,7 @@ def test_the_recorded_deletions_and_revivals_count_only_from_the_owner(lab, port
         if step["relayed"] and "stranger" not in name:
             expected.append("world.deleted" if step["deleted_after"] else "world.restored")
     own = os.urandom(32)  # its deletion shows that all before it has been read
-    for kind, each in zip((62, 66), forged_decree(Peer(7), own)):
+    for kind, each in zip((62, 66), forged_deletion(Peer(7), own)):
         line.send(gossip(kind, own, each))
     until(lambda: any(each["world"] == own.hex() for each in worker.process.events("world.deleted")), "the last")
     assert [each["event"] for each in worker.process.seen if each.get("world") == world_id.hex()] == expected

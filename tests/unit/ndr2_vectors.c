@@ -53,7 +53,10 @@ static void expect_field(const ph_field *field, const void *member, json_t *obje
 
 /* The expected fields have Nodera's names, in the order of the wire. */
 static void expect_fields(const ph_schema *schema, const void *value, json_t *fields, bool canonical) {
-    assert_int_equal(json_object_size(fields), schema->field_count);
+    size_t count = schema->field_count;
+    while (count && schema->fields[count - 1].optional) /* Porthole's own */
+        count--;
+    assert_int_equal(json_object_size(fields), count);
     const ph_field *field = schema->fields;
     for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at), field++)
         expect_field(field, (const char *)value + field->offset, fields, json_object_iter_key(at), canonical);
@@ -178,7 +181,7 @@ TEST(signatures_verify_and_are_made_the_same) {
         assert_true(is_signed_truly(&m));
         ph_buf made = {0};
         if (ph_as_tracker_announce(&m))
-            ph_put_signed_announce(&made, ph_as_tracker_announce(&m)->announce, &pair);
+            ph_put_signed_announce(&made, *ph_as_tracker_announce(&m), &pair);
         else if (ph_as_rendezvous_register(&m))
             ph_put_signed_registration(&made, ph_as_rendezvous_register(&m)->entry.record, &pair);
         else if (ph_as_service_announce(&m))

@@ -49,16 +49,15 @@ static void put_archive(ph_buf *out, const json_t *files) {
 }
 
 /* Cuts the bytes as the expected manifest's publisher did, in a store of its own. */
-static void assert_cut_gives(ph_bytes content, ph_bytes password, const json_t *expected) {
+static void assert_cut_gives(ph_bytes content, const ph_cipher_key *key, const json_t *expected) {
     char folder[] = "/tmp/porthole-test-XXXXXX";
     ph_store *store;
     ph_manifest theirs;
     ph_buf encoded = {0};
     assert_true(ph_manifest_decode(&theirs, vector_hex(expected, "encoded")));
     assert_int_equal(ph_store_open(&store, mkdtemp(folder), NULL), 0);
-    ph_blob blob = {.fd = memfd_create("blob", 0),
-                    .password = password,
-                    .manifest = {.version = theirs.version, .key = theirs.key}};
+    ph_blob blob = {
+        .fd = memfd_create("blob", 0), .key = key, .manifest = {.version = theirs.version, .key = theirs.key}};
     assert_int_equal(write(blob.fd, content.data, content.len), content.len);
     assert_int_equal(ph_pieces_pin(store, NULL, NULL), 0);
     assert_int_equal(ph_blob_cut(store, &blob, NULL, NULL), 0);
@@ -87,11 +86,11 @@ TEST(archives_and_their_manifests) {
     size_t n;
     json_array_foreach (list, n, each) {
         put_archive(&blob, json_object_get(each, "files"));
-        assert_cut_gives(ph_buf_bytes(&blob), (ph_bytes){0}, json_object_get(each, "manifest"));
+        assert_cut_gives(ph_buf_bytes(&blob), NULL, json_object_get(each, "manifest"));
         blob.len = 0;
     }
     put_content(&blob, opaque);
-    assert_cut_gives(ph_buf_bytes(&blob), (ph_bytes){0}, json_object_get(opaque, "manifest"));
+    assert_cut_gives(ph_buf_bytes(&blob), NULL, json_object_get(opaque, "manifest"));
     ph_buf_free(&blob);
     assert_decodes(json_object_get(all, "custom_cuts_of_tiny"), PH_ARCHIVE_LANE);
     assert_decodes(json_object_get(json_object_get(all, "region_manifest_v2"), "manifest"),
@@ -105,10 +104,11 @@ TEST(the_encrypted_form_both_ways) {
         ph_bytes password = ph_text_bytes(vector_text(each, "password")), plain = vector_hex(each, "plaintext");
         const json_t *pieces = json_object_get(each, "pieces");
         ph_manifest manifest;
-        ph_cipher *cipher;
+        ph_cipher_key key;
         ph_buf opened = {0}, sealed = {0};
         assert_true(ph_manifest_decode(&manifest, vector_hex(json_object_get(each, "manifest"), "encoded")));
-        assert_int_equal(ph_cipher_new(&cipher, &manifest, password, NULL), 0);
+        assert_int_equal(ph_cipher_derive(&key, &manifest.key, password, NULL), 0);
+        ph_cipher *cipher = ph_cipher_new(&manifest, &key);
         for (size_t i = 0, at = 0; i < json_array_size(pieces); i++, at += opened.len) {
             ph_bytes theirs = vector_hex(json_array_get(pieces, i), "ciphertext");
             assert_false(ph_cipher_open(cipher, (uint32_t)i + 1, theirs, &opened));
@@ -118,7 +118,7 @@ TEST(the_encrypted_form_both_ways) {
             assert_bytes_equal(ph_buf_bytes(&sealed), theirs);
         }
         if (json_array_size(pieces) == 1)
-            assert_cut_gives(plain, password, json_object_get(each, "manifest"));
+            assert_cut_gives(plain, &key, json_object_get(each, "manifest"));
         ph_cipher_free(cipher);
         ph_piece_list_free(&manifest.pieces);
         ph_buf_free(&opened);

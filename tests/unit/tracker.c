@@ -45,7 +45,7 @@ static ph_announce announce_of(uint32_t peer, uint32_t world, const char *name) 
 
 static ph_bytes send_as(uint32_t key, ph_announce announce) {
     ph_keypair pair = numbered_key(key);
-    ph_put_signed_announce(&request, announce, &pair);
+    ph_put_signed_announce(&request, (ph_tracker_announce){.announce = announce}, &pair);
     const ph_announce_ack *ack = ph_as_tracker_announce_ack(ask());
     return ack ? ack->reason : ph_text_bytes("deleted");
 }
@@ -137,7 +137,7 @@ TEST(refusals_name_their_reason) {
     odd.retention_deadline = UINT64_MAX;
     assert_text_equal(send_as(1, odd), "undecodable-announce");
     ph_keypair pair = numbered_key(1);
-    ph_put_signed_announce(&request, announce_of(1, 1, NULL), &pair);
+    ph_put_signed_announce(&request, (ph_tracker_announce){.announce = announce_of(1, 1, NULL)}, &pair);
     request.data[request.len - 1] ^= 1;
     assert_text_equal(ph_as_tracker_announce_ack(ask())->reason, "bad-signature");
     settings.max_groups = settings.max_group_peers = 1;

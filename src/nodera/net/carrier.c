@@ -7,8 +7,8 @@
 #include <sodium.h>
 
 enum {
-    OPENING_MS = 10000,
-    LINGER_MS = 500,
+    OPENING_MS = 10000, /* a stock peer's one thread can be busy for seconds */
+    LINGER_MS = 500,    /* for our goodbye to leave */
     MAX_BACKLOG_BYTES = 24 << 20,
     UNSENT_BYTES = 128 << 10,
     KEPT_BUFFER_BYTES = 2 << 20

@@ -8,7 +8,8 @@
 
 #include <sodium.h>
 
-enum { CROSSING_MS = 5000, MAX_PINS = 4096, MAX_PACKET_BACKLOG_BYTES = 1 << 20, MAX_EARLY_BYTES = 8 << 20 };
+enum { CROSSING_MS = 5000 }; /* a later second carrier is no crossing dial: the peer has lost the first */
+enum { MAX_PINS = 4096, MAX_PACKET_BACKLOG_BYTES = 1 << 20, MAX_EARLY_BYTES = 8 << 20 };
 enum { SMALL_CHANNEL = 0, BULK_CHANNEL = PH_LINK_CHANNELS - 1 };
 
 typedef struct {

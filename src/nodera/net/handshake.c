@@ -1,10 +1,11 @@
-/* Carriers that have not opened yet: those that others have begun, and ours, which try each route and then each relay.
- */
+/* Carriers that have not opened yet: those that others began, and ours, which try each route and then each relay. */
 #include "nodera/net/internal.h"
 
 #include "wire/record.h"
 
-enum { ROUTE_MS = 1500, LAST_ROUTE_MS = 10000, MAX_DIALLED = 64, MAX_ACCEPTED = 128, MAX_ACCEPTED_FROM_ONE = 8 };
+/* Most routes are private addresses that never answer, so each gets little time while there is another way to try. */
+enum { ROUTE_MS = 1500, LAST_ROUTE_MS = 10000 };
+enum { MAX_DIALLED = 64, MAX_ACCEPTED = 128, MAX_ACCEPTED_FROM_ONE = 8 };
 
 struct ph_handshake {
     ph_net *net;
@@ -82,7 +83,7 @@ static ph_handshake *add(ph_net *net) {
     h->net = net;
     h->timer = ph_timer_new(net->loop, try_next, h);
     LIST_INSERT_HEAD(&net->handshakes, h, entry);
-    return a;
+    return h;
 }
 
 static size_t count(const ph_net *net, bool dialled, const ph_addr *from) {
@@ -118,7 +119,7 @@ void ph_net_reach(ph_net *net, const uint8_t *world, const ph_found_peer *peer) 
 void ph_handshake_accept(ph_net *net, ph_conn *conn, const ph_node_id *circuit_source) {
     ph_addr peer = ph_conn_peer(conn), from = ph_addr_subscriber(&peer);
     if (count(net, false, NULL) >= MAX_ACCEPTED || count(net, false, &from) >= MAX_ACCEPTED_FROM_ONE ||
-        (net->totals.max_peers && net->connections.count >= net->totals.max_peers)) {
+        (net->max_peers && net->connections.count >= net->max_peers)) {
         net->totals.refused++;
         ph_conn_close(conn);
         return;

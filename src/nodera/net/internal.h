@@ -22,6 +22,7 @@ struct ph_net {
     ph_map connections, pins;
     LIST_HEAD(, ph_handshake) handshakes;
     ph_service_addr session; /* port 0 for none */
+    uint64_t max_peers;
     ph_net_totals totals;
 };
 

@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-static void on_accepted(void *context, int fd, const ph_addr *peer PH_UNUSED) {
+static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *peer PH_UNUSED) {
     ph_net *net = context;
-    ph_handshake_accept(net, ph_conn_accept(net->loop, fd, &ph_nodera_carrier_placeholder, NULL), NULL);
+    ph_handshake_accept(net, ph_conn_adopt(tcp, &ph_nodera_carrier_placeholder, NULL), NULL);
 }
 
 static void dial_session(ph_net *net) {
@@ -57,14 +57,14 @@ static void choose_route(ph_net *net) {
 }
 
 int ph_net_new(uv_loop_t *loop, const ph_net_config *config, ph_net **made, ph_error *error) {
-    static const uint32_t features[] = {PH_FEATURE_TUNNEL, PH_FEATURE_DELETION, PH_FEATURE_PUBLIC};
+    static const uint32_t features[] = {PH_FEATURE_TUNNEL, PH_FEATURE_DELETION, PH_FEATURE_PUBLIC, PH_FEATURE_REGIONS};
     ph_net *net = ph_alloc(sizeof *net);
     *net = (ph_net){.loop = loop, .config = *config, .connections = PH_MAP(ph_connection, id)};
     int status;
     uint32_t port = ph_addr_port(&config->bind);
     do {
         ph_addr bind = ph_addr_with_port(&config->bind, (uint16_t)port);
-        status = ph_listener_new(loop, &bind, on_accepted, net, &net->listener, error);
+        status = ph_listener_open(loop, &bind, on_accepted, net, &net->listener, error);
     } while (status == PH_ERR_PORT_IN_USE && ++port <= config->last_port);
     if (status) {
         free(net);
@@ -128,7 +128,11 @@ int ph_net_join(ph_net *net, const char *route, ph_error *error) {
     return 0;
 }
 
-ph_net_totals *ph_net_counters(ph_net *net) {
+void ph_net_limit_peers(ph_net *net, uint64_t max_peers) {
+    net->max_peers = max_peers;
+}
+
+const ph_net_totals *ph_net_counters(const ph_net *net) {
     return &net->totals;
 }
 

@@ -44,11 +44,12 @@ void ph_net_take_circuit(ph_net *net, ph_conn *conn, const ph_node_id *source);
 int ph_net_join(ph_net *net, const char *route, ph_error *error);
 
 typedef struct {
-    size_t max_peers; /* that may connect to us; 0 for PH_NET_MAX_PEERS. The owner may change it */
     uint64_t sent_bytes, received_bytes, refused;
 } ph_net_totals;
 
-ph_net_totals *ph_net_counters(ph_net *net);
+const ph_net_totals *ph_net_counters(const ph_net *net);
+/* How many may connect to us; 0 for PH_NET_MAX_PEERS. */
+void ph_net_limit_peers(ph_net *net, uint64_t max_peers);
 
 typedef struct {
     char route[PH_SERVICE_ADDR_TEXT_BYTES]; /* as it claims, cleaned */

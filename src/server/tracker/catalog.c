@@ -65,7 +65,9 @@ static void make_page(ph_catalog_cache *cache, const ph_service_settings *settin
                                      .stored_pieces = listing->stored_pieces,
                                      .reliability_bps = listing->reliability_bps,
                                      .health = ph_listing_health(listing, settings, now_ms),
-                                     .retention_deadline = listing->retention_deadline};
+                                     .retention_deadline = listing->retention_deadline,
+                                     .world_bytes = listing->world_bytes,
+                                     .has_password = listing->has_password};
     }
     qsort(rows, count, sizeof *rows, by_name);
     cache->page.len = 0;

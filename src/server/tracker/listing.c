@@ -60,7 +60,8 @@ void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_deletion_rec
     store(roster, world);
 }
 
-bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *announce, uint64_t now_ms) {
+bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_tracker_announce *message, uint64_t now_ms) {
+    const ph_announce *announce = &message->announce;
     if (!(announce->caps.roles & PH_ROLE_FULL_ARCHIVE))
         return false;
     ph_listing *listing = ph_listing_of(world, now_ms);
@@ -71,6 +72,13 @@ bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *anno
         return false;
     bool changed = !is_host || !ph_bytes_equal(announce->name, ph_buf_bytes(&listing->name)) ||
                    announce->retention_deadline != listing->retention_deadline;
+    /* The details are not signed, so an announce that is played again cannot change them. */
+    bool has_details = (!is_host || announce->time > listing->host_signed_ms) &&
+                       (message->world_bytes != listing->world_bytes || message->has_password != listing->has_password);
+    if (has_details) {
+        listing->world_bytes = message->world_bytes;
+        listing->has_password = message->has_password;
+    }
     set_host(listing, key, now_ms);
     listing->host_signed_ms = announce->time;
     listing->retention_deadline = announce->retention_deadline;
@@ -78,7 +86,7 @@ bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *anno
     ph_buf_put(&listing->name, announce->name.data, announce->name.len);
     if (changed || now_ms > listing->stored_ms + STORE_EVERY_MS)
         store(roster, world);
-    return changed;
+    return changed || has_details;
 }
 
 void ph_listing_restore(ph_roster *roster, ph_bytes id, ph_bytes value) {

@@ -17,6 +17,8 @@ typedef struct {
     int64_t revived_ms;
     ph_buf name;
     uint64_t retention_deadline;
+    uint64_t world_bytes; /* this and the next are not stored: the host's next announce brings them back */
+    bool has_password;
 
     bool stale;
     uint64_t summed_ms;
@@ -30,8 +32,9 @@ typedef struct {
 ph_listing *ph_listing_of(ph_group *world, uint64_t now_ms);
 void ph_listing_free(ph_listing *listing);
 
-/* Takes the name and the deadline from an accepted announce, if that is the host's. True if they changed. */
-bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_announce *announce, uint64_t now_ms);
+/* Takes the name, the deadline and the details from an accepted announce, if that is the host's. True if they changed.
+ */
+bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_tracker_announce *message, uint64_t now_ms);
 /* Pins the host of a world that is being revived. */
 void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms);
 void ph_listing_restore(ph_roster *roster, ph_bytes id, ph_bytes value);

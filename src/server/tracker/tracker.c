@@ -81,12 +81,13 @@ static bool within(const request *r, quota which) {
 }
 
 /* The reason for refusing, or NULL. */
-static const char *store(ph_tracker *tracker, const ph_announce *announce, const ph_addr *from, bool by_udp,
+static const char *store(ph_tracker *tracker, const ph_tracker_announce *message, const ph_addr *from, bool by_udp,
                          uint64_t now_ms) {
     static const char *const reasons[] = {[PH_ROSTER_STALE] = "stale-announce",
                                           [PH_ROSTER_MISMATCH] = "identity-mismatch",
                                           [PH_ROSTER_NO_MORE_GROUPS] = "world-limit",
                                           [PH_ROSTER_GROUP_FULL] = "world-full"};
+    const ph_announce *announce = &message->announce;
     /* A source with no port is one that is no route. */
     ph_roster_claim claim = {.id = announce->peer,
                              .key = ph_key_raw(announce->public_key),
@@ -106,7 +107,7 @@ static const char *store(ph_tracker *tracker, const ph_announce *announce, const
         ph_tracked_put(&tracker->scratch, announce, ph_addr_port(&claim.source) ? &claim.source : NULL);
         if (!(verdict = ph_roster_put(&tracker->roster, &claim, ph_buf_bytes(&tracker->scratch), now_ms)))
             tracker->catalog.changed |=
-                ph_listing_hear(&tracker->roster, ph_roster_find(&tracker->roster, &claim.scope), announce, now_ms);
+                ph_listing_hear(&tracker->roster, ph_roster_find(&tracker->roster, &claim.scope), message, now_ms);
     }
     return reasons[verdict];
 }
@@ -123,7 +124,8 @@ static void acknowledge(const request *r, const char *reason) {
                                                    .reason = reason_bytes(reason)});
 }
 
-static void take_announce(const request *r, const ph_announce *announce) {
+static void take_announce(const request *r, const ph_tracker_announce *message) {
+    const ph_announce *announce = &message->announce;
     ph_bytes notice = ph_tombstones_notice(&r->tracker->tombstones, announce->world);
     if (notice.len)
         ph_put_world_deletion_gossip(r->reply, &(ph_consensus){.payload = notice});
@@ -134,7 +136,7 @@ static void take_announce(const request *r, const ph_announce *announce) {
     else if (!ph_service_is_fresh(r->tracker->settings, announce->time, r->now_ms))
         acknowledge(r, "stale-announce");
     else
-        acknowledge(r, store(r->tracker, announce, r->from, r->by_udp, r->now_ms));
+        acknowledge(r, store(r->tracker, message, r->from, r->by_udp, r->now_ms));
 }
 
 static void take_deletion_record(const request *r, const ph_message *message, ph_deletion_kind which) {
@@ -204,7 +206,7 @@ static void serve(const request *r, const ph_message *message) {
     const ph_service_report *report = ph_as_service_score_report(message);
     switch (message->frame.kind) {
     case PH_KIND_TRACKER_ANNOUNCE:
-        take_announce(r, &ph_as_tracker_announce(message)->announce);
+        take_announce(r, message->body);
         break;
     case PH_KIND_SERVICE_ANNOUNCE:
         acknowledge_service(
@@ -261,7 +263,7 @@ static void restore_peer(ph_tracker *tracker, ph_bytes value) {
     ph_arena arena = {0};
     if (ph_roster_row(value, &proof, &source, &arrived_ms) &&
         ph_canonical_decode(ph_announce_schema(), &announce, proof, &arena))
-        store(tracker, &announce, &source, false, arrived_ms);
+        store(tracker, &(ph_tracker_announce){.announce = announce}, &source, false, arrived_ms);
     ph_arena_free(&arena);
 }
 
