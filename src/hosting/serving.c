@@ -9,7 +9,7 @@ enum {
     /* With its own time and a copy's, this puts play on a friend's disk within 10 s. */
     HASTENED_GAP_MS = 7000,
     COST_FACTOR = 120,             /* so that hastened snapshots take under 1 % of a core */
-    BYTES_PER_MS = 16,             /* and, sent once, an eighth of a 1 Mbit/s uplink */
+    BYTES_PER_MS = 32,             /* and, sent once, a quarter of a 1 Mbit/s uplink */
     HASTEN_AFTER_PLAY_MS = 120000, /* games write play down a while after the players have left */
 };
 
@@ -59,6 +59,8 @@ void ph_machine_record_save(ph_machine *machine, const ph_save_result *result, u
     machine->saved_ms = now_ms;
     machine->save_gap_ms =
         PH_MAX(HASTENED_GAP_MS, PH_MAX(result->cost_ms * COST_FACTOR, result->new_bytes / BYTES_PER_MS));
+    if (result->base && result->base->number == 1) /* storing a whole world says nothing of its changes */
+        machine->save_gap_ms = HASTENED_GAP_MS;
     if (result->paused_game)
         machine->save_gap_ms = machine->config.every_ms;
     if (result->error && result->error->code != PH_ERR_CANCELLED)

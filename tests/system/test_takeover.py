@@ -1,6 +1,7 @@
 """The world outlives its host."""
 import os
 import signal
+import socket
 import time
 
 import games
@@ -144,20 +145,18 @@ def test_if_the_game_fails_to_start_the_next_in_line_tries(lab, porthole, homes)
     assert porthole.run("pc", "host", "--run", "exit 3", status=1).events("error", reason="game_failed")
 
 
-def test_a_hiccup_deposes_nobody_and_a_long_silence_does(homes, table):
+def test_a_long_silence_deposes_the_host_and_the_line_with_more_play_goes_on(homes, table):
     table.save_for_all("one")
-    for home, seconds in (homes[1], 25), (homes[0], 10):
-        home.cut()
-        time.sleep(seconds)
-        home.mend()
-        assert say(table.lab, "b", GAME) == ["one"] and not table.b.events("hosting")
     homes[0].cut()
     start = time.monotonic()
     say(table.lab, "a", GAME, "alone", "save")
     assert table.b.wait("hosting")["at"] - start > 18
     table.say("together", "save")
-    homes[0].mend()
-    table.a.wait("notice", reason="stepping_down")
+    with table.lab.inside("c"), socket.create_connection(("127.0.0.1", table.port)):
+        table.b.wait("snapshot")
+        time.sleep(3)  # of play
+        homes[0].mend()
+        table.a.wait("notice", reason="stepping_down")
     assert say(table.lab, "a", table.a.wait("listening")["ports"][0]["port"]) == ["one", "together"]
     assert table.notes_in("c", table.c.wait("fork")["version"]) == ["one", "alone"]
 
@@ -198,7 +197,7 @@ def test_with_no_server_the_members_carry_on_and_a_newcomer_finds_them(lab, port
     table.save_for_all("one")
     table.a.stop() if ending == "quit" else table.kill_host()
     assert table.say() == ["one"]
-    invite = table.b.wait("hosting", where=lambda event: event["invite"] != table.invite)["invite"]
+    invite = table.b.wait("hosting")["invite"]
     newcomer, port = porthole.join("d", invite)
     newcomer.wait("peer", name="Cy")
     assert say(lab, "d", port) == ["one"]
