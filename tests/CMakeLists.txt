@@ -14,7 +14,7 @@ set(tools_folder tools)
 if(WIN32)
     set(other_system linux_)
     set(tools_folder windows)
-    target_precompile_headers(test_support PRIVATE <uv.h>)
+    target_precompile_headers(test_support PRIVATE ${PROJECT_SOURCE_DIR}/src/os/win/prelude.h)
 endif()
 
 set(kinds unit tools)

@@ -155,6 +155,7 @@ build_libzstd() {
 build_jansson() {
     sed 's/@json_inline@/inline/; s/@json_have_[a-z_]*@/1/' src/jansson_config.h.in >src/jansson_config.h
     touch src/jansson_private_config.h
+    sed -i 's/"I64d"/"lld"/' src/jansson.h # MinGW has a printf of its own
     library jansson "-Isrc -DUSE_URANDOM -DUSE_WINDOWS_CRYPTOAPI
         $(have {STDINT,UNISTD,FCNTL,SCHED,SYS_TYPES,SYS_STAT,SYS_TIME}_H ATOMIC_BUILTINS OPEN CLOSE READ)" src/*.c
     headers src/jansson{,_config}.h

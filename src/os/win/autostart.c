@@ -6,6 +6,7 @@
 #define RUN_KEY "Software\\Microsoft\\Windows\\CurrentVersion\\Run"
 /* Where Task Manager notes that the user has switched an entry off. */
 #define APPROVAL_KEY "Software\\Microsoft\\Windows\\CurrentVersion\\Explorer\\StartupApproved\\Run"
+#define PLACE "HKEY_CURRENT_USER\\" RUN_KEY
 #define VALUE "Porthole"
 
 /* `ui` starts the daemon again should it die. The caller frees the result. */
@@ -28,27 +29,32 @@ static bool start(void) {
     return !cause;
 }
 
-int ph_autostart_install(char **place, ph_error *error) {
-    *place = ph_strdup("HKEY_CURRENT_USER\\" RUN_KEY);
+static LSTATUS write_entry(void) {
     char *line = command_line();
     wchar_t *wide = ph_win_wide(line);
     LSTATUS status = RegSetKeyValueW(HKEY_CURRENT_USER, L"" RUN_KEY, L"" VALUE, REG_SZ, wide,
                                      (DWORD)((wcslen(wide) + 1) * sizeof *wide));
     free(wide);
     free(line);
-    if (status)
-        return ph_fail(error, PH_ERR_IO, "Cannot write %s: %s.", *place, uv_strerror(uv_translate_sys_error(status)));
+    return status;
+}
+
+int ph_autostart_enable(bool enabled, ph_error *error) {
     RegDeleteKeyValueA(HKEY_CURRENT_USER, APPROVAL_KEY, VALUE);
-    return start() ? 0 : ph_fail(error, PH_ERR_FAILED, "Wrote %s, but Porthole could not be started now.", *place);
+    LSTATUS status = enabled ? write_entry() : RegDeleteKeyValueA(HKEY_CURRENT_USER, RUN_KEY, VALUE);
+    if (!status || (!enabled && status == ERROR_FILE_NOT_FOUND))
+        return 0;
+    return ph_fail(error, PH_ERR_IO, "Cannot change " PLACE ": %s.", uv_strerror(uv_translate_sys_error(status)));
+}
+
+int ph_autostart_install(char **place, ph_error *error) {
+    *place = ph_strdup(PLACE);
+    int status = ph_autostart_enable(true, error);
+    return status || start() ? status : ph_fail(error, PH_ERR_FAILED, "Wrote " PLACE ", but Porthole did not start.");
 }
 
 int ph_autostart_uninstall(ph_error *error) {
-    LSTATUS status = RegDeleteKeyValueA(HKEY_CURRENT_USER, RUN_KEY, VALUE);
-    if (status == ERROR_FILE_NOT_FOUND)
-        return ph_fail(error, PH_ERR_NOT_FOUND, "Porthole is not set to start when you log in.");
-    return status ? ph_fail(error, PH_ERR_IO, "Cannot change HKEY_CURRENT_USER\\" RUN_KEY ": %s.",
-                            uv_strerror(uv_translate_sys_error(status)))
-                  : 0;
+    return ph_autostart_enable(false, error);
 }
 
 bool ph_autostart_is_installed(void) {

@@ -2,7 +2,9 @@
 
 #include "os/win/system.h"
 
-#include <timeapi.h>
+/* From mmsystem.h, which needs the words that prelude.h takes away. */
+UINT WINAPI timeBeginPeriod(UINT ms);
+UINT WINAPI timeEndPeriod(UINT ms);
 
 #ifndef CREATE_WAITABLE_TIMER_HIGH_RESOLUTION
 #define CREATE_WAITABLE_TIMER_HIGH_RESOLUTION 2

@@ -29,10 +29,8 @@ static void show_menu(HWND window) {
 
 static void switch_autostart(void) {
     ph_error error;
-    char *place = NULL;
-    if (ph_autostart_is_installed() ? ph_autostart_uninstall(&error) : ph_autostart_install(&place, &error))
+    if (ph_autostart_enable(!ph_autostart_is_installed(), &error))
         ph_desktop_alert(error.message);
-    free(place);
 }
 
 static void choose(WPARAM item) {
