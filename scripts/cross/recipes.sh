@@ -117,7 +117,6 @@ build_libsodium() {
     )
 }
 
-# With no threads: Porthole's loop drives it.
 build_libmicrohttpd() {
     local flags
     flags="-DBUILDING_MHD_LIB -Isrc/include $(printf -- '-DSIZEOF_%s ' SIZE_T=8 {,U}INT64_T=8 UNSIGNED_LONG_LONG=8 {,UNSIGNED_}INT=4)"
@@ -125,16 +124,16 @@ build_libmicrohttpd() {
     flags="$flags $(have SYS_{TYPES,STAT,TIME}_H REAL_BOOL INET6 POLL CALLOC ASSERT SNPRINTF __FUNC__)"
     if on_windows; then
         flags="$flags -DWINDOWS -DMINGW -DSIZEOF_STRUCT_TIMEVAL_TV_SEC=4 -D_MHD_ITC_SOCKETPAIR -DHAS_FD_SETSIZE_OVERRIDABLE"
-        flags="$flags -DMHD_SYS_FD_SETSIZE_=64 $(have WINSOCK2_H WS2TCPIP_H W32_GMTIME_S)"
+        flags="$flags -DMHD_SYS_FD_SETSIZE_=64 -DMHD_USE_W32_THREADS $(have WINSOCK2_H WS2TCPIP_H W32_GMTIME_S)"
     else
-        flags="$flags -DLINUX -DSIZEOF_STRUCT_TIMEVAL_TV_SEC=8 -D_MHD_ITC_PIPE -DMHD_SYS_FD_SETSIZE_=1024 -DEPOLL_SUPPORT"
+        flags="$flags -DLINUX -DSIZEOF_STRUCT_TIMEVAL_TV_SEC=8 -D_MHD_ITC_PIPE -DMHD_SYS_FD_SETSIZE_=1024"
         flags="$flags $(have SYS_{SOCKET,SELECT,UIO}_H NETINET_{IN,TCP}_H ARPA_INET_H POLL_H)"
-        flags="$flags $(have GMTIME_R CLOCK_GETTIME SENDMSG WRITEV EPOLL_CREATE1 SOCK_NONBLOCK)"
+        flags="$flags -DMHD_USE_POSIX_THREADS $(have PTHREAD_H SIGNAL_H GMTIME_R CLOCK_GETTIME SENDMSG WRITEV SOCK_NONBLOCK)"
     fi
     printf '#define %s\n' '_MHD_static_inline static inline' '_MHD_NORETURN _Noreturn' >MHD_config.h
     precompiled=platform.h library microhttpd "-O1 -DNDEBUG $flags" \
         src/microhttpd/{connection,reason_phrase,daemon,internal,memorypool,response,tsearch}.c \
-        src/microhttpd/mhd_{mono_clock,str,send,sockets,itc,compat,panic}.c
+        src/microhttpd/mhd_{mono_clock,str,send,sockets,itc,compat,panic,threads}.c
     headers src/include/microhttpd.h
 }
 
