@@ -2,10 +2,8 @@
 
 #include "base/text.h"
 #include "config/identity.h"
-#include "os/named_lock.h"
 
 #include <sodium.h>
-#include <unistd.h>
 #include <uv.h>
 
 enum { DAEMON_PROCESS = 0, OTHER_PROCESSES = 255 };
@@ -13,8 +11,8 @@ enum { DAEMON_PROCESS = 0, OTHER_PROCESSES = 255 };
 static bool claim_id(ph_local_node *self, uint8_t process) {
     char text[PH_NODE_ID_TEXT_BYTES];
     self->id = ph_node_id_of(self->keypair.public_key, process);
-    self->claim = ph_named_lock_take(ph_hex(text, self->id.bytes, PH_NODE_ID_BYTES));
-    return self->claim >= 0;
+    self->claim = ph_named_lock_acquire(ph_hex(text, self->id.bytes, PH_NODE_ID_BYTES));
+    return self->claim;
 }
 
 void ph_local_node_rename(ph_local_node *self, const char *name) {
@@ -26,7 +24,7 @@ void ph_local_node_rename(ph_local_node *self, const char *name) {
 }
 
 int ph_local_node_open(ph_local_node *self, const char *name, bool daemon, ph_error *error) {
-    *self = (ph_local_node){.claim = -1};
+    *self = (ph_local_node){0};
     int status = ph_identity_load(&self->keypair, error);
     if (status)
         return status;
@@ -42,8 +40,7 @@ int ph_local_node_open(ph_local_node *self, const char *name, bool daemon, ph_er
 }
 
 void ph_local_node_close(ph_local_node *self) {
-    if (self->claim >= 0)
-        close(self->claim);
+    ph_named_lock_release(self->claim);
     sodium_memzero(&self->keypair, sizeof self->keypair);
-    self->claim = -1;
+    self->claim = NULL;
 }

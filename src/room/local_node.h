@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/keys.h"
+#include "os/named_lock.h"
 
 #define PH_NAME_BYTES 64
 
@@ -10,7 +11,7 @@ typedef struct {
     ph_keypair keypair;
     ph_node_id id;
     char name[PH_NAME_BYTES];
-    int claim; /* keeps the id from other processes on this machine */
+    ph_named_lock *claim; /* keeps the id from other processes on this machine */
 } ph_local_node;
 
 /* Loads the user's key and takes a node id that no other process here has. `name` may be NULL, for the login name.
