@@ -32,15 +32,15 @@ static void release(uint8_t *chunk) {
 }
 
 /* Views the chunks from `from` to `to`, both counted from the start of the first. */
-static size_t view(const ph_queue *queue, size_t from, size_t to, struct iovec *parts, size_t max_parts) {
+static size_t view(const ph_queue *queue, size_t from, size_t to, uv_buf_t *parts, size_t max_parts) {
     size_t count = 0;
-    for (; from < to && count < max_parts; from += parts[count++].iov_len)
+    for (; from < to && count < max_parts; from += parts[count++].len)
         parts[count] =
-            (struct iovec){*slot(queue, from / CHUNK) + from % CHUNK, PH_MIN(CHUNK - from % CHUNK, to - from)};
+            uv_buf_init((char *)*slot(queue, from / CHUNK) + from % CHUNK, PH_MIN(CHUNK - from % CHUNK, to - from));
     return count;
 }
 
-size_t ph_queue_reserve(ph_queue *queue, size_t len, struct iovec *parts, size_t max_parts) {
+size_t ph_queue_reserve(ph_queue *queue, size_t len, uv_buf_t *parts, size_t max_parts) {
     size_t end = queue->skip + queue->len, to = PH_MIN(end + len, (end / CHUNK + max_parts) * CHUNK);
     while (queue->count * CHUNK < to)
         add_chunk(queue);
@@ -56,21 +56,21 @@ void ph_queue_commit(ph_queue *queue, size_t len) {
 }
 
 void ph_queue_put(ph_queue *queue, const void *bytes, size_t len) {
-    struct iovec part;
-    for (size_t done = 0; ph_queue_reserve(queue, len - done, &part, 1); done += part.iov_len) {
-        memcpy(part.iov_base, (const uint8_t *)bytes + done, part.iov_len);
-        queue->len += part.iov_len;
+    uv_buf_t part;
+    for (size_t done = 0; ph_queue_reserve(queue, len - done, &part, 1); done += part.len) {
+        memcpy(part.base, (const uint8_t *)bytes + done, part.len);
+        queue->len += part.len;
     }
 }
 
-size_t ph_queue_peek(const ph_queue *queue, size_t offset, struct iovec *parts, size_t max_parts) {
+size_t ph_queue_peek(const ph_queue *queue, size_t offset, uv_buf_t *parts, size_t max_parts) {
     return view(queue, queue->skip + offset, queue->skip + queue->len, parts, max_parts);
 }
 
 void ph_queue_copy(const ph_queue *queue, void *out, size_t len) {
-    struct iovec part;
-    for (size_t done = 0; view(queue, queue->skip + done, queue->skip + len, &part, 1); done += part.iov_len)
-        memcpy((uint8_t *)out + done, part.iov_base, part.iov_len);
+    uv_buf_t part;
+    for (size_t done = 0; view(queue, queue->skip + done, queue->skip + len, &part, 1); done += part.len)
+        memcpy((uint8_t *)out + done, part.base, part.len);
 }
 
 void ph_queue_consume(ph_queue *queue, size_t len) {

@@ -167,10 +167,10 @@ static void punch(ph_frp_game *game) {
 
 static void run_stream(ph_frp_game *game) {
     ph_frs1 *stream = &game->stream;
-    for (struct iovec part; ph_queue_peek(&stream->input, 0, &part, 1);) {
-        size_t used = ph_frp_tunnel_input(game->tunnel, (ph_bytes){part.iov_base, part.iov_len});
+    for (uv_buf_t part; ph_queue_peek(&stream->input, 0, &part, 1);) {
+        size_t used = ph_frp_tunnel_input(game->tunnel, (ph_bytes){(uint8_t *)part.base, part.len});
         ph_queue_consume(&stream->input, used);
-        if (used < part.iov_len)
+        if (used < part.len)
             break;
     }
     ph_timer_at(game->timer, ph_frs1_poll(stream, uv_now(game->loop)));

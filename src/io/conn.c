@@ -126,9 +126,9 @@ static void read_input(ph_conn *conn) {
 
 /* 0 once all is with the kernel, the end included. */
 static int flush(ph_conn *conn) {
-    struct iovec parts[MAX_PARTS];
+    uv_buf_t parts[MAX_PARTS];
     for (size_t count; (count = ph_queue_peek(&conn->backlog, 0, parts, MAX_PARTS));) {
-        ssize_t wrote = ph_tcp_write(conn->tcp, (uv_buf_t *)parts, count);
+        ssize_t wrote = ph_tcp_write(conn->tcp, parts, count);
         if (wrote < 0)
             return (int)wrote;
         ph_queue_consume(&conn->backlog, (size_t)wrote);

@@ -50,10 +50,10 @@ static void drop_useless_datagrams(ph_link *link, const packet *p) {
 
 /* Views up to `len` bytes, which is less than a chunk. */
 static size_t view(const ph_queue *queue, size_t offset, size_t len, ngtcp2_vec out[2]) {
-    struct iovec parts[2];
+    uv_buf_t parts[2];
     size_t count = 0;
     for (size_t found = ph_queue_peek(queue, offset, parts, 2); count < found && len; len -= out[count++].len)
-        out[count] = (ngtcp2_vec){parts[count].iov_base, PH_MIN(parts[count].iov_len, len)};
+        out[count] = (ngtcp2_vec){(uint8_t *)parts[count].base, PH_MIN(parts[count].len, len)};
     return count;
 }
 

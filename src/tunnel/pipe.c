@@ -24,9 +24,9 @@ static void end(ph_pipe *pipe, bool orderly) {
 
 /* The bytes read; 0 if there are none now, or ever; -1 if the socket has failed. */
 static ssize_t read_socket(ph_pipe *pipe, size_t room) {
-    struct iovec parts[MAX_PARTS];
+    uv_buf_t parts[MAX_PARTS];
     ph_queue *output = ph_stream_output(pipe->stream);
-    ssize_t got = ph_tcp_read(pipe->socket, (uv_buf_t *)parts, ph_queue_reserve(output, room, parts, MAX_PARTS));
+    ssize_t got = ph_tcp_read(pipe->socket, parts, ph_queue_reserve(output, room, parts, MAX_PARTS));
     bool failed = got < 0 && got != UV_EAGAIN;
     ph_queue_commit(output, (size_t)PH_MAX(got, 0));
     ph_stream_wrote(pipe->stream);
@@ -39,9 +39,9 @@ static ssize_t read_socket(ph_pipe *pipe, size_t room) {
 
 /* False if the socket has failed. */
 static bool write_socket(ph_pipe *pipe) {
-    struct iovec parts[MAX_PARTS];
+    uv_buf_t parts[MAX_PARTS];
     for (size_t count; (count = ph_queue_peek(ph_stream_input(pipe->stream), 0, parts, MAX_PARTS));) {
-        ssize_t wrote = ph_tcp_write(pipe->socket, (uv_buf_t *)parts, count);
+        ssize_t wrote = ph_tcp_write(pipe->socket, parts, count);
         if (wrote < 0)
             return wrote == UV_EAGAIN;
         ph_stream_consume(pipe->stream, (size_t)wrote);
@@ -56,10 +56,10 @@ static bool write_socket(ph_pipe *pipe) {
 /* What a failed socket had received before is still passed on, up to about a socket's buffer. */
 static void end_after_failure(ph_pipe *pipe) {
     enum { LAST_WORDS_BYTES = 256 << 10 };
-    struct iovec parts[MAX_PARTS];
+    uv_buf_t parts[MAX_PARTS];
     ph_queue *output = ph_stream_output(pipe->stream);
     size_t count = ph_queue_reserve(output, pipe->socket_ended ? 0 : LAST_WORDS_BYTES, parts, MAX_PARTS);
-    ssize_t got = ph_tcp_read(pipe->socket, (uv_buf_t *)parts, count);
+    ssize_t got = ph_tcp_read(pipe->socket, parts, count);
     ph_queue_commit(output, (size_t)PH_MAX(got, 0));
     ph_stream_wrote(pipe->stream);
     end(pipe, false);
