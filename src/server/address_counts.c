@@ -55,7 +55,7 @@ bool ph_address_counts_charge(ph_address_counts *counts, const ph_addr *addr, ui
     return ++found->amount <= limit;
 }
 
-void ph_address_counts_sweep(ph_address_counts *counts, uint64_t now_ms) {
+void ph_address_counts_prune(ph_address_counts *counts, uint64_t now_ms) {
     size_t cursor = 0;
     for (count *each; (each = ph_map_next(&counts->counts, &cursor));) {
         if (now_ms >= each->closes_ms) {

@@ -15,7 +15,7 @@ void ph_address_counts_free(ph_address_counts *counts);
 uint64_t ph_address_counts_get(const ph_address_counts *counts, const ph_addr *addr);
 void ph_address_counts_add(ph_address_counts *counts, const ph_addr *addr, int change);
 
-/* Addresses with a window open at once. Any more are refused until a sweep. */
+/* Addresses with a window open at once. Any more are refused until some are pruned. */
 #define PH_QUOTA_MAX_ADDRESSES 200000
 /* For each request that changes something, an address may ask this many questions. */
 #define PH_QUERIES_PER_QUOTA 100
@@ -25,7 +25,7 @@ void ph_address_counts_add(ph_address_counts *counts, const ph_addr *addr, int c
 bool ph_address_counts_charge(ph_address_counts *counts, const ph_addr *addr, uint64_t limit, uint64_t window_ms,
                               uint64_t now_ms);
 /* Forgets the windows that have closed. */
-void ph_address_counts_sweep(ph_address_counts *counts, uint64_t now_ms);
+void ph_address_counts_prune(ph_address_counts *counts, uint64_t now_ms);
 
 /* Stands for the address's IPv4 /24 or IPv6 /48, which one session can easily have whole; 0 for no address. */
 uint64_t ph_subnet_of(const ph_addr *addr);

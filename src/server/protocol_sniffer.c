@@ -4,57 +4,57 @@
 
 #include <sys/queue.h>
 
-enum { PATIENCE_MS = 10000, SWEEP_MS = 1000 };
+enum { PATIENCE_MS = 10000, EXPIRY_MS = 1000 }; /* every protocol here speaks first, and at once */
 
-typedef struct visitor {
+typedef struct client {
     ph_protocol_sniffer *sniffer;
     ph_tcp *tcp;
     ph_addr peer;
     uint64_t came_ms;
-    TAILQ_ENTRY(visitor) entry;
-} visitor;
+    TAILQ_ENTRY(client) entry;
+} client;
 
 struct ph_protocol_sniffer {
     uv_loop_t *loop;
     ph_address_counts *connections;
-    TAILQ_HEAD(, visitor) visitors;
-    ph_timer *sweep;
+    TAILQ_HEAD(, client) clients;
+    ph_timer *expiry_timer;
     ph_protocol_sniffer_spoke_fn *spoke;
     void *context;
 };
 
-static ph_tcp *let_go(visitor *v) {
-    ph_tcp *tcp = v->tcp;
-    TAILQ_REMOVE(&v->sniffer->visitors, v, entry);
-    ph_address_counts_add(v->sniffer->connections, &v->peer, -1);
+static ph_tcp *release(client *c) {
+    ph_tcp *tcp = c->tcp;
+    TAILQ_REMOVE(&c->sniffer->clients, c, entry);
+    ph_address_counts_add(c->sniffer->connections, &c->peer, -1);
     ph_tcp_watch(tcp, 0, NULL, NULL);
-    free(v);
+    free(c);
     return tcp;
 }
 
 static void on_readable(void *context, int events PH_UNUSED) {
-    visitor *v = context;
-    const ph_protocol_sniffer *sniffer = v->sniffer;
-    ph_addr peer = v->peer;
+    client *c = context;
+    const ph_protocol_sniffer *sniffer = c->sniffer;
+    ph_addr peer = c->peer;
     uint8_t first;
-    ssize_t got = ph_tcp_peek(v->tcp, &first);
+    ssize_t got = ph_tcp_peek(c->tcp, &first);
     if (got > 0)
-        sniffer->spoke(sniffer->context, let_go(v), &peer, first);
+        sniffer->spoke(sniffer->context, release(c), &peer, first);
     else if (got != UV_EAGAIN)
-        ph_tcp_close(let_go(v));
+        ph_tcp_close(release(c));
 }
 
-static void sweep(void *context) {
+static void expire(void *context) {
     ph_protocol_sniffer *sniffer = context;
-    for (visitor *v; (v = TAILQ_FIRST(&sniffer->visitors)) && uv_now(sniffer->loop) - v->came_ms >= PATIENCE_MS;)
-        ph_tcp_close(let_go(v));
+    for (client *c; (c = TAILQ_FIRST(&sniffer->clients)) && uv_now(sniffer->loop) - c->came_ms >= PATIENCE_MS;)
+        ph_tcp_close(release(c));
 }
 
 void ph_protocol_sniffer_adopt(ph_protocol_sniffer *sniffer, ph_tcp *tcp, const ph_addr *peer) {
-    visitor *v = ph_alloc(sizeof *v);
-    *v = (visitor){.sniffer = sniffer, .tcp = tcp, .peer = *peer, .came_ms = uv_now(sniffer->loop)};
-    ph_tcp_watch(tcp, PH_TCP_READABLE, on_readable, v);
-    TAILQ_INSERT_TAIL(&sniffer->visitors, v, entry);
+    client *c = ph_alloc(sizeof *c);
+    *c = (client){.sniffer = sniffer, .tcp = tcp, .peer = *peer, .came_ms = uv_now(sniffer->loop)};
+    ph_tcp_watch(tcp, PH_TCP_READABLE, on_readable, c);
+    TAILQ_INSERT_TAIL(&sniffer->clients, c, entry);
     ph_address_counts_add(sniffer->connections, peer, 1);
 }
 
@@ -62,17 +62,17 @@ ph_protocol_sniffer *ph_protocol_sniffer_new(uv_loop_t *loop, ph_address_counts 
                                              ph_protocol_sniffer_spoke_fn *spoke, void *context) {
     ph_protocol_sniffer *sniffer = ph_alloc(sizeof *sniffer);
     *sniffer = (ph_protocol_sniffer){.loop = loop, .connections = connections, .spoke = spoke, .context = context};
-    TAILQ_INIT(&sniffer->visitors);
-    sniffer->sweep = ph_timer_new(loop, sweep, sniffer);
-    ph_timer_every(sniffer->sweep, SWEEP_MS);
+    TAILQ_INIT(&sniffer->clients);
+    sniffer->expiry_timer = ph_timer_new(loop, expire, sniffer);
+    ph_timer_every(sniffer->expiry_timer, EXPIRY_MS);
     return sniffer;
 }
 
 void ph_protocol_sniffer_close(ph_protocol_sniffer *sniffer) {
     if (!sniffer)
         return;
-    for (visitor *v; (v = TAILQ_FIRST(&sniffer->visitors));)
-        ph_tcp_close(let_go(v));
-    ph_timer_close(sniffer->sweep);
+    for (client *c; (c = TAILQ_FIRST(&sniffer->clients));)
+        ph_tcp_close(release(c));
+    ph_timer_close(sniffer->expiry_timer);
     free(sniffer);
 }

@@ -7,7 +7,7 @@
 #include <sodium.h>
 
 enum {
-    SWEEP_MS = 1000,
+    EXPIRY_MS = 1000,
     UNSENT_BYTES = 32 << 10,
     MAX_BACKLOG_BYTES = 256 << 10, /* twice what packets may take, so only a member that reads nothing gets here */
 };
@@ -20,7 +20,7 @@ struct ph_rooms {
     ph_address_counts *connections;
     uint16_t second_probe_port;
     TAILQ_HEAD(, ph_seat) seats; /* the longest silent first */
-    ph_timer *sweep;
+    ph_timer *expiry_timer;
     ph_buf out;
     uint64_t members, entries, refusals;
 };
@@ -31,7 +31,7 @@ static void tell(ph_seat *seat, const ph_room_frame *frame) {
     ph_room_frame_put(out, frame);
     if (ph_conn_write(seat->conn, ph_buf_bytes(out)))
         return;
-    /* It has missed news, and must enter again: the next sweep takes it for silent. */
+    /* It has missed news, and must enter again: the next check takes it for silent. */
     ph_conn_pause(seat->conn);
     seat->heard_ms = 0;
     TAILQ_REMOVE(&seat->rooms->seats, seat, entry);
@@ -142,7 +142,7 @@ static ph_refusal handle(ph_seat *seat, const ph_room_frame *frame) {
     return 0;
 }
 
-static void note_life(ph_seat *seat) {
+static void note_activity(ph_seat *seat) {
     seat->heard_ms = uv_now(seat->rooms->loop);
     TAILQ_REMOVE(&seat->rooms->seats, seat, entry);
     TAILQ_INSERT_TAIL(&seat->rooms->seats, seat, entry);
@@ -162,7 +162,7 @@ static size_t on_input(void *context, ph_bytes bytes) {
             refusal = PH_REFUSAL_MALFORMED;
     }
     if (seat->room) /* before that, dribbling bytes buys no time */
-        note_life(seat);
+        note_activity(seat);
     ph_room_frame frame;
     for (int taken; !refusal && (taken = ph_room_frame_take(&rest, &frame));)
         refusal = taken < 0 ? PH_REFUSAL_MALFORMED : handle(seat, &frame);
@@ -178,10 +178,10 @@ static void on_failed(void *context, int status) {
     depart(context, status == UV_ETIMEDOUT ? PH_ROOM_WAS_SILENT : 0);
 }
 
-static void sweep(void *context) {
+static void expire(void *context) {
     ph_rooms *rooms = context;
     uint64_t now_ms = uv_now(rooms->loop);
-    ph_address_counts_sweep(&rooms->admission.failures, now_ms);
+    ph_address_counts_prune(&rooms->admission.failures, now_ms);
     for (ph_seat *seat = TAILQ_FIRST(&rooms->seats), *next; seat && now_ms - seat->heard_ms >= PH_ROOM_SILENCE_MS;
          seat = next) {
         next = TAILQ_NEXT(seat, entry);
@@ -210,10 +210,10 @@ ph_rooms *ph_rooms_new(uv_loop_t *loop, const ph_server_config *config, ph_relay
                         .relay = relay,
                         .connections = connections,
                         .second_probe_port = second_probe_port,
-                        .sweep = ph_timer_new(loop, sweep, rooms)};
+                        .expiry_timer = ph_timer_new(loop, expire, rooms)};
     TAILQ_INIT(&rooms->seats);
     ph_admission_init(&rooms->admission, config);
-    ph_timer_every(rooms->sweep, SWEEP_MS);
+    ph_timer_every(rooms->expiry_timer, EXPIRY_MS);
     return rooms;
 }
 
@@ -224,7 +224,7 @@ void ph_rooms_close(ph_rooms *rooms) {
         next = TAILQ_NEXT(seat, entry);
         drop(seat);
     }
-    ph_timer_close(rooms->sweep);
+    ph_timer_close(rooms->expiry_timer);
     ph_admission_free(&rooms->admission);
     ph_room_table_free(&rooms->table);
     ph_buf_free(&rooms->out);

@@ -14,8 +14,8 @@ enum {
     SPARE_CONNECTIONS = 16, /* past an address's limit this many more are told so; the rest are just closed */
     HTTP_BODY_BYTES = 4096,
     HTTP_CONNECTIONS = 2048,
-    HTTP_IDLE_S = 10,
-    SWEEP_MS = 10000,
+    HTTP_IDLE_S = 10,  /* frp-sh's host asks four times a second */
+    EXPIRY_MS = 10000, /* it only frees memory */
 };
 
 /* One port number, by TCP and by UDP. */
@@ -33,7 +33,7 @@ struct ph_server {
     ph_httpd *httpd; /* it, and what follows, is NULL in an embedded server */
     ph_frp_rooms *frp_rooms;
     ph_frp_relay *frp_relay;
-    ph_timer *sweep;
+    ph_timer *expiry_timer;
 };
 
 static uint16_t number_of(const port *p) {
@@ -131,9 +131,9 @@ static int open_port(uv_loop_t *loop, ph_server *server, const ph_addr *addr, ph
     }
 }
 
-static void sweep(void *context) {
+static void expire(void *context) {
     ph_server *server = context;
-    ph_frp_rooms_sweep(server->frp_rooms, ph_unix_ms() / 1000);
+    ph_frp_rooms_prune(server->frp_rooms, ph_unix_ms() / 1000);
 }
 
 static int open_public_parts(uv_loop_t *loop, ph_server *server, ph_error *error) {
@@ -141,8 +141,8 @@ static int open_public_parts(uv_loop_t *loop, ph_server *server, ph_error *error
     server->frp_rooms = ph_frp_rooms_new(limits);
     server->frp_relay =
         ph_frp_relay_new(loop, server->frp_rooms, &server->connections, limits->room_relay_bytes_per_second);
-    server->sweep = ph_timer_new(loop, sweep, server);
-    ph_timer_every(server->sweep, SWEEP_MS);
+    server->expiry_timer = ph_timer_new(loop, expire, server);
+    ph_timer_every(server->expiry_timer, EXPIRY_MS);
     server->httpd = ph_httpd_new(loop, &(ph_httpd_config){.max_body_bytes = HTTP_BODY_BYTES,
                                                           .max_connections = HTTP_CONNECTIONS,
                                                           .max_address_connections = limits->address_connections,
@@ -189,7 +189,7 @@ void ph_server_close(ph_server *server) {
     ph_httpd_close(server->httpd);
     ph_frp_relay_close(server->frp_relay);
     ph_frp_rooms_free(server->frp_rooms);
-    ph_timer_close(server->sweep);
+    ph_timer_close(server->expiry_timer);
     ph_address_counts_free(&server->connections);
     free(server);
 }

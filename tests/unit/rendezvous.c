@@ -4,7 +4,7 @@
 enum { CONNECTIONS = 16 };
 
 typedef struct {
-    ph_visitor visitor;
+    ph_rendezvous_client client;
     ph_buf heard; /* the last frame */
     bool closed, bridged;
 } connection;
@@ -15,18 +15,18 @@ static connection connections[CONNECTIONS];
 static ph_buf request;
 static uint64_t now_ms;
 
-static void on_send(void *context PH_UNUSED, ph_visitor *to, ph_bytes frame) {
+static void on_send(void *context PH_UNUSED, ph_rendezvous_client *to, ph_bytes frame) {
     connection *c = to->handle;
     c->heard.len = 0;
     ph_buf_put(&c->heard, frame.data, frame.len);
 }
 
-static void on_hang_up(void *context PH_UNUSED, ph_visitor *visitor) {
-    ((connection *)visitor->handle)->closed = true;
-    ph_rendezvous_gone(rendezvous, visitor);
+static void on_hang_up(void *context PH_UNUSED, ph_rendezvous_client *client) {
+    ((connection *)client->handle)->closed = true;
+    ph_rendezvous_gone(rendezvous, client);
 }
 
-static void on_bridge(void *context PH_UNUSED, ph_visitor *source, ph_visitor *target) {
+static void on_bridge(void *context PH_UNUSED, ph_rendezvous_client *source, ph_rendezvous_client *target) {
     ((connection *)source->handle)->bridged = ((connection *)target->handle)->bridged = true;
 }
 
@@ -35,10 +35,10 @@ static void start(void) {
     static const ph_journal none;
     static const ph_rendezvous_actions actions = {on_send, on_hang_up, on_bridge};
     for (connection *c = connections; c < connections + CONNECTIONS; c++) {
-        ph_rendezvous_gone(rendezvous, &c->visitor);
+        ph_rendezvous_gone(rendezvous, &c->client);
         ph_buf_free(&c->heard);
-        *c = (connection){.visitor = {c, test_addr(c < connections + 8 ? "203.0.113.1" : "198.51.100.9"),
-                                      test_addr("127.0.0.1:26601"), NULL}};
+        *c = (connection){.client = {c, test_addr(c < connections + 8 ? "203.0.113.1" : "198.51.100.9"),
+                                     test_addr("127.0.0.1:26601"), NULL}};
     }
     if (rendezvous)
         ph_rendezvous_free(rendezvous);
@@ -53,7 +53,7 @@ static void start(void) {
 static bool say(size_t number, ph_bytes frame) {
     connection *c = &connections[number];
     c->heard.len = request.len = 0;
-    return ph_rendezvous_request(rendezvous, &c->visitor, frame, now_ms, &c->heard);
+    return ph_rendezvous_request(rendezvous, &c->client, frame, now_ms, &c->heard);
 }
 
 static const ph_message *heard(size_t number) {
@@ -85,7 +85,7 @@ static void replay(const char *name) {
                 memcpy(route, ph_as_observed_address(reply)->route.data, ph_as_observed_address(reply)->route.len);
             if (ph_as_relay_reservation(reply))
                 now_ms = ph_as_relay_reservation(reply)->expires_at - 300000;
-            connections[number].visitor.addr = test_addr(route);
+            connections[number].client.addr = test_addr(route);
             assert_true(say(number, frame));
         }
     }

@@ -61,14 +61,14 @@ static const ph_tracker_response *query(uint32_t world) {
 
 static bool send_record(ph_deletion_kind which, uint32_t owner, uint32_t world, uint64_t issued_ms) {
     ph_keypair owner_pair = numbered_key(owner), world_pair = numbered_key(owner + 9000);
-    ph_buf claim = {0}, object = {0};
+    ph_buf statement = {0}, object = {0};
     ph_deletion_record made = {.world = numbered_world(world).data, .issued_at = (int64_t)issued_ms};
     assert_true(ph_ownership_open(
-        &made.ownership, ph_ownership_sign(&claim, (ph_ownership){.world = made.world, .owner = numbered_id(owner)},
+        &made.ownership, ph_ownership_sign(&statement, (ph_ownership){.world = made.world, .owner = numbered_id(owner)},
                                            &world_pair, &owner_pair)));
     const ph_kind *kind = which == PH_TOMBSTONE ? &ph_kind_world_deletion_gossip : &ph_kind_world_revival_gossip;
     ph_put_gossip(&request, kind, made.world, ph_deletion_record_sign(&object, which, made, &world_pair, &owner_pair));
-    ph_buf_free(&claim);
+    ph_buf_free(&statement);
     ph_buf_free(&object);
     return ask()->kind == kind;
 }
@@ -163,7 +163,7 @@ TEST(records_expire_and_a_named_world_counts_down) {
     assert_int_equal(query(1)->health, PH_HEALTH_DEGRADED);
     now_ms += 100000;
     assert_int_equal(query(1)->health, PH_HEALTH_DEAD);
-    ph_tracker_sweep(tracker, now_ms += 1000 * settings.listing_ttl_seconds);
+    ph_tracker_prune(tracker, now_ms += 1000 * settings.listing_ttl_seconds);
     assert_int_equal(ph_tracker_count(tracker).worlds, 0);
     assert_text_equal(query(1)->name, "");
 }

@@ -10,9 +10,9 @@
 
 enum {
     MAX_HELLO_BYTES = 128,
-    HELLO_MS = 10000,
-    WAIT_MS = 600000,
-    LINGER_MS = 500,
+    HELLO_MS = 10000,       /* a client sends it at once */
+    WAIT_MS = 600000,       /* frp-sh's */
+    LINGER_MS = 500,        /* for a refusal to leave */
     EARLY_BYTES = 64 << 10, /* a waiter is read up to here, so that its leaving is noticed */
     IDLE_MS = 86400000,     /* the protocol has no keep-alive, so only a very long silence means a dead pair */
 };

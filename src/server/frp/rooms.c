@@ -41,7 +41,7 @@ static json_t *addr_json(const ph_addr *addr) {
     return ph_addr_is_set(addr) ? json_string(ph_addr_text(text, addr)) : json_null();
 }
 
-static json_t *brief(const room *r) {
+static json_t *summary_json(const room *r) {
     return json_pack("{ss so}", "room_id", r->id, "host_addr", addr_json(&r->host));
 }
 
@@ -76,7 +76,7 @@ static unsigned create(ph_frp_rooms *rooms, const json_t *request, const ph_addr
     while (ph_map_get(&rooms->by_id, made.id));
     ph_map_add(&rooms->by_id, ph_memdup(&made, sizeof made));
     ph_address_counts_add(&rooms->creators, from, 1);
-    *reply = brief(&made);
+    *reply = summary_json(&made);
     return 200;
 }
 
@@ -91,7 +91,7 @@ static unsigned serve_room(ph_frp_rooms *rooms, const char *method, const char *
         if (!read_addr(request, &guest))
             return 422;
         r->guest = guest;
-        *reply = brief(r);
+        *reply = summary_json(r);
         return 200;
     }
     if (!rest[id_len] && strcmp(method, "DELETE") == 0) {
@@ -100,7 +100,7 @@ static unsigned serve_room(ph_frp_rooms *rooms, const char *method, const char *
     }
     if (rest[id_len] || strcmp(method, "GET") != 0)
         return 405;
-    *reply = brief(r);
+    *reply = summary_json(r);
     json_object_update_new(*reply, json_pack("{so sI sI}", "guest_addr", addr_json(&r->guest), "created_at",
                                              (json_int_t)r->created_s, "expires_at", (json_int_t)r->expires_s));
     return 200;
@@ -122,7 +122,7 @@ bool ph_frp_rooms_has(ph_frp_rooms *rooms, const char *id, uint64_t now_s) {
     return find(rooms, id, strlen(id), now_s) != NULL;
 }
 
-void ph_frp_rooms_sweep(ph_frp_rooms *rooms, uint64_t now_s) {
+void ph_frp_rooms_prune(ph_frp_rooms *rooms, uint64_t now_s) {
     room *r;
     for (size_t cursor = 0; (r = ph_map_next(&rooms->by_id, &cursor));) {
         if (now_s >= r->expires_s) {
@@ -145,7 +145,7 @@ ph_frp_rooms *ph_frp_rooms_new(const ph_server_limits *limits) {
 void ph_frp_rooms_free(ph_frp_rooms *rooms) {
     if (!rooms)
         return;
-    ph_frp_rooms_sweep(rooms, UINT64_MAX);
+    ph_frp_rooms_prune(rooms, UINT64_MAX);
     ph_map_free(&rooms->by_id);
     ph_address_counts_free(&rooms->creators);
     free(rooms);

@@ -19,5 +19,5 @@ unsigned ph_frp_rooms_serve(ph_frp_rooms *rooms, const char *method, const char 
                             const ph_addr *from, uint64_t now_s, json_t **reply);
 bool ph_frp_rooms_has(ph_frp_rooms *rooms, const char *id, uint64_t now_s);
 /* Removes those that have expired untouched. */
-void ph_frp_rooms_sweep(ph_frp_rooms *rooms, uint64_t now_s);
+void ph_frp_rooms_prune(ph_frp_rooms *rooms, uint64_t now_s);
 size_t ph_frp_rooms_count(const ph_frp_rooms *rooms);

@@ -4,7 +4,8 @@
 
 #include <sodium.h>
 
-enum { GO_AFTER_MS = 500, PUNCH_LIFE_MS = 3000, MAX_PUNCHES = 65536 };
+enum { GO_AFTER_MS = 500, PUNCH_LIFE_MS = 3000 }; /* time for both to hear of it; and for the slower one to ask */
+enum { MAX_PUNCHES = 65536 };
 
 /* A reservation is unsigned, so it is filed under its address too, and counts only where the peer has registered from
  * that address. All of it is bytes, so there is no padding. */
@@ -12,17 +13,17 @@ typedef struct {
     ph_scope scope;
     ph_node_id peer;
     uint8_t address[sizeof(ph_addr)];
-} berth_name;
+} slot_group_key;
 
 typedef struct {
-    berth_name name;
+    slot_group_key name;
     struct ph_slot *slots[PH_SLOTS_PER_PEER]; /* the oldest first */
     size_t count;
-} berth;
+} slot_group;
 
 typedef struct ph_slot {
-    berth *berth;
-    ph_visitor *visitor;
+    slot_group *group;
+    ph_rendezvous_client *client;
     bool punches; /* it has sent a PunchSync; stock peers drop their reservation when they get one */
     uint8_t proof[crypto_auth_hmacsha256_BYTES];
 } slot;
@@ -36,8 +37,8 @@ struct ph_rendezvous {
     const ph_service_settings *settings;
     const ph_rendezvous_actions *actions;
     void *context;
-    ph_roster roster;
-    ph_map berths, punches;
+    ph_peer_table peers;
+    ph_map slot_groups, punches;
     ph_address_counts changes, queries;
     crypto_auth_hmacsha256_state keyed;
     ph_rendezvous_figures figures;
@@ -45,16 +46,16 @@ struct ph_rendezvous {
 
 ph_rendezvous *ph_rendezvous_new(const ph_service_settings *settings, const ph_journal *journal,
                                  const ph_rendezvous_actions *actions, void *context) {
-    static const ph_roster_callbacks none;
+    static const ph_peer_table_callbacks none;
     ph_rendezvous *r = ph_alloc(sizeof *r);
     *r = (ph_rendezvous){.settings = settings,
                          .actions = actions,
                          .context = context,
-                         .berths = PH_MAP(berth, name),
+                         .slot_groups = PH_MAP(slot_group, name),
                          .punches = PH_MAP(punch, pair),
                          .changes = ph_address_counts_make(),
                          .queries = ph_address_counts_make()};
-    ph_roster_init(&r->roster, settings, journal, PH_ROWS_REGISTRATIONS, &none, NULL);
+    ph_peer_table_init(&r->peers, settings, journal, PH_ROWS_REGISTRATIONS, &none, NULL);
     const char *hex = settings->hmac_key_hex;
     size_t len = hex ? strlen(hex) / 2 : crypto_auth_hmacsha256_KEYBYTES;
     uint8_t *key = ph_alloc(len);
@@ -65,7 +66,7 @@ ph_rendezvous *ph_rendezvous_new(const ph_service_settings *settings, const ph_j
     return r;
 }
 
-static void sweep_punches(ph_rendezvous *r, uint64_t now_ms) {
+static void prune_punches(ph_rendezvous *r, uint64_t now_ms) {
     size_t cursor = 0;
     for (punch *each; (each = ph_map_next(&r->punches, &cursor));) {
         if (now_ms > each->go_ms + PUNCH_LIFE_MS) {
@@ -76,47 +77,48 @@ static void sweep_punches(ph_rendezvous *r, uint64_t now_ms) {
 }
 
 void ph_rendezvous_free(ph_rendezvous *r) {
-    sweep_punches(r, UINT64_MAX);
+    prune_punches(r, UINT64_MAX);
     ph_map_free(&r->punches);
-    ph_map_free(&r->berths);
+    ph_map_free(&r->slot_groups);
     ph_address_counts_free(&r->changes);
     ph_address_counts_free(&r->queries);
-    ph_roster_free(&r->roster);
+    ph_peer_table_free(&r->peers);
     free(r);
 }
 
-static bool within(ph_rendezvous *r, ph_address_counts *quota, const ph_visitor *from, uint64_t now_ms) {
+static bool within(ph_rendezvous *r, ph_address_counts *quota, const ph_rendezvous_client *from, uint64_t now_ms) {
     uint64_t limit = r->settings->per_ip_quota * (quota == &r->queries ? PH_QUERIES_PER_QUOTA : 1);
     return ph_address_counts_charge(quota, &from->addr, limit, 1000 * r->settings->interval_seconds, now_ms);
 }
 
-static berth_name name_berth(const ph_scope *scope, const ph_node_id *peer, const ph_addr *addr) {
-    berth_name name = {*scope, *peer, {0}};
+static slot_group_key slot_group_key_of(const ph_scope *scope, const ph_node_id *peer, const ph_addr *addr) {
+    slot_group_key name = {*scope, *peer, {0}};
     ph_addr subscriber = ph_addr_subscriber(addr);
     memcpy(name.address, &subscriber, sizeof subscriber);
     return name;
 }
 
-static berth *find_berth(const ph_rendezvous *r, const ph_scope *scope, const ph_node_id *peer, uint64_t now_ms) {
-    const ph_addr *registered = ph_register_source(&r->roster, scope, peer, now_ms);
+static slot_group *find_slot_group(const ph_rendezvous *r, const ph_scope *scope, const ph_node_id *peer,
+                                   uint64_t now_ms) {
+    const ph_addr *registered = ph_register_source(&r->peers, scope, peer, now_ms);
     if (!registered)
         return NULL;
-    berth_name name = name_berth(scope, peer, registered);
-    return ph_map_get(&r->berths, &name);
+    slot_group_key name = slot_group_key_of(scope, peer, registered);
+    return ph_map_get(&r->slot_groups, &name);
 }
 
-void ph_rendezvous_gone(ph_rendezvous *r, ph_visitor *visitor) {
-    if (!visitor->slot)
+void ph_rendezvous_gone(ph_rendezvous *r, ph_rendezvous_client *client) {
+    if (!client->slot)
         return;
-    berth *b = visitor->slot->berth;
+    slot_group *b = client->slot->group;
     size_t kept = 0;
     for (size_t i = 0; i < b->count; i++)
-        if (b->slots[i] != visitor->slot)
+        if (b->slots[i] != client->slot)
             b->slots[kept++] = b->slots[i];
     if (!(b->count = kept))
-        free(ph_map_remove(&r->berths, &b->name));
-    free(visitor->slot);
-    visitor->slot = NULL;
+        free(ph_map_remove(&r->slot_groups, &b->name));
+    free(client->slot);
+    client->slot = NULL;
     r->figures.slots--;
 }
 
@@ -134,18 +136,19 @@ static void prove(const ph_rendezvous *r, const ph_relay_reserve *asked, const p
     ph_buf_free(&text);
 }
 
-static slot *add_slot(ph_rendezvous *r, const berth_name *name, ph_visitor *visitor) {
-    berth *b = ph_map_get(&r->berths, name);
+static slot *add_slot(ph_rendezvous *r, const slot_group_key *name, ph_rendezvous_client *client) {
+    slot_group *b = ph_map_get(&r->slot_groups, name);
     if (!b)
-        ph_map_add(&r->berths, b = ph_memdup(&(berth){.name = *name}, sizeof *b));
+        ph_map_add(&r->slot_groups, b = ph_memdup(&(slot_group){.name = *name}, sizeof *b));
     if (b->count == PH_SLOTS_PER_PEER)
-        r->actions->hang_up(r->context, b->slots[0]->visitor);
+        r->actions->hang_up(r->context, b->slots[0]->client);
     r->figures.slots++;
     r->figures.reservations++;
-    return visitor->slot = b->slots[b->count++] = ph_memdup(&(slot){.berth = b, .visitor = visitor}, sizeof(slot));
+    return client->slot = b->slots[b->count++] = ph_memdup(&(slot){.group = b, .client = client}, sizeof(slot));
 }
 
-static bool reserve(ph_rendezvous *r, ph_visitor *from, const ph_relay_reserve *asked, uint64_t now_ms, ph_buf *reply) {
+static bool reserve(ph_rendezvous *r, ph_rendezvous_client *from, const ph_relay_reserve *asked, uint64_t now_ms,
+                    ph_buf *reply) {
     const ph_service_settings *settings = r->settings;
     ph_scope scope;
     if (!within(r, &r->changes, from, now_ms) || !ph_scope_make(&scope, &asked->network, asked->world))
@@ -161,7 +164,7 @@ static bool reserve(ph_rendezvous *r, ph_visitor *from, const ph_relay_reserve *
         ph_service_addr_text(route, &advertised);
     else
         ph_addr_text(route, &from->local);
-    berth_name name = name_berth(&scope, &asked->peer, &from->addr);
+    slot_group_key name = slot_group_key_of(&scope, &asked->peer, &from->addr);
     slot *s = add_slot(r, &name, from);
     ph_relay_reservation terms = {.accepted = true,
                                   .relay_route = ph_text_bytes(route),
@@ -174,7 +177,7 @@ static bool reserve(ph_rendezvous *r, ph_visitor *from, const ph_relay_reserve *
     return true;
 }
 
-static bool connect_to(ph_rendezvous *r, ph_visitor *from, const ph_relay_connect *asked, uint64_t now_ms) {
+static bool connect_to(ph_rendezvous *r, ph_rendezvous_client *from, const ph_relay_connect *asked, uint64_t now_ms) {
     ph_scope scope;
     if (from->slot)
         return !r->figures.draining;
@@ -182,11 +185,11 @@ static bool connect_to(ph_rendezvous *r, ph_visitor *from, const ph_relay_connec
         !ph_scope_make(&scope, &asked->network, asked->world) ||
         (r->settings->max_circuits && r->figures.in_flight >= r->settings->max_circuits))
         return false;
-    const berth *b = find_berth(r, &scope, &asked->target, now_ms);
+    const slot_group *b = find_slot_group(r, &scope, &asked->target, now_ms);
     if (!b)
         return false;
     const slot *s = b->slots[b->count - 1];
-    ph_visitor *target = s->visitor;
+    ph_rendezvous_client *target = s->client;
     ph_buf incoming = {0};
     ph_put_relay_incoming(&incoming, &(ph_relay_incoming){.network = asked->network,
                                                           .world = asked->world,
@@ -216,7 +219,7 @@ static uint64_t go_at(ph_rendezvous *r, const ph_node_id *a, const ph_node_id *b
     return known->go_ms;
 }
 
-static bool pass_punch(ph_rendezvous *r, ph_visitor *from, const ph_punch_sync *sync, uint64_t now_ms) {
+static bool pass_punch(ph_rendezvous *r, ph_rendezvous_client *from, const ph_punch_sync *sync, uint64_t now_ms) {
     ph_scope scope;
     if (!within(r, &r->queries, from, now_ms) || !ph_scope_make(&scope, &sync->network, sync->world) ||
         sync->raw.len > PH_MAX_PEER_RECORD_BYTES)
@@ -224,26 +227,27 @@ static bool pass_punch(ph_rendezvous *r, ph_visitor *from, const ph_punch_sync *
     if (!from->slot)
         return true;
     from->slot->punches = true;
-    const berth *target = find_berth(r, &scope, &sync->target, now_ms);
+    const slot_group *target = find_slot_group(r, &scope, &sync->target, now_ms);
     ph_punch_sync passed = *sync;
-    if (!target || target == from->slot->berth || from->slot->berth != find_berth(r, &scope, &sync->source, now_ms) ||
+    if (!target || target == from->slot->group ||
+        from->slot->group != find_slot_group(r, &scope, &sync->source, now_ms) ||
         !(passed.go_at = go_at(r, &sync->source, &sync->target, now_ms)))
         return true;
     ph_buf frame = {0};
     ph_put_punch_sync(&frame, &passed);
     for (size_t i = 0; i < target->count; i++)
         if (target->slots[i]->punches)
-            r->actions->send(r->context, target->slots[i]->visitor, ph_buf_bytes(&frame));
+            r->actions->send(r->context, target->slots[i]->client, ph_buf_bytes(&frame));
     ph_buf_free(&frame);
     return true;
 }
 
-static bool take_registration(ph_rendezvous *r, const ph_visitor *from, const ph_signed_record *entry, uint64_t now_ms,
-                              ph_buf *reply) {
+static bool take_registration(ph_rendezvous *r, const ph_rendezvous_client *from, const ph_signed_record *entry,
+                              uint64_t now_ms, ph_buf *reply) {
     char route[PH_ADDR_TEXT_BYTES];
     if (!within(r, &r->changes, from, now_ms) || !ph_signed_record_verify(entry) ||
         !ph_service_is_fresh(r->settings, entry->record.issued_at, now_ms) ||
-        !ph_register_store(&r->roster, entry, &from->addr, now_ms))
+        !ph_register_store(&r->peers, entry, &from->addr, now_ms))
         return false;
     r->figures.registrations++;
     ph_put_observed_address(reply, &(ph_observed_address){.peer = entry->record.peer,
@@ -251,7 +255,8 @@ static bool take_registration(ph_rendezvous *r, const ph_visitor *from, const ph
     return true;
 }
 
-static bool serve(ph_rendezvous *r, ph_visitor *from, const ph_message *message, uint64_t now_ms, ph_buf *reply) {
+static bool serve(ph_rendezvous *r, ph_rendezvous_client *from, const ph_message *message, uint64_t now_ms,
+                  ph_buf *reply) {
     switch (message->frame.kind) {
     case PH_KIND_RENDEZVOUS_REGISTER:
         return take_registration(r, from, &ph_as_rendezvous_register(message)->entry, now_ms, reply);
@@ -259,7 +264,7 @@ static bool serve(ph_rendezvous *r, ph_visitor *from, const ph_message *message,
         if (!within(r, &r->queries, from, now_ms))
             return false;
         r->figures.discoveries++;
-        ph_register_discover(&r->roster, message->body, now_ms, reply);
+        ph_register_discover(&r->peers, message->body, now_ms, reply);
         return true;
     case PH_KIND_RELAY_RESERVE:
         return reserve(r, from, message->body, now_ms, reply);
@@ -272,10 +277,11 @@ static bool serve(ph_rendezvous *r, ph_visitor *from, const ph_message *message,
     }
 }
 
-bool ph_rendezvous_request(ph_rendezvous *r, ph_visitor *from, ph_bytes frame, uint64_t now_ms, ph_buf *reply) {
+bool ph_rendezvous_request(ph_rendezvous *r, ph_rendezvous_client *from, ph_bytes frame, uint64_t now_ms,
+                           ph_buf *reply) {
     ph_message message;
     bool welcome = ph_message_read(&message, ph_nodera_kinds, frame);
-    ph_roster_expire(&r->roster, now_ms);
+    ph_peer_table_expire(&r->peers, now_ms);
     if (welcome) {
         welcome = serve(r, from, &message, now_ms, reply);
         ph_message_free(&message);
@@ -291,29 +297,29 @@ void ph_rendezvous_circuit_ended(ph_rendezvous *r) {
 void ph_rendezvous_drain(ph_rendezvous *r, ph_bytes notice) {
     size_t cursor = 0;
     r->figures.draining = true;
-    for (const berth *each; (each = ph_map_next(&r->berths, &cursor));)
+    for (const slot_group *each; (each = ph_map_next(&r->slot_groups, &cursor));)
         for (size_t i = 0; i < each->count; i++)
-            r->actions->send(r->context, each->slots[i]->visitor, notice);
+            r->actions->send(r->context, each->slots[i]->client, notice);
 }
 
 void ph_rendezvous_restore(ph_rendezvous *r, ph_rows rows, ph_bytes key, ph_bytes value, uint64_t now_ms) {
     if (rows == PH_ROWS_BINDINGS)
-        ph_bindings_restore(&r->roster.bindings, key, value, now_ms);
+        ph_bindings_restore(&r->peers.bindings, key, value, now_ms);
     else if (rows == PH_ROWS_REGISTRATIONS)
-        ph_register_restore(&r->roster, value);
+        ph_register_restore(&r->peers, value);
 }
 
-void ph_rendezvous_sweep(ph_rendezvous *r, uint64_t now_ms) {
-    ph_roster_sweep(&r->roster, now_ms);
-    ph_address_counts_sweep(&r->changes, now_ms);
-    ph_address_counts_sweep(&r->queries, now_ms);
-    sweep_punches(r, now_ms);
+void ph_rendezvous_prune(ph_rendezvous *r, uint64_t now_ms) {
+    ph_peer_table_prune(&r->peers, now_ms);
+    ph_address_counts_prune(&r->changes, now_ms);
+    ph_address_counts_prune(&r->queries, now_ms);
+    prune_punches(r, now_ms);
 }
 
 ph_rendezvous_figures ph_rendezvous_count(const ph_rendezvous *r) {
     ph_rendezvous_figures figures = r->figures;
-    figures.expired = r->roster.expired;
-    figures.namespaces = r->roster.groups.count;
-    figures.records = r->roster.record_count;
+    figures.expired = r->peers.expired;
+    figures.namespaces = r->peers.groups.count;
+    figures.records = r->peers.record_count;
     return figures;
 }

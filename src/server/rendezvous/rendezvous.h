@@ -16,14 +16,14 @@ typedef struct {
     void *handle;
     ph_addr addr, local;
     struct ph_slot *slot; /* while it holds a reservation */
-} ph_visitor;
+} ph_rendezvous_client;
 
 typedef struct {
-    void (*send)(void *context, ph_visitor *to, ph_bytes frame);
+    void (*send)(void *context, ph_rendezvous_client *to, ph_bytes frame);
     /* Calls ph_rendezvous_gone. */
-    void (*hang_up)(void *context, ph_visitor *visitor);
+    void (*hang_up)(void *context, ph_rendezvous_client *client);
     /* From here on the two are a circuit. */
-    void (*bridge)(void *context, ph_visitor *source, ph_visitor *target);
+    void (*bridge)(void *context, ph_rendezvous_client *source, ph_rendezvous_client *target);
 } ph_rendezvous_actions;
 
 typedef struct {
@@ -35,15 +35,16 @@ typedef struct {
 /* `settings` and `journal` must outlive it. */
 ph_rendezvous *ph_rendezvous_new(const ph_service_settings *settings, const ph_journal *journal,
                                  const ph_rendezvous_actions *actions, void *context);
-/* Every visitor must be gone. */
+/* Every client must be gone. */
 void ph_rendezvous_free(ph_rendezvous *rendezvous);
 void ph_rendezvous_restore(ph_rendezvous *rendezvous, ph_rows rows, ph_bytes key, ph_bytes value, uint64_t now_ms);
 
 /* Appends the reply, if there is one. False hangs up. */
-bool ph_rendezvous_request(ph_rendezvous *rendezvous, ph_visitor *from, ph_bytes frame, uint64_t now_ms, ph_buf *reply);
-void ph_rendezvous_gone(ph_rendezvous *rendezvous, ph_visitor *visitor);
+bool ph_rendezvous_request(ph_rendezvous *rendezvous, ph_rendezvous_client *from, ph_bytes frame, uint64_t now_ms,
+                           ph_buf *reply);
+void ph_rendezvous_gone(ph_rendezvous *rendezvous, ph_rendezvous_client *client);
 void ph_rendezvous_circuit_ended(ph_rendezvous *rendezvous);
 /* Sends the notice to every reservation, and refuses new ones and circuits. */
 void ph_rendezvous_drain(ph_rendezvous *rendezvous, ph_bytes notice);
-void ph_rendezvous_sweep(ph_rendezvous *rendezvous, uint64_t now_ms);
+void ph_rendezvous_prune(ph_rendezvous *rendezvous, uint64_t now_ms);
 ph_rendezvous_figures ph_rendezvous_count(const ph_rendezvous *rendezvous);

@@ -49,7 +49,7 @@ static void on_circuit_ended(void *context, const char *why) {
     host->idle(host->context);
 }
 
-static void bridge(void *context, ph_visitor *source, ph_visitor *target) {
+static void bridge(void *context, ph_rendezvous_client *source, ph_rendezvous_client *target) {
     role *self = context;
     const ph_service_settings *s = self->host->settings;
     ph_splice_limits limits = {s->circuit_max_bytes, 1000 * s->circuit_max_seconds, 1000 * s->circuit_idle_seconds,
@@ -60,12 +60,12 @@ static void bridge(void *context, ph_visitor *source, ph_visitor *target) {
     LIST_INSERT_HEAD(&self->circuits, c, entry);
 }
 
-static void send_frame(void *context PH_UNUSED, ph_visitor *to, ph_bytes frame) {
+static void send_frame(void *context PH_UNUSED, ph_rendezvous_client *to, ph_bytes frame) {
     ph_caller_send(to->handle, frame);
 }
 
-static void hang_up(void *context PH_UNUSED, ph_visitor *visitor) {
-    ph_caller_hang_up(visitor->handle);
+static void hang_up(void *context PH_UNUSED, ph_rendezvous_client *client) {
+    ph_caller_hang_up(client->handle);
 }
 
 static void *create(const ph_role_host *host) {
@@ -82,32 +82,32 @@ static void restore(void *context, ph_rows rows, ph_bytes key, ph_bytes value) {
 static bool on_request(void *context, ph_caller *caller, ph_bytes frame, ph_buf *reply) {
     void **data = ph_caller_data(caller);
     if (!*data)
-        *data = ph_memdup(&(ph_visitor){caller, *ph_caller_addr(caller), ph_caller_local_addr(caller), NULL},
-                          sizeof(ph_visitor));
-    ph_visitor *visitor = *data;
-    bool had_slot = visitor->slot != NULL;
-    bool welcome = ph_rendezvous_request(((role *)context)->rendezvous, visitor, frame, ph_unix_ms(), reply);
-    if (visitor->slot && !had_slot)
+        *data = ph_memdup(&(ph_rendezvous_client){caller, *ph_caller_addr(caller), ph_caller_local_addr(caller), NULL},
+                          sizeof(ph_rendezvous_client));
+    ph_rendezvous_client *client = *data;
+    bool had_slot = client->slot != NULL;
+    bool welcome = ph_rendezvous_request(((role *)context)->rendezvous, client, frame, ph_unix_ms(), reply);
+    if (client->slot && !had_slot)
         ph_caller_keep(caller);
     return welcome;
 }
 
 static void on_gone(void *context, ph_caller *caller) {
-    ph_visitor *visitor = *ph_caller_data(caller);
-    if (visitor)
-        ph_rendezvous_gone(((role *)context)->rendezvous, visitor);
-    free(visitor);
+    ph_rendezvous_client *client = *ph_caller_data(caller);
+    if (client)
+        ph_rendezvous_gone(((role *)context)->rendezvous, client);
+    free(client);
 }
 
 static void listening(void *context, const ph_addr *addr) {
     role *self = context;
     ph_relay_open(self->host->loop, addr, 0, &self->probe, NULL);
-    ph_rendezvous_sweep(self->rendezvous, ph_unix_ms());
+    ph_rendezvous_prune(self->rendezvous, ph_unix_ms());
 }
 
-static void sweep(void *context, ph_buf *line) {
+static void tick(void *context, ph_buf *line) {
     role *self = context;
-    ph_rendezvous_sweep(self->rendezvous, ph_unix_ms());
+    ph_rendezvous_prune(self->rendezvous, ph_unix_ms());
     ph_rendezvous_figures f = ph_rendezvous_count(self->rendezvous);
     if (f.registrations || f.discoveries || f.reservations || f.rejected)
         ph_buf_printf(line,
@@ -163,7 +163,7 @@ const ph_role ph_rendezvous_role = {.name = "rendezvous",
                                     .restore = restore,
                                     .port = {on_request, on_gone},
                                     .listening = listening,
-                                    .sweep = sweep,
+                                    .tick = tick,
                                     .describe = describe,
                                     .metrics = metrics,
                                     .drain = drain,

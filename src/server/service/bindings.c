@@ -5,15 +5,15 @@
 typedef struct {
     uint8_t subject[16];
     uint64_t signed_ms, keep_seconds;
-} farewell;
+} withdrawal;
 
 ph_bindings ph_bindings_make(const ph_journal *journal, ph_rows rows) {
-    return (ph_bindings){PH_MAP(ph_binding, id), PH_MAP(farewell, subject), 0, journal, rows};
+    return (ph_bindings){PH_MAP(ph_binding, id), PH_MAP(withdrawal, subject), 0, journal, rows};
 }
 
 void ph_bindings_free(ph_bindings *bindings) {
     ph_map_free_all(&bindings->bound);
-    ph_map_free_all(&bindings->farewells);
+    ph_map_free_all(&bindings->withdrawals);
 }
 
 static ph_binding *add_idle(ph_bindings *bindings, const void *id, const uint8_t *key) {
@@ -36,7 +36,7 @@ void ph_bindings_restore(ph_bindings *bindings, ph_bytes id, ph_bytes key, uint6
         add_idle(bindings, id.data, key.data)->idle_since_ms = now_ms;
 }
 
-void ph_bindings_sweep(ph_bindings *bindings, uint64_t now_ms) {
+void ph_bindings_prune(ph_bindings *bindings, uint64_t now_ms) {
     size_t cursor = 0;
     for (ph_binding *each; bindings->idle && (each = ph_map_next(&bindings->bound, &cursor));) {
         if (each->records == 0 && now_ms > each->idle_since_ms + PH_BINDING_GRACE_MS) {
@@ -45,9 +45,9 @@ void ph_bindings_sweep(ph_bindings *bindings, uint64_t now_ms) {
         }
     }
     cursor = 0;
-    for (farewell *each; (each = ph_map_next(&bindings->farewells, &cursor));) {
+    for (withdrawal *each; (each = ph_map_next(&bindings->withdrawals, &cursor));) {
         if (now_ms > each->signed_ms && (now_ms - each->signed_ms) / 1000 > each->keep_seconds) {
-            free(ph_map_remove(&bindings->farewells, each->subject));
+            free(ph_map_remove(&bindings->withdrawals, each->subject));
             cursor--;
         }
     }
@@ -81,8 +81,8 @@ void ph_bindings_release(ph_bindings *bindings, ph_binding *binding, uint64_t no
         drop_idle(bindings, binding);
 }
 
-static farewell name_farewell(const ph_binding *who, ph_bytes scope) {
-    farewell named = {0};
+static withdrawal withdrawal_of(const ph_binding *who, ph_bytes scope) {
+    withdrawal named = {0};
     crypto_generichash_state hash;
     crypto_generichash_init(&hash, NULL, 0, sizeof named.subject);
     crypto_generichash_update(&hash, who->id.bytes, PH_NODE_ID_BYTES);
@@ -92,21 +92,21 @@ static farewell name_farewell(const ph_binding *who, ph_bytes scope) {
     return named;
 }
 
-void ph_bindings_note_farewell(ph_bindings *bindings, const ph_binding *who, ph_bytes scope, uint64_t signed_ms,
-                               uint64_t keep_seconds) {
-    farewell named = name_farewell(who, scope), *kept = ph_map_get(&bindings->farewells, named.subject);
-    if (!kept && bindings->farewells.count >= PH_BINDINGS_MAX_IDLE)
+void ph_bindings_note_withdrawal(ph_bindings *bindings, const ph_binding *who, ph_bytes scope, uint64_t signed_ms,
+                                 uint64_t keep_seconds) {
+    withdrawal named = withdrawal_of(who, scope), *kept = ph_map_get(&bindings->withdrawals, named.subject);
+    if (!kept && bindings->withdrawals.count >= PH_BINDINGS_MAX_IDLE)
         return;
     if (!kept)
-        ph_map_add(&bindings->farewells, kept = ph_memdup(&named, sizeof named));
+        ph_map_add(&bindings->withdrawals, kept = ph_memdup(&named, sizeof named));
     kept->signed_ms = PH_MAX(kept->signed_ms, signed_ms);
     kept->keep_seconds = keep_seconds;
 }
 
-uint64_t ph_bindings_farewell_ms(const ph_bindings *bindings, const ph_binding *who, ph_bytes scope) {
-    if (!who || !bindings->farewells.count)
+uint64_t ph_bindings_withdrawal_ms(const ph_bindings *bindings, const ph_binding *who, ph_bytes scope) {
+    if (!who || !bindings->withdrawals.count)
         return 0;
-    farewell named = name_farewell(who, scope);
-    const farewell *kept = ph_map_get(&bindings->farewells, named.subject);
+    withdrawal named = withdrawal_of(who, scope);
+    const withdrawal *kept = ph_map_get(&bindings->withdrawals, named.subject);
     return kept ? kept->signed_ms : 0;
 }

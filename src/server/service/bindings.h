@@ -6,7 +6,7 @@
 #include "server/service/journal.h"
 
 #define PH_BINDING_GRACE_MS 3600000
-/* Past this many, a binding goes with its last record, and farewells are not remembered. */
+/* Past this many, a binding goes with its last record, and withdrawals are not remembered. */
 #define PH_BINDINGS_MAX_IDLE 250000
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 } ph_binding;
 
 typedef struct {
-    ph_map bound, farewells;
+    ph_map bound, withdrawals;
     size_t idle;
     const ph_journal *journal;
     ph_rows rows;
@@ -27,7 +27,7 @@ typedef struct {
 ph_bindings ph_bindings_make(const ph_journal *journal, ph_rows rows);
 void ph_bindings_free(ph_bindings *bindings);
 void ph_bindings_restore(ph_bindings *bindings, ph_bytes id, ph_bytes key, uint64_t now_ms);
-void ph_bindings_sweep(ph_bindings *bindings, uint64_t now_ms);
+void ph_bindings_prune(ph_bindings *bindings, uint64_t now_ms);
 
 /* False if the id belongs to another key. *binding is the id's binding to this very key, or NULL. */
 bool ph_bindings_allow(const ph_bindings *bindings, const ph_node_id *id, const uint8_t *key, ph_binding **binding);
@@ -37,7 +37,7 @@ void ph_bindings_release(ph_bindings *bindings, ph_binding *binding, uint64_t no
 
 /* Remembers that a key's record in `scope`, such as a world, ended at `signed_ms`, so that an older one cannot be
  * replayed. It is forgotten after `keep_seconds`. */
-void ph_bindings_note_farewell(ph_bindings *bindings, const ph_binding *who, ph_bytes scope, uint64_t signed_ms,
-                               uint64_t keep_seconds);
+void ph_bindings_note_withdrawal(ph_bindings *bindings, const ph_binding *who, ph_bytes scope, uint64_t signed_ms,
+                                 uint64_t keep_seconds);
 /* 0 if there is none. `who` may be NULL. */
-uint64_t ph_bindings_farewell_ms(const ph_bindings *bindings, const ph_binding *who, ph_bytes scope);
+uint64_t ph_bindings_withdrawal_ms(const ph_bindings *bindings, const ph_binding *who, ph_bytes scope);

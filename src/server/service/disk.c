@@ -8,8 +8,8 @@
 #include <sqlite3.h>
 
 #define FORMAT_VERSION 1
-#define GATHER_MS 50
-#define RETRY_MS 5000
+#define GATHER_MS 50  /* changes share one transaction */
+#define RETRY_MS 5000 /* a full disk does not clear sooner */
 /* If the disk fails for so long that this much waits, later changes are kept in memory only. */
 #define MAX_WAITING_BYTES (64 << 20)
 #define TOMBSTONE_MAX_BYTES 4096

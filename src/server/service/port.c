@@ -7,8 +7,8 @@
 
 #include <sys/queue.h>
 
-#define PATROL_MS 5000
-#define FAREWELL_MS 1000
+#define IDLE_CHECK_MS 5000
+#define LINGER_MS 1000 /* for the last reply to leave */
 /* Replies to requests that came together go out together, up to about this much. */
 #define BATCH_BYTES (64 << 10)
 /* For unfinished frames and unread replies of all callers together; whoever adds to it then is hung up on. */
@@ -32,7 +32,7 @@ struct ph_port {
     const ph_port_callbacks *callbacks;
     void *context;
     ph_listener *listener;
-    ph_timer *patrol;
+    ph_timer *idle_timer;
     LIST_HEAD(, ph_caller) callers;
     size_t caller_count, held_bytes;
     ph_address_counts by_address;
@@ -50,7 +50,7 @@ void ph_caller_hang_up(ph_caller *caller) {
     if (port->callbacks->gone)
         port->callbacks->gone(port->context, caller);
     if (caller->conn && ph_conn_backlog(caller->conn))
-        ph_conn_finish(caller->conn, FAREWELL_MS);
+        ph_conn_finish(caller->conn, LINGER_MS);
     else
         ph_conn_close(caller->conn);
     hold(caller, 0);
@@ -150,7 +150,7 @@ static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *peer) {
     ph_address_counts_add(&port->by_address, peer, 1);
 }
 
-static void patrol(void *context) {
+static void close_idle(void *context) {
     ph_port *port = context;
     for (ph_caller *caller = LIST_FIRST(&port->callers), *next; caller; caller = next) {
         next = LIST_NEXT(caller, link);
@@ -167,8 +167,8 @@ int ph_port_open(uv_loop_t *loop, const ph_service_settings *settings, const ph_
                       .callbacks = callbacks,
                       .context = context,
                       .by_address = ph_address_counts_make(),
-                      .patrol = ph_timer_new(loop, patrol, made)};
-    ph_timer_every(made->patrol, PATROL_MS);
+                      .idle_timer = ph_timer_new(loop, close_idle, made)};
+    ph_timer_every(made->idle_timer, IDLE_CHECK_MS);
     int status = ph_listener_open(loop, &settings->bind_addr, on_accepted, made, &made->listener, error);
     if (status)
         ph_port_close(made);
@@ -180,7 +180,7 @@ void ph_port_close(ph_port *port) {
     if (!port)
         return;
     ph_listener_close(port->listener);
-    ph_timer_close(port->patrol);
+    ph_timer_close(port->idle_timer);
     for (ph_caller *caller = LIST_FIRST(&port->callers), *next; caller; caller = next) {
         next = LIST_NEXT(caller, link);
         ph_caller_hang_up(caller);

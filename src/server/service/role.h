@@ -23,7 +23,7 @@ typedef struct {
     ph_port_callbacks port;
     void (*listening)(void *role, const ph_addr *addr); /* optional */
     /* Once an interval. Appends a line of figures, unless there has been no traffic. */
-    void (*sweep)(void *role, ph_buf *figures);
+    void (*tick)(void *role, ph_buf *figures);
     /* Fills in the counters. */
     void (*describe)(void *role, ph_service_record *record);
     void (*metrics)(void *role, ph_buf *out);

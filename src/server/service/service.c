@@ -4,7 +4,7 @@
 #include "io/timer.h"
 #include "os/clock.h"
 #include "server/metrics.h"
-#include "server/service/advert.h"
+#include "server/service/directory_client.h"
 #include "server/service/disk.h"
 #include "server/service/role.h"
 
@@ -19,8 +19,8 @@ struct ph_service {
     void *state;
     ph_disk *disk;
     ph_port *port;
-    ph_advert *advert;
-    ph_timer *sweep, *announce, *advance;
+    ph_directory_client *client;
+    ph_timer *tick, *announce, *advance;
     uint16_t lifecycle;
     uint64_t drain_deadline_ms;
 };
@@ -32,10 +32,10 @@ static void destroy(ph_service *service) {
     ph_port_close(service->port);
     if (service->state)
         service->role->destroy(service->state);
-    ph_timer_close(service->sweep);
+    ph_timer_close(service->tick);
     ph_timer_close(service->announce);
     ph_timer_close(service->advance);
-    ph_advert_close(service->advert);
+    ph_directory_client_close(service->client);
     ph_disk_close(service->disk);
     ph_service_settings_free(&service->settings);
     free(service);
@@ -57,13 +57,13 @@ static ph_service_record describe(const ph_service *service) {
 
 static void announce(void *context) {
     ph_service *service = context;
-    ph_advert_announce(service->advert, describe(service));
+    ph_directory_client_announce(service->client, describe(service));
 }
 
-static void sweep(void *context) {
+static void tick(void *context) {
     ph_service *service = context;
     ph_buf figures = {0};
-    service->role->sweep(service->state, &figures);
+    service->role->tick(service->state, &figures);
     if (figures.len)
         say(service, "figures", (const char *)figures.data, "");
     ph_buf_free(&figures);
@@ -80,14 +80,14 @@ static void advance(void *context) {
     uint64_t now_ms = ph_unix_ms();
     if (service->lifecycle == PH_LIFECYCLE_DRAINING) {
         if (now_ms < service->drain_deadline_ms &&
-            (describe(service).active_circuits || !ph_advert_is_settled(service->advert))) {
+            (describe(service).active_circuits || !ph_directory_client_is_settled(service->client))) {
             ph_timer_after(service->advance, service->drain_deadline_ms - now_ms);
             return;
         }
         service->lifecycle = PH_LIFECYCLE_STOPPED;
         announce(service);
     }
-    if (service->lifecycle == PH_LIFECYCLE_STOPPED && ph_advert_is_settled(service->advert))
+    if (service->lifecycle == PH_LIFECYCLE_STOPPED && ph_directory_client_is_settled(service->client))
         finish(service);
 }
 
@@ -110,7 +110,7 @@ void ph_service_stop(ph_service *service) {
     announce(service);
     if (service->role->drain) {
         ph_buf notice = {0};
-        ph_advert_put_drain_notice(service->advert, &notice, "shutdown");
+        ph_directory_client_put_drain_notice(service->client, &notice, "shutdown");
         service->role->drain(service->state, ph_buf_bytes(&notice));
         ph_buf_free(&notice);
     }
@@ -133,7 +133,7 @@ static int open_parts(ph_service *service, ph_error *error) {
     if ((status = ph_port_open(loop, settings, &service->role->port, service->state, &service->port, error)))
         return status;
     ph_addr bound = ph_port_addr(service->port);
-    return ph_advert_new(loop, settings, &bound, advance_soon, service, &service->advert, error);
+    return ph_directory_client_new(loop, settings, &bound, advance_soon, service, &service->client, error);
 }
 
 static void begin(ph_service *service) {
@@ -145,8 +145,9 @@ static void begin(ph_service *service) {
             "%s: listening on %s", ph_service_program(service->settings.kind), text);
     if (service->role->listening)
         service->role->listening(service->state, &bound);
-    say(service, "identity", "service identity ", ph_hex(text, ph_advert_id(service->advert), PH_NODE_ID_BYTES));
-    ph_timer_every(service->sweep, 1000 * service->settings.interval_seconds);
+    say(service, "identity", "service identity ",
+        ph_hex(text, ph_directory_client_id(service->client), PH_NODE_ID_BYTES));
+    ph_timer_every(service->tick, 1000 * service->settings.interval_seconds);
     ph_timer_every(service->announce, 1000 * PH_MAX(service->settings.interval_seconds, MIN_ANNOUNCE_SECONDS));
     announce(service);
 }
@@ -158,7 +159,7 @@ int ph_service_start(uv_loop_t *loop, ph_service_settings *settings, const ph_ev
                          .settings = *settings,
                          .host = {loop, &made->settings, events, &made->journal, advance_soon, made},
                          .role = settings->kind == PH_SERVICE_TRACKER ? &ph_tracker_role : &ph_rendezvous_role,
-                         .sweep = ph_timer_new(loop, sweep, made),
+                         .tick = ph_timer_new(loop, tick, made),
                          .announce = ph_timer_new(loop, announce, made),
                          .advance = ph_timer_new(loop, advance, made),
                          .lifecycle = PH_LIFECYCLE_SERVING};

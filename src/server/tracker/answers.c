@@ -20,22 +20,22 @@ PH_STRUCT(ph_ready_response, READY_RESPONSE_FIELDS);
 PH_SCHEMA(ph_ready_response, READY_RESPONSE_FIELDS)
 
 typedef struct {
-    const ph_place *picks[PH_MAX_SAMPLE];
+    const ph_group_member *picks[PH_MAX_SAMPLE];
     size_t count, seeders, wanted;
 } sample;
 
-static bool is_picked_seeder(const sample *s, const ph_place *place) {
+static bool is_picked_seeder(const sample *s, const ph_group_member *member) {
     for (size_t i = 0; i < s->seeders; i++)
-        if (s->picks[i] == place)
+        if (s->picks[i] == member)
             return true;
     return false;
 }
 
-static void pick(sample *s, const ph_place *place) {
-    __builtin_prefetch(place->record->data);
-    __builtin_prefetch(place->record->data + 64);
-    __builtin_prefetch(place->record->data + 128);
-    s->picks[s->count++] = place;
+static void pick(sample *s, const ph_group_member *member) {
+    __builtin_prefetch(member->record->data);
+    __builtin_prefetch(member->record->data + 64);
+    __builtin_prefetch(member->record->data + 128);
+    s->picks[s->count++] = member;
 }
 
 static size_t coprime_step(size_t count) {
@@ -52,18 +52,18 @@ static size_t coprime_step(size_t count) {
 }
 
 /* Ids are chosen freely and addresses are not, so a crowded subnet only fills what the others leave. */
-static void pick_at_random(sample *s, const ph_place *places, size_t count) {
-    const ph_place *spare[LOOKS_PER_PICK * PH_MAX_SAMPLE];
+static void pick_at_random(sample *s, const ph_group_member *members, size_t count) {
+    const ph_group_member *spare[LOOKS_PER_PICK * PH_MAX_SAMPLE];
     uint8_t taken[SUBNET_BUCKETS] = {0};
     size_t spare_count = 0, step = coprime_step(count), at = (size_t)random() % count;
     for (size_t looks = PH_MIN(count, LOOKS_PER_PICK * s->wanted); looks && s->count < s->wanted; looks--) {
         at = at + step >= count ? at + step - count : at + step;
-        uint8_t *from_subnet = &taken[places[at].subnet % SUBNET_BUCKETS];
+        uint8_t *from_subnet = &taken[members[at].subnet % SUBNET_BUCKETS];
         if (*from_subnet == PICKS_PER_SUBNET) {
-            spare[spare_count++] = &places[at];
-        } else if (!is_picked_seeder(s, &places[at])) {
+            spare[spare_count++] = &members[at];
+        } else if (!is_picked_seeder(s, &members[at])) {
             ++*from_subnet;
-            pick(s, &places[at]);
+            pick(s, &members[at]);
         }
     }
     for (size_t i = 0; i < spare_count && s->count < s->wanted; i++)
@@ -73,21 +73,21 @@ static void pick_at_random(sample *s, const ph_place *places, size_t count) {
 
 /* Seeders up to the floor, then the rest: all in the order of their ids while all fit. */
 static void draw(sample *s, const ph_group *world, const ph_listing *listing, size_t wanted, size_t seeder_floor) {
-    size_t count = world->places.count, known = PH_MIN(listing->seeder_count, PH_SUMMARY_SEEDERS);
+    size_t count = world->members.count, known = PH_MIN(listing->seeder_count, PH_SUMMARY_SEEDERS);
     size_t start = count > wanted && known ? (size_t)random() % known : 0;
     s->count = 0;
     s->wanted = wanted;
     for (size_t i = 0; i < known && s->count < PH_MIN(seeder_floor, wanted); i++) {
-        const ph_place *place = ph_sorted_get(&world->places, &listing->seeders[(start + i) % known]);
-        if (place)
-            pick(s, place);
+        const ph_group_member *member = ph_sorted_get(&world->members, &listing->seeders[(start + i) % known]);
+        if (member)
+            pick(s, member);
     }
     s->seeders = s->count;
     if (count > wanted)
-        pick_at_random(s, ph_group_places(world), count);
+        pick_at_random(s, ph_group_members(world), count);
     for (size_t i = 0; count <= wanted && i < count; i++)
-        if (!is_picked_seeder(s, &ph_group_places(world)[i]))
-            pick(s, &ph_group_places(world)[i]);
+        if (!is_picked_seeder(s, &ph_group_members(world)[i]))
+            pick(s, &ph_group_members(world)[i]);
 }
 
 void ph_answer_peers(ph_buf *out, ph_bytes id, ph_group *world, const ph_service_settings *settings, uint64_t now_ms) {
@@ -116,10 +116,10 @@ void ph_answer_peers(ph_buf *out, ph_bytes id, ph_group *world, const ph_service
                                            .retention_deadline = listing->retention_deadline});
 }
 
-static ph_peer_routes routes_of(const ph_place *place, ph_arena *arena) {
-    ph_tracked peer = ph_tracked_of(place->record);
+static ph_peer_routes routes_of(const ph_group_member *member, ph_arena *arena) {
+    ph_tracked peer = ph_tracked_of(member->record);
     ph_route *routes = ph_arena_alloc(arena, (PH_TRACKED_MAX_ROUTES + 1) * sizeof *routes);
-    ph_bytes source = ph_text_bytes(ph_addr_text(ph_arena_alloc(arena, PH_ADDR_TEXT_BYTES), &place->record->source));
+    ph_bytes source = ph_text_bytes(ph_addr_text(ph_arena_alloc(arena, PH_ADDR_TEXT_BYTES), &member->record->source));
     size_t count = 0;
     for (; peer.routes.len; count++) {
         routes[count].route = ph_read_sized(&peer.routes, 2);
@@ -127,7 +127,7 @@ static ph_peer_routes routes_of(const ph_place *place, ph_arena *arena) {
     }
     if (peer.source_is_route)
         routes[count++].route = source;
-    return (ph_peer_routes){.peer = place->id, .routes = {routes, count}};
+    return (ph_peer_routes){.peer = member->id, .routes = {routes, count}};
 }
 
 void ph_answer_routes(ph_buf *out, ph_bytes id, ph_group *world, const ph_service_settings *settings, uint64_t now_ms) {
@@ -137,7 +137,7 @@ void ph_answer_routes(ph_buf *out, ph_bytes id, ph_group *world, const ph_servic
     s.count = 0;
     if (world)
         draw(&s, world, ph_listing_summed(world, now_ms), PH_MAX_SAMPLE,
-             world->places.count > PH_MAX_SAMPLE ? settings->seeder_floor : 0);
+             world->members.count > PH_MAX_SAMPLE ? settings->seeder_floor : 0);
     for (size_t i = 0; i < s.count; i++)
         peers[i] = routes_of(s.picks[i], &arena);
     ph_put_tracker_routes_response(out, &(ph_routes_response){.world = id, .peers = {peers, s.count}});

@@ -1,7 +1,7 @@
 /* A tracker's answers about one world. `world` is NULL for one that it does not know. */
 #pragma once
 
-#include "server/service/roster.h"
+#include "server/service/peer_table.h"
 
 /* However large `sample_size` is; and the peers in a list of routes. */
 #define PH_MAX_SAMPLE 256

@@ -2,13 +2,14 @@
 
 #include "server/tracker/listing.h"
 
-enum { USUAL_ROWS = 64, SMALL_TRACKER = 256, AGE_MS = 1000, FOUNDER_BUCKETS = 4096 };
+enum { SMALL_TRACKER = 256, AGE_MS = 1000 }; /* ranking sorts every world, so a larger one does it once a second */
+enum { USUAL_ROWS = 64, CREATOR_BUCKETS = 4096 };
 
 typedef struct {
     ph_group *world;
     uint32_t subnets; /* that its peers are in */
-    uint32_t turn;    /* how many better ones the subnet of its founder has */
-    uint64_t founded_ms;
+    uint32_t turn;    /* how many better ones the subnet of its creator has */
+    uint64_t created_ms;
 } rank;
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -18,22 +19,22 @@ static int best_first(const void *left, const void *right) {
     int order = ORDER(!a->subnets, !b->subnets);
     order = order ? order : ORDER(a->turn, b->turn);
     order = order ? order : ORDER(b->subnets, a->subnets);
-    return order ? order : ORDER(a->founded_ms, b->founded_ms);
+    return order ? order : ORDER(a->created_ms, b->created_ms);
 }
 
-static void rank_worlds(ph_catalog_cache *cache, const ph_roster *roster, uint64_t now_ms) {
-    rank *ranks = ph_realloc(NULL, roster->groups.count + 1, sizeof *ranks);
-    uint32_t turns[FOUNDER_BUCKETS] = {0};
+static void rank_worlds(ph_catalog_cache *cache, const ph_peer_table *peers, uint64_t now_ms) {
+    rank *ranks = ph_realloc(NULL, peers->groups.count + 1, sizeof *ranks);
+    uint32_t turns[CREATOR_BUCKETS] = {0};
     size_t count = 0;
     ph_group *world;
-    for (size_t cursor = 0; (world = ph_map_next(&roster->groups, &cursor));) {
+    for (size_t cursor = 0; (world = ph_map_next(&peers->groups, &cursor));) {
         const ph_listing *listing = ph_listing_summed(world, now_ms);
-        if (world->places.count || listing->name.len)
-            ranks[count++] = (rank){world, listing->subnets, 0, listing->founded_ms};
+        if (world->members.count || listing->name.len)
+            ranks[count++] = (rank){world, listing->subnets, 0, listing->created_ms};
     }
     qsort(ranks, count, sizeof *ranks, best_first);
     for (size_t i = 0; i < count; i++)
-        ranks[i].turn = turns[(ph_subnet_of(&ranks[i].world->founder) * 0x9e3779b97f4a7c15 >> 32) % FOUNDER_BUCKETS]++;
+        ranks[i].turn = turns[(ph_subnet_of(&ranks[i].world->creator) * 0x9e3779b97f4a7c15 >> 32) % CREATOR_BUCKETS]++;
     qsort(ranks, count, sizeof *ranks, best_first);
     cache->count = PH_MIN(count, PH_CATALOG_ROWS);
     for (size_t i = 0; i < cache->count; i++)
@@ -75,13 +76,14 @@ static void make_page(ph_catalog_cache *cache, const ph_service_settings *settin
     ph_put_tracker_catalog_response(&cache->page, &(ph_catalog){.worlds = {rows, count}});
 }
 
-void ph_catalog_answer(ph_catalog_cache *cache, const ph_roster *roster, uint32_t limit, uint64_t now_ms, ph_buf *out) {
-    bool is_small = roster->record_count + roster->groups.count <= SMALL_TRACKER;
+void ph_catalog_answer(ph_catalog_cache *cache, const ph_peer_table *peers, uint32_t limit, uint64_t now_ms,
+                       ph_buf *out) {
+    bool is_small = peers->record_count + peers->groups.count <= SMALL_TRACKER;
     if (cache->voided || now_ms - cache->ranked_ms >= AGE_MS || (cache->changed && is_small))
-        rank_worlds(cache, roster, now_ms);
+        rank_worlds(cache, peers, now_ms);
     size_t count = PH_MIN(limit ? limit : USUAL_ROWS, cache->count);
     if (!cache->page.len || cache->page_rows != count)
-        make_page(cache, roster->settings, count, now_ms);
+        make_page(cache, peers->settings, count, now_ms);
     ph_buf_put(out, cache->page.data, cache->page.len);
 }
 

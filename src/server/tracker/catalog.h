@@ -1,7 +1,7 @@
 /* The page of worlds that a tracker shows: chosen by how alive they are, so that no names can crowd the others out. */
 #pragma once
 
-#include "server/service/roster.h"
+#include "server/service/peer_table.h"
 
 #define PH_CATALOG_ROWS 256
 
@@ -16,5 +16,6 @@ typedef struct {
 } ph_catalog_cache;
 
 /* On a large tracker the answer may be a second old. */
-void ph_catalog_answer(ph_catalog_cache *cache, const ph_roster *roster, uint32_t limit, uint64_t now_ms, ph_buf *out);
+void ph_catalog_answer(ph_catalog_cache *cache, const ph_peer_table *peers, uint32_t limit, uint64_t now_ms,
+                       ph_buf *out);
 void ph_catalog_free(ph_catalog_cache *cache);

@@ -12,7 +12,7 @@ typedef struct {
     uint8_t key[PH_KEY_BYTES];
     uint64_t subnet;
     ph_observation seen;
-} witness;
+} reporter;
 
 typedef struct {
     ph_node_id id;
@@ -22,7 +22,7 @@ typedef struct {
     ph_arena arena;
     ph_service_announce announce;
     uint64_t arrived_ms, expires_ms;
-    witness *witnesses;
+    reporter *reporters;
     size_t witness_count;
 } service;
 
@@ -33,7 +33,7 @@ ph_directory ph_directory_make(const ph_service_settings *settings, const ph_jou
 static void free_service(service *s) {
     ph_buf_free(&s->bytes);
     ph_arena_free(&s->arena);
-    free(s->witnesses);
+    free(s->reporters);
     free(s);
 }
 
@@ -61,9 +61,9 @@ static void remove_expired(ph_directory *directory, uint64_t now_ms) {
     }
 }
 
-void ph_directory_sweep(ph_directory *directory, uint64_t now_ms) {
+void ph_directory_prune(ph_directory *directory, uint64_t now_ms) {
     remove_expired(directory, now_ms);
-    ph_bindings_sweep(&directory->bindings, now_ms);
+    ph_bindings_prune(&directory->bindings, now_ms);
 }
 
 static void keep(ph_directory *directory, const ph_service_announce *announce, const ph_addr *from, uint64_t now_ms) {
@@ -127,26 +127,26 @@ const char *ph_directory_announce(ph_directory *directory, const ph_service_anno
     if (!ph_bindings_allow(&directory->bindings, &record->service, ph_key_raw(record->public_key), &binding))
         return "identity-mismatch";
     if (record->issued_at < (had && binding ? had->announce.record.issued_at
-                                            : ph_bindings_farewell_ms(&directory->bindings, binding, (ph_bytes){0})))
+                                            : ph_bindings_withdrawal_ms(&directory->bindings, binding, (ph_bytes){0})))
         return "stale-record";
     if (record->lifecycle != PH_LIFECYCLE_STOPPED) {
         if (!had && !has_space(directory, from, now_ms))
             return "directory-full";
         keep(directory, announce, from, now_ms);
     } else if (had) {
-        ph_bindings_note_farewell(&directory->bindings, had->binding, (ph_bytes){0}, record->issued_at,
-                                  directory->settings->skew_seconds);
+        ph_bindings_note_withdrawal(&directory->bindings, had->binding, (ph_bytes){0}, record->issued_at,
+                                    directory->settings->skew_seconds);
         remove_service(directory, had, now_ms);
     }
     return NULL;
 }
 
 /* Keys cost nothing, so a subnet has only a few voices. */
-static void take_observation(const ph_directory *directory, service *s, const witness *fresh) {
-    witness *same = NULL, *oldest = NULL, *oldest_neighbour = NULL;
+static void take_observation(const ph_directory *directory, service *s, const reporter *fresh) {
+    reporter *same = NULL, *oldest = NULL, *oldest_neighbour = NULL;
     size_t neighbours = 0;
     for (size_t at = 0; at < s->witness_count; at++) {
-        witness *each = &s->witnesses[at];
+        reporter *each = &s->reporters[at];
         if (memcmp(each->key, fresh->key, PH_KEY_BYTES) == 0)
             same = each;
         if (!oldest || each->seen.observed_at < oldest->seen.observed_at)
@@ -160,8 +160,8 @@ static void take_observation(const ph_directory *directory, service *s, const wi
     if (!same && s->witness_count >= directory->settings->report_max_reporters)
         same = oldest;
     if (!same) {
-        s->witnesses = ph_realloc(s->witnesses, s->witness_count + 1, sizeof *s->witnesses);
-        same = &s->witnesses[s->witness_count++];
+        s->reporters = ph_realloc(s->reporters, s->witness_count + 1, sizeof *s->reporters);
+        same = &s->reporters[s->witness_count++];
     }
     *same = *fresh;
 }
@@ -175,7 +175,7 @@ const char *ph_directory_report(ph_directory *directory, const ph_score_report *
     if (report->observations.count > MAX_OBSERVATIONS || !ph_fits_stock_peers(ph_score_report_schema(), report))
         return "malformed-record";
     for (size_t i = 0; i < report->observations.count; i++) {
-        witness fresh = {.subnet = ph_subnet_of(from), .seen = report->observations.items[i]};
+        reporter fresh = {.subnet = ph_subnet_of(from), .seen = report->observations.items[i]};
         service *s = ph_map_get(&directory->services, &fresh.seen.service);
         memcpy(fresh.key, ph_key_raw(report->public_key), PH_KEY_BYTES);
         fresh.seen.raw = (ph_bytes){0};
@@ -207,7 +207,7 @@ static ph_score score_of(const ph_directory *directory, const service *s, uint64
     size_t timed = 0;
     ph_score score = {0};
     for (size_t i = 0; i < s->witness_count; i++) {
-        const ph_observation *seen = &s->witnesses[i].seen;
+        const ph_observation *seen = &s->reporters[i].seen;
         if (seen->observed_at + 1000 * directory->settings->report_max_age_seconds < now_ms)
             continue;
         uint64_t weight = PH_MIN(seen->probes, MAX_WEIGHT);

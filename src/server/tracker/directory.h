@@ -19,7 +19,7 @@ typedef struct {
 ph_directory ph_directory_make(const ph_service_settings *settings, const ph_journal *journal);
 void ph_directory_free(ph_directory *directory);
 void ph_directory_restore(ph_directory *directory, ph_bytes value, uint64_t now_ms);
-void ph_directory_sweep(ph_directory *directory, uint64_t now_ms);
+void ph_directory_prune(ph_directory *directory, uint64_t now_ms);
 
 /* Both return the reason for refusing, or NULL. */
 const char *ph_directory_announce(ph_directory *directory, const ph_service_announce *announce, const ph_addr *from,

@@ -4,22 +4,24 @@
 
 #include <sodium.h>
 
-enum { SMALL_WORLD = 32, AGE_PER_PEER_MS = 10, STORE_EVERY_MS = 3600000, SUBNET_BITS = 256 };
+enum { SMALL_WORLD = 32, AGE_PER_PEER_MS = 10 }; /* so that summing up takes a bounded share of the time */
+enum { STORE_EVERY_MS = 3600000 };               /* a restart needs only a rough idea of when the host was last seen */
+enum { SUBNET_BITS = 256 };
 
 #define STORED_LISTING_FIELDS(F)                                                                                       \
     F(1, KEY, host_key)                                                                                                \
     F(2, TEXT, name)                                                                                                   \
     F(3, U64, retention_deadline)                                                                                      \
     F(4, U64, host_seen_ms)                                                                                            \
-    F(5, U64, founded_ms)                                                                                              \
-    F(6, BYTES, founder)                                                                                               \
+    F(5, U64, created_ms)                                                                                              \
+    F(6, BYTES, creator)                                                                                               \
     F(7, I64, revived_ms)
 PH_STRUCT(ph_stored_listing, STORED_LISTING_FIELDS);
 PH_SCHEMA(ph_stored_listing, STORED_LISTING_FIELDS)
 
 ph_listing *ph_listing_of(ph_group *world, uint64_t now_ms) {
     if (!world->listing)
-        world->listing = ph_memdup(&(ph_listing){.stale = true, .founded_ms = now_ms}, sizeof(ph_listing));
+        world->listing = ph_memdup(&(ph_listing){.stale = true, .created_ms = now_ms}, sizeof(ph_listing));
     return world->listing;
 }
 
@@ -32,19 +34,19 @@ void ph_listing_free(ph_listing *listing) {
     free(listing);
 }
 
-static void store(const ph_roster *roster, const ph_group *world) {
+static void store(const ph_peer_table *peers, const ph_group *world) {
     ph_listing *listing = world->listing;
-    ph_buf founder = {0};
+    ph_buf creator = {0};
     ph_stored_listing row = {.host_key = listing->host_key,
                              .name = ph_buf_bytes(&listing->name),
                              .retention_deadline = listing->retention_deadline,
                              .host_seen_ms = listing->stored_ms = listing->host_seen_ms,
-                             .founded_ms = listing->founded_ms,
+                             .created_ms = listing->created_ms,
                              .revived_ms = listing->revived_ms,
-                             .founder = ph_journal_addr(&founder, &world->founder)};
-    ph_journal_put_tlv(roster->journal, PH_ROWS_LISTINGS, ph_scope_bytes(&world->scope), ph_stored_listing_schema(),
+                             .creator = ph_journal_addr(&creator, &world->creator)};
+    ph_journal_put_tlv(peers->journal, PH_ROWS_LISTINGS, ph_scope_bytes(&world->scope), ph_stored_listing_schema(),
                        &row);
-    ph_buf_free(&founder);
+    ph_buf_free(&creator);
 }
 
 static void set_host(ph_listing *listing, const uint8_t *key, uint64_t now_ms) {
@@ -53,14 +55,15 @@ static void set_host(ph_listing *listing, const uint8_t *key, uint64_t now_ms) {
     memcpy(listing->host_key, key, PH_KEY_BYTES);
 }
 
-void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms) {
+void ph_listing_revive(ph_peer_table *peers, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms) {
     ph_listing *listing = ph_listing_of(world, now_ms);
     set_host(listing, revival->ownership.owner_key, now_ms);
     listing->revived_ms = revival->issued_at;
-    store(roster, world);
+    store(peers, world);
 }
 
-bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_tracker_announce *message, uint64_t now_ms) {
+bool ph_listing_take_announce(ph_peer_table *peers, ph_group *world, const ph_tracker_announce *message,
+                              uint64_t now_ms) {
     const ph_announce *announce = &message->announce;
     if (!(announce->caps.roles & PH_ROLE_FULL_ARCHIVE))
         return false;
@@ -68,7 +71,7 @@ bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_tracker_announ
     const uint8_t *key = ph_key_raw(announce->public_key);
     bool is_host = listing->has_host && memcmp(key, listing->host_key, PH_KEY_BYTES) == 0;
     if (is_host ? announce->time < listing->host_signed_ms
-                : listing->has_host && now_ms <= listing->host_seen_ms + 1000 * roster->settings->listing_ttl_seconds)
+                : listing->has_host && now_ms <= listing->host_seen_ms + 1000 * peers->settings->listing_ttl_seconds)
         return false;
     bool changed = !is_host || !ph_bytes_equal(announce->name, ph_buf_bytes(&listing->name)) ||
                    announce->retention_deadline != listing->retention_deadline;
@@ -85,21 +88,21 @@ bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_tracker_announ
     listing->name.len = 0;
     ph_buf_put(&listing->name, announce->name.data, announce->name.len);
     if (changed || now_ms > listing->stored_ms + STORE_EVERY_MS)
-        store(roster, world);
+        store(peers, world);
     return changed || has_details;
 }
 
-void ph_listing_restore(ph_roster *roster, ph_bytes id, ph_bytes value) {
+void ph_listing_restore(ph_peer_table *peers, ph_bytes id, ph_bytes value) {
     ph_stored_listing row;
     ph_scope scope;
     if (!ph_tlv_decode(ph_stored_listing_schema(), &row, value, NULL) || !ph_scope_make(&scope, NULL, id) ||
-        ph_roster_find(roster, &scope))
+        ph_peer_table_find(peers, &scope))
         return;
-    ph_addr founder = ph_journal_read_addr(row.founder);
-    ph_group *world = ph_roster_found(roster, &scope, &founder, row.host_seen_ms);
+    ph_addr creator = ph_journal_read_addr(row.creator);
+    ph_group *world = ph_peer_table_add_group(peers, &scope, &creator, row.host_seen_ms);
     if (!world)
         return;
-    ph_listing *listing = ph_listing_of(world, row.founded_ms);
+    ph_listing *listing = ph_listing_of(world, row.created_ms);
     set_host(listing, row.host_key, listing->stored_ms = row.host_seen_ms);
     listing->retention_deadline = row.retention_deadline;
     listing->revived_ms = row.revived_ms;
@@ -200,7 +203,7 @@ static void note_seeder(ph_listing *listing, const ph_node_id *id) {
 
 const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms) {
     ph_listing *listing = ph_listing_of(world, now_ms);
-    size_t count = world->places.count;
+    size_t count = world->members.count;
     if (!listing->stale || (count > SMALL_WORLD && now_ms - listing->summed_ms < count * AGE_PER_PEER_MS))
         return listing;
     ph_buf all = {0};
@@ -209,15 +212,15 @@ const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms) {
     listing->players = listing->seeder_count = listing->subnets = 0;
     listing->seeders = ph_realloc(listing->seeders, 1 + PH_MIN(count, PH_SUMMARY_SEEDERS), sizeof *listing->seeders);
     for (size_t at = 0; at < count; at++) {
-        const ph_place *place = &ph_group_places(world)[at];
-        ph_tracked peer = ph_tracked_of(place->record);
+        const ph_group_member *member = &ph_group_members(world)[at];
+        ph_tracked peer = ph_tracked_of(member->record);
         listing->players = PH_MAX(listing->players, peer.players);
         reliability += peer.reliability_bps;
-        listing->subnets += !subnets[place->subnet % SUBNET_BITS];
-        subnets[place->subnet % SUBNET_BITS] = true;
+        listing->subnets += !subnets[member->subnet % SUBNET_BITS];
+        subnets[member->subnet % SUBNET_BITS] = true;
         if (peer.seeds)
-            note_seeder(listing, &place->id);
-        for (held each = {.holder = &place->id}; ph_tracked_holding(&peer.holdings, &each.holding);)
+            note_seeder(listing, &member->id);
+        for (held each = {.holder = &member->id}; ph_tracked_holding(&peer.holdings, &each.holding);)
             ph_buf_put(&all, &each, sizeof each);
     }
     listing->reliability_bps = count ? (uint32_t)(reliability / count) : 0;

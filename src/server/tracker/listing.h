@@ -1,7 +1,7 @@
 /* What a tracker knows of a world beyond its peers' records: who hosts it, its name, and a summary of the records. */
 #pragma once
 
-#include "server/service/roster.h"
+#include "server/service/peer_table.h"
 #include "wire/objects.h"
 
 /* An answer names the holders of this many manifests, the most held first, and so many holders in all. */
@@ -13,7 +13,7 @@ typedef struct {
     /* The first key to announce the whole world. It alone names the world, and may delete it. */
     bool has_host;
     uint8_t host_key[PH_KEY_BYTES];
-    uint64_t host_seen_ms, host_signed_ms, stored_ms, founded_ms;
+    uint64_t host_seen_ms, host_signed_ms, stored_ms, created_ms;
     int64_t revived_ms;
     ph_buf name;
     uint64_t retention_deadline;
@@ -34,10 +34,11 @@ void ph_listing_free(ph_listing *listing);
 
 /* Takes the name, the deadline and the details from an accepted announce, if that is the host's. True if they changed.
  */
-bool ph_listing_hear(ph_roster *roster, ph_group *world, const ph_tracker_announce *message, uint64_t now_ms);
+bool ph_listing_take_announce(ph_peer_table *peers, ph_group *world, const ph_tracker_announce *message,
+                              uint64_t now_ms);
 /* Pins the host of a world that is being revived. */
-void ph_listing_revive(ph_roster *roster, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms);
-void ph_listing_restore(ph_roster *roster, ph_bytes id, ph_bytes value);
+void ph_listing_revive(ph_peer_table *peers, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms);
+void ph_listing_restore(ph_peer_table *peers, ph_bytes id, ph_bytes value);
 
 /* With the summary up to date; that of a large world may be a second old for every hundred peers. */
 const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms);

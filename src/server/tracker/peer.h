@@ -1,7 +1,7 @@
 /* What a tracker keeps of an announce: the data of its record. */
 #pragma once
 
-#include "server/service/roster.h"
+#include "server/service/peer_table.h"
 
 #define PH_TRACKED_MAX_ROUTES 16
 #define PH_TRACKED_MAX_ROUTE_BYTES 300

@@ -58,7 +58,7 @@ static void listening(void *context, const ph_addr *addr) {
     role *self = context;
     char text[PH_ADDR_TEXT_BYTES];
     ph_error error;
-    ph_tracker_sweep(self->tracker, ph_unix_ms());
+    ph_tracker_prune(self->tracker, ph_unix_ms());
     if (!self->host->settings->udp_enabled)
         return;
     if (ph_udp_open(self->host->loop, addr, 0, &callbacks, self, &self->udp, &error))
@@ -68,9 +68,9 @@ static void listening(void *context, const ph_addr *addr) {
                 "nodera-tracker: udp listening on %s", ph_addr_text(text, addr));
 }
 
-static void sweep(void *context, ph_buf *line) {
+static void tick(void *context, ph_buf *line) {
     role *self = context;
-    ph_tracker_sweep(self->tracker, ph_unix_ms());
+    ph_tracker_prune(self->tracker, ph_unix_ms());
     ph_tracker_figures f = ph_tracker_count(self->tracker);
     if (f.accepted || f.rejected || f.queries)
         ph_buf_printf(line,
@@ -118,7 +118,7 @@ const ph_role ph_tracker_role = {.name = "tracker",
                                  .restore = restore,
                                  .port = {.request = on_request},
                                  .listening = listening,
-                                 .sweep = sweep,
+                                 .tick = tick,
                                  .describe = describe,
                                  .metrics = metrics,
                                  .halt = halt,

@@ -9,8 +9,8 @@ typedef struct {
     uint8_t notice[];
 } deletion;
 
-ph_tombstones ph_tombstones_make(ph_roster *roster) {
-    return (ph_tombstones){PH_MAP(deletion, world), roster};
+ph_tombstones ph_tombstones_make(ph_peer_table *peers) {
+    return (ph_tombstones){PH_MAP(deletion, world), peers};
 }
 
 void ph_tombstones_free(ph_tombstones *tombstones) {
@@ -18,7 +18,7 @@ void ph_tombstones_free(ph_tombstones *tombstones) {
 }
 
 static void forget(ph_tombstones *tombstones, deletion *held) {
-    ph_journal_put(tombstones->roster->journal, PH_ROWS_TOMBSTONES, (ph_bytes){held->world, PH_HASH_BYTES},
+    ph_journal_put(tombstones->peers->journal, PH_ROWS_TOMBSTONES, (ph_bytes){held->world, PH_HASH_BYTES},
                    (ph_bytes){0});
     free(ph_map_remove(&tombstones->by_world, held->world));
 }
@@ -36,7 +36,7 @@ static void forget_oldest(ph_tombstones *tombstones) {
 static void keep_tombstone(ph_tombstones *tombstones, const ph_deletion_record *record, ph_bytes notice,
                            uint64_t now_ms) {
     free(ph_map_remove(&tombstones->by_world, record->world));
-    if (tombstones->by_world.count >= tombstones->roster->settings->max_groups)
+    if (tombstones->by_world.count >= tombstones->peers->settings->max_groups)
         forget_oldest(tombstones);
     deletion *held = ph_alloc(sizeof *held + notice.len);
     memcpy(held->world, record->world, PH_HASH_BYTES);
@@ -47,14 +47,14 @@ static void keep_tombstone(ph_tombstones *tombstones, const ph_deletion_record *
     ph_map_add(&tombstones->by_world, held);
     ph_scope scope;
     ph_scope_make(&scope, NULL, (ph_bytes){record->world, PH_HASH_BYTES});
-    ph_group *world = ph_roster_find(tombstones->roster, &scope);
+    ph_group *world = ph_peer_table_find(tombstones->peers, &scope);
     if (world)
-        ph_roster_drop(tombstones->roster, world, now_ms);
+        ph_peer_table_drop(tombstones->peers, world, now_ms);
 }
 
 static bool is_from_future(const ph_tombstones *tombstones, const ph_deletion_record *record, uint64_t now_ms) {
     return record->issued_at > (int64_t)now_ms &&
-           !ph_service_is_fresh(tombstones->roster->settings, (uint64_t)record->issued_at, now_ms);
+           !ph_service_is_fresh(tombstones->peers->settings, (uint64_t)record->issued_at, now_ms);
 }
 
 void ph_tombstones_restore(ph_tombstones *tombstones, ph_bytes notice, uint64_t now_ms) {
@@ -65,7 +65,7 @@ void ph_tombstones_restore(ph_tombstones *tombstones, ph_bytes notice, uint64_t 
         keep_tombstone(tombstones, &record, notice, now_ms);
 }
 
-void ph_tombstones_sweep(ph_tombstones *tombstones, uint64_t now_ms) {
+void ph_tombstones_prune(ph_tombstones *tombstones, uint64_t now_ms) {
     size_t cursor = 0;
     for (deletion *each; (each = ph_map_next(&tombstones->by_world, &cursor));) {
         if ((int64_t)now_ms - each->issued_ms > PH_TOMBSTONE_LIFE_MS) {
@@ -85,7 +85,7 @@ bool ph_tombstones_apply(ph_tombstones *tombstones, ph_deletion_kind which, cons
                          ph_bytes notice, uint64_t now_ms) {
     ph_scope scope;
     ph_scope_make(&scope, NULL, (ph_bytes){record->world, PH_HASH_BYTES});
-    ph_group *world = ph_roster_find(tombstones->roster, &scope);
+    ph_group *world = ph_peer_table_find(tombstones->peers, &scope);
     const ph_listing *listing = world ? world->listing : NULL;
     deletion *held = ph_map_get(&tombstones->by_world, record->world);
     const uint8_t *owner = held ? held->owner_key : listing && listing->has_host ? listing->host_key : NULL;
@@ -99,11 +99,11 @@ bool ph_tombstones_apply(ph_tombstones *tombstones, ph_deletion_kind which, cons
         return true;
     if (which == PH_TOMBSTONE) {
         keep_tombstone(tombstones, record, notice, now_ms);
-        ph_journal_put(tombstones->roster->journal, PH_ROWS_TOMBSTONES, ph_scope_bytes(&scope), notice);
+        ph_journal_put(tombstones->peers->journal, PH_ROWS_TOMBSTONES, ph_scope_bytes(&scope), notice);
     } else if (held) {
         forget(tombstones, held);
-        if ((world = ph_roster_found(tombstones->roster, &scope, &(ph_addr){0}, now_ms)))
-            ph_listing_revive(tombstones->roster, world, record, now_ms);
+        if ((world = ph_peer_table_add_group(tombstones->peers, &scope, &(ph_addr){0}, now_ms)))
+            ph_listing_revive(tombstones->peers, world, record, now_ms);
     }
     return true;
 }

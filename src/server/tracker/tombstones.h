@@ -1,18 +1,18 @@
 /* The worlds that their owners have deleted. */
 #pragma once
 
-#include "server/service/roster.h"
+#include "server/service/peer_table.h"
 #include "wire/objects.h"
 
 typedef struct {
     ph_map by_world;
-    ph_roster *roster;
+    ph_peer_table *peers;
 } ph_tombstones;
 
-ph_tombstones ph_tombstones_make(ph_roster *roster);
+ph_tombstones ph_tombstones_make(ph_peer_table *peers);
 void ph_tombstones_free(ph_tombstones *tombstones);
 void ph_tombstones_restore(ph_tombstones *tombstones, ph_bytes notice, uint64_t now_ms);
-void ph_tombstones_sweep(ph_tombstones *tombstones, uint64_t now_ms);
+void ph_tombstones_prune(ph_tombstones *tombstones, uint64_t now_ms);
 
 /* The canonical Deletion of a deleted world, or nothing. */
 ph_bytes ph_tombstones_notice(const ph_tombstones *tombstones, ph_bytes world);

@@ -11,7 +11,7 @@ typedef enum { ANNOUNCES, REPORTS, QUERIES, QUOTAS } quota;
 
 struct ph_tracker {
     const ph_service_settings *settings;
-    ph_roster roster;
+    ph_peer_table peers;
     ph_tombstones tombstones;
     ph_directory directory;
     ph_catalog_cache catalog;
@@ -34,7 +34,7 @@ static void on_changed(void *context, ph_group *world) {
     ph_listing *listing = world->listing;
     if (listing)
         listing->stale = true;
-    if (listing && !listing->has_host && !world->places.count) {
+    if (listing && !listing->has_host && !world->members.count) {
         ph_listing_free(listing);
         world->listing = NULL;
     }
@@ -45,16 +45,16 @@ static void on_dropped(void *context, ph_group *world) {
     for (size_t i = 0; i < tracker->catalog.count; i++)
         tracker->catalog.voided |= tracker->catalog.best[i] == world;
     if (world->listing)
-        ph_journal_put(tracker->roster.journal, PH_ROWS_LISTINGS, ph_scope_bytes(&world->scope), (ph_bytes){0});
+        ph_journal_put(tracker->peers.journal, PH_ROWS_LISTINGS, ph_scope_bytes(&world->scope), (ph_bytes){0});
     ph_listing_free(world->listing);
 }
 
 ph_tracker *ph_tracker_new(const ph_service_settings *settings, const ph_journal *journal) {
-    static const ph_roster_callbacks callbacks = {on_changed, on_dropped};
+    static const ph_peer_table_callbacks callbacks = {on_changed, on_dropped};
     ph_tracker *tracker = ph_alloc(sizeof *tracker);
     tracker->settings = settings;
-    ph_roster_init(&tracker->roster, settings, journal, PH_ROWS_PEERS, &callbacks, tracker);
-    tracker->tombstones = ph_tombstones_make(&tracker->roster);
+    ph_peer_table_init(&tracker->peers, settings, journal, PH_ROWS_PEERS, &callbacks, tracker);
+    tracker->tombstones = ph_tombstones_make(&tracker->peers);
     tracker->directory = ph_directory_make(settings, journal);
     for (size_t i = 0; i < 2 * QUOTAS; i++)
         tracker->quotas[i % 2][i / 2] = ph_address_counts_make();
@@ -62,7 +62,7 @@ ph_tracker *ph_tracker_new(const ph_service_settings *settings, const ph_journal
 }
 
 void ph_tracker_free(ph_tracker *tracker) {
-    ph_roster_free(&tracker->roster);
+    ph_peer_table_free(&tracker->peers);
     ph_tombstones_free(&tracker->tombstones);
     ph_directory_free(&tracker->directory);
     ph_catalog_free(&tracker->catalog);
@@ -83,31 +83,31 @@ static bool within(const request *r, quota which) {
 /* The reason for refusing, or NULL. */
 static const char *store(ph_tracker *tracker, const ph_tracker_announce *message, const ph_addr *from, bool by_udp,
                          uint64_t now_ms) {
-    static const char *const reasons[] = {[PH_ROSTER_STALE] = "stale-announce",
-                                          [PH_ROSTER_MISMATCH] = "identity-mismatch",
-                                          [PH_ROSTER_NO_MORE_GROUPS] = "world-limit",
-                                          [PH_ROSTER_GROUP_FULL] = "world-full"};
+    static const char *const reasons[] = {[PH_PEER_TABLE_STALE] = "stale-announce",
+                                          [PH_PEER_TABLE_MISMATCH] = "identity-mismatch",
+                                          [PH_PEER_TABLE_NO_MORE_GROUPS] = "world-limit",
+                                          [PH_PEER_TABLE_GROUP_FULL] = "world-full"};
     const ph_announce *announce = &message->announce;
     /* A source with no port is one that is no route. */
-    ph_roster_claim claim = {.id = announce->peer,
-                             .key = ph_key_raw(announce->public_key),
-                             .signed_ms = announce->time,
-                             .source = by_udp ? ph_addr_with_port(from, 0) : *from,
-                             .proof = announce->raw};
-    if (!claim.key || !ph_scope_make(&claim.scope, NULL, announce->world) ||
+    ph_peer_statement statement = {.id = announce->peer,
+                                   .key = ph_key_raw(announce->public_key),
+                                   .signed_ms = announce->time,
+                                   .source = by_udp ? ph_addr_with_port(from, 0) : *from,
+                                   .proof = announce->raw};
+    if (!statement.key || !ph_scope_make(&statement.scope, NULL, announce->world) ||
         announce->reliability_bps > PH_RELIABILITY_MAX_BPS || !ph_fits_stock_peers(ph_announce_schema(), announce))
         return "undecodable-announce";
     if (!ph_tracked_fits(announce))
         return "too-large";
-    ph_roster_verdict verdict = ph_roster_judge(&tracker->roster, &claim);
+    ph_peer_table_verdict verdict = ph_peer_table_judge(&tracker->peers, &statement);
     if (!verdict && announce->event == PH_ANNOUNCE_STOPPED) {
-        ph_roster_leave(&tracker->roster, &claim, now_ms);
+        ph_peer_table_leave(&tracker->peers, &statement, now_ms);
     } else if (!verdict) {
         tracker->scratch.len = 0;
-        ph_tracked_put(&tracker->scratch, announce, ph_addr_port(&claim.source) ? &claim.source : NULL);
-        if (!(verdict = ph_roster_put(&tracker->roster, &claim, ph_buf_bytes(&tracker->scratch), now_ms)))
-            tracker->catalog.changed |=
-                ph_listing_hear(&tracker->roster, ph_roster_find(&tracker->roster, &claim.scope), message, now_ms);
+        ph_tracked_put(&tracker->scratch, announce, ph_addr_port(&statement.source) ? &statement.source : NULL);
+        if (!(verdict = ph_peer_table_put(&tracker->peers, &statement, ph_buf_bytes(&tracker->scratch), now_ms)))
+            tracker->catalog.changed |= ph_listing_take_announce(
+                &tracker->peers, ph_peer_table_find(&tracker->peers, &statement.scope), message, now_ms);
     }
     return reasons[verdict];
 }
@@ -183,7 +183,7 @@ static void answer_query(const request *r, const ph_message *message) {
         return;
     tracker->figures.queries++;
     if (ph_as_tracker_catalog_query(message)) {
-        ph_catalog_answer(&tracker->catalog, &tracker->roster, ph_as_tracker_catalog_query(message)->limit, r->now_ms,
+        ph_catalog_answer(&tracker->catalog, &tracker->peers, ph_as_tracker_catalog_query(message)->limit, r->now_ms,
                           r->reply);
     } else if (ph_as_service_directory_query(message)) {
         ph_arena arena = {0};
@@ -194,7 +194,8 @@ static void answer_query(const request *r, const ph_message *message) {
     } else if (message->body) {
         const ph_world_query *query = message->body;
         ph_scope scope;
-        ph_group *world = ph_scope_make(&scope, NULL, query->world) ? ph_roster_find(&tracker->roster, &scope) : NULL;
+        ph_group *world =
+            ph_scope_make(&scope, NULL, query->world) ? ph_peer_table_find(&tracker->peers, &scope) : NULL;
         (ph_as_tracker_query(message) ? ph_answer_peers : ph_answer_routes)(r->reply, query->world, world,
                                                                             tracker->settings, r->now_ms);
     }
@@ -241,7 +242,7 @@ bool ph_tracker_request(ph_tracker *tracker, ph_bytes bytes, const ph_addr *from
     size_t start = reply->len;
     ph_frame frame;
     ph_message message;
-    ph_roster_expire(&tracker->roster, now_ms);
+    ph_peer_table_expire(&tracker->peers, now_ms);
     const ph_kind *kind =
         ph_frame_parse(&frame, bytes) == PH_FRAME_OK ? ph_kind_find(ph_nodera_kinds, frame.kind) : NULL;
     if (kind && ph_message_decode(&message, kind, &frame)) {
@@ -261,7 +262,7 @@ static void restore_peer(ph_tracker *tracker, ph_bytes value) {
     uint64_t arrived_ms;
     ph_announce announce;
     ph_arena arena = {0};
-    if (ph_roster_row(value, &proof, &source, &arrived_ms) &&
+    if (ph_peer_table_row(value, &proof, &source, &arrived_ms) &&
         ph_canonical_decode(ph_announce_schema(), &announce, proof, &arena))
         store(tracker, &(ph_tracker_announce){.announce = announce}, &source, false, arrived_ms);
     ph_arena_free(&arena);
@@ -269,11 +270,11 @@ static void restore_peer(ph_tracker *tracker, ph_bytes value) {
 
 void ph_tracker_restore(ph_tracker *tracker, ph_rows rows, ph_bytes key, ph_bytes value, uint64_t now_ms) {
     if (rows == PH_ROWS_BINDINGS)
-        ph_bindings_restore(&tracker->roster.bindings, key, value, now_ms);
+        ph_bindings_restore(&tracker->peers.bindings, key, value, now_ms);
     else if (rows == PH_ROWS_SERVICE_BINDINGS)
         ph_bindings_restore(&tracker->directory.bindings, key, value, now_ms);
     else if (rows == PH_ROWS_LISTINGS)
-        ph_listing_restore(&tracker->roster, key, value);
+        ph_listing_restore(&tracker->peers, key, value);
     else if (rows == PH_ROWS_PEERS)
         restore_peer(tracker, value);
     else if (rows == PH_ROWS_SERVICES)
@@ -282,19 +283,19 @@ void ph_tracker_restore(ph_tracker *tracker, ph_rows rows, ph_bytes key, ph_byte
         ph_tombstones_restore(&tracker->tombstones, value, now_ms);
 }
 
-void ph_tracker_sweep(ph_tracker *tracker, uint64_t now_ms) {
-    ph_roster_sweep(&tracker->roster, now_ms);
-    ph_tombstones_sweep(&tracker->tombstones, now_ms);
-    ph_directory_sweep(&tracker->directory, now_ms);
+void ph_tracker_prune(ph_tracker *tracker, uint64_t now_ms) {
+    ph_peer_table_prune(&tracker->peers, now_ms);
+    ph_tombstones_prune(&tracker->tombstones, now_ms);
+    ph_directory_prune(&tracker->directory, now_ms);
     for (size_t i = 0; i < 2 * QUOTAS; i++)
-        ph_address_counts_sweep(&tracker->quotas[i % 2][i / 2], now_ms);
+        ph_address_counts_prune(&tracker->quotas[i % 2][i / 2], now_ms);
 }
 
 ph_tracker_figures ph_tracker_count(const ph_tracker *tracker) {
     ph_tracker_figures figures = tracker->figures;
-    figures.expired = tracker->roster.expired;
-    figures.worlds = tracker->roster.groups.count;
-    figures.peers = tracker->roster.record_count;
+    figures.expired = tracker->peers.expired;
+    figures.worlds = tracker->peers.groups.count;
+    figures.peers = tracker->peers.record_count;
     figures.deleted_worlds = tracker->tombstones.by_world.count;
     figures.services = tracker->directory.services.count;
     figures.draining_rendezvous = ph_directory_draining(&tracker->directory, PH_SERVICE_RENDEZVOUS);

@@ -1,4 +1,4 @@
-#include "server/service/advert.h"
+#include "server/service/directory_client.h"
 
 #include "base/log.h"
 #include "os/clock.h"
@@ -12,13 +12,13 @@
 #define MAX_REPLACEMENTS 32
 
 typedef struct {
-    ph_advert *advert;
+    ph_directory_client *client;
     ph_service_addr addr;
     ph_exchange *exchange;
     ph_buf ack; /* the last that listed anyone */
 } tracker;
 
-struct ph_advert {
+struct ph_directory_client {
     uv_loop_t *loop;
     const ph_service_settings *settings;
     void (*settled)(void *context);
@@ -31,15 +31,15 @@ struct ph_advert {
     tracker trackers[PH_SETTING_MAX_ITEMS];
 };
 
-static int load_key(ph_advert *advert, const char *path, ph_error *error) {
+static int load_key(ph_directory_client *client, const char *path, ph_error *error) {
     ph_buf file = {0};
     int status = ph_file_read(path, 4096, &file, error);
     if (status == PH_ERR_NOT_FOUND) {
-        ph_keypair_generate(&advert->pair);
-        advert->id = ph_node_id_of(advert->pair.public_key, 0);
-        ph_service_key_encode(&file, &advert->id, &advert->pair);
+        ph_keypair_generate(&client->pair);
+        client->id = ph_node_id_of(client->pair.public_key, 0);
+        ph_service_key_encode(&file, &client->id, &client->pair);
         status = ph_file_create(path, ph_buf_bytes(&file), error);
-    } else if (!status && !ph_service_key_decode(&advert->id, &advert->pair, ph_buf_bytes(&file))) {
+    } else if (!status && !ph_service_key_decode(&client->id, &client->pair, ph_buf_bytes(&file))) {
         status = ph_fail(
             error, PH_ERR_DAMAGED,
             "%s is not a service's key file. Put back a copy, or move it away to start with a new identity.", path);
@@ -49,42 +49,43 @@ static int load_key(ph_advert *advert, const char *path, ph_error *error) {
     return status;
 }
 
-int ph_advert_new(uv_loop_t *loop, const ph_service_settings *settings, const ph_addr *bound,
-                  void (*settled)(void *context), void *context, ph_advert **advert, ph_error *error) {
-    ph_advert *made = ph_alloc(sizeof *made);
-    *made = (ph_advert){.loop = loop, .settings = settings, .settled = settled, .context = context};
+int ph_directory_client_new(uv_loop_t *loop, const ph_service_settings *settings, const ph_addr *bound,
+                            void (*settled)(void *context), void *context, ph_directory_client **client,
+                            ph_error *error) {
+    ph_directory_client *made = ph_alloc(sizeof *made);
+    *made = (ph_directory_client){.loop = loop, .settings = settings, .settled = settled, .context = context};
     ph_addr_text(made->bound, bound);
     for (size_t i = 0; i < settings->trackers.count; i++) {
-        made->trackers[i].advert = made;
+        made->trackers[i].client = made;
         ph_service_addr_parse(&made->trackers[i].addr, ph_text_bytes(settings->trackers.items[i]), PH_TRACKER_PORT);
         made->trackers[i].addr.udp = false;
     }
     int status = load_key(made, settings->identity_file, error);
     if (status)
-        ph_advert_close(made);
-    *advert = status ? NULL : made;
+        ph_directory_client_close(made);
+    *client = status ? NULL : made;
     return status;
 }
 
-void ph_advert_close(ph_advert *advert) {
-    if (!advert)
+void ph_directory_client_close(ph_directory_client *client) {
+    if (!client)
         return;
-    for (size_t i = 0; i < PH_COUNT(advert->trackers); i++) {
-        ph_exchange_close(advert->trackers[i].exchange);
-        ph_buf_free(&advert->trackers[i].ack);
+    for (size_t i = 0; i < PH_COUNT(client->trackers); i++) {
+        ph_exchange_close(client->trackers[i].exchange);
+        ph_buf_free(&client->trackers[i].ack);
     }
-    ph_buf_free(&advert->announce);
-    sodium_memzero(&advert->pair, sizeof advert->pair);
-    free(advert);
+    ph_buf_free(&client->announce);
+    sodium_memzero(&client->pair, sizeof client->pair);
+    free(client);
 }
 
-const ph_node_id *ph_advert_id(const ph_advert *advert) {
-    return &advert->id;
+const ph_node_id *ph_directory_client_id(const ph_directory_client *client) {
+    return &client->id;
 }
 
-bool ph_advert_is_settled(const ph_advert *advert) {
-    for (size_t i = 0; i < PH_COUNT(advert->trackers); i++)
-        if (advert->trackers[i].exchange)
+bool ph_directory_client_is_settled(const ph_directory_client *client) {
+    for (size_t i = 0; i < PH_COUNT(client->trackers); i++)
+        if (client->trackers[i].exchange)
             return false;
     return true;
 }
@@ -103,28 +104,28 @@ static void on_ack(void *context, const ph_exchange_result *result) {
         from->ack.len = 0;
         ph_buf_put(&from->ack, ack->raw.data, ack->raw.len);
     }
-    if (ph_advert_is_settled(from->advert))
-        from->advert->settled(from->advert->context);
+    if (ph_directory_client_is_settled(from->client))
+        from->client->settled(from->client->context);
 }
 
-void ph_advert_announce(ph_advert *advert, ph_service_record state) {
-    const ph_service_settings *settings = advert->settings;
-    ph_route routes[PH_SETTING_MAX_ITEMS] = {{.route = ph_text_bytes(advert->bound)}};
+void ph_directory_client_announce(ph_directory_client *client, ph_service_record state) {
+    const ph_service_settings *settings = client->settings;
+    ph_route routes[PH_SETTING_MAX_ITEMS] = {{.route = ph_text_bytes(client->bound)}};
     for (size_t i = 0; i < settings->advertised_routes.count; i++)
         routes[i].route = ph_text_bytes(settings->advertised_routes.items[i]);
     uint64_t now_ms = ph_unix_ms();
-    advert->issued_ms = PH_MAX(now_ms, advert->issued_ms + 1); /* so that a tracker can tell their order */
-    state.service = advert->id;
+    client->issued_ms = PH_MAX(now_ms, client->issued_ms + 1); /* so that a tracker can tell their order */
+    state.service = client->id;
     state.kind = settings->kind;
     state.routes = (ph_route_list){routes, PH_MAX(settings->advertised_routes.count, 1)};
     state.version = ph_text_bytes(PORTHOLE_VERSION);
-    state.issued_at = advert->issued_ms;
+    state.issued_at = client->issued_ms;
     state.expires_at = now_ms + 1000 * PH_MAX(settings->ttl_seconds, MIN_LIFE_SECONDS);
-    advert->announce.len = 0;
-    ph_put_signed_service(&advert->announce, state, &advert->pair);
-    for (tracker *each = advert->trackers; each < advert->trackers + settings->trackers.count; each++) {
+    client->announce.len = 0;
+    ph_put_signed_service(&client->announce, state, &client->pair);
+    for (tracker *each = client->trackers; each < client->trackers + settings->trackers.count; each++) {
         ph_exchange_close(each->exchange);
-        each->exchange = ph_exchange_new(advert->loop, &each->addr, ph_buf_bytes(&advert->announce),
+        each->exchange = ph_exchange_new(client->loop, &each->addr, ph_buf_bytes(&client->announce),
                                          ANNOUNCE_TIMEOUT_MS, on_ack, each);
     }
 }
@@ -143,15 +144,15 @@ static void merge(ph_directory_entry *merged, size_t *count, const ph_directory_
     *count += at == *count;
 }
 
-void ph_advert_put_drain_notice(const ph_advert *advert, ph_buf *out, const char *reason) {
+void ph_directory_client_put_drain_notice(const ph_directory_client *client, ph_buf *out, const char *reason) {
     ph_message own;
-    if (!ph_message_read(&own, ph_nodera_kinds, ph_buf_bytes(&advert->announce)))
+    if (!ph_message_read(&own, ph_nodera_kinds, ph_buf_bytes(&client->announce)))
         return;
     ph_directory_entry merged[MAX_REPLACEMENTS];
     size_t count = 0;
-    for (size_t i = 0; i < PH_COUNT(advert->trackers); i++) {
+    for (size_t i = 0; i < PH_COUNT(client->trackers); i++) {
         ph_service_ack ack;
-        ph_tlv_decode(ph_service_ack_schema(), &ack, ph_buf_bytes(&advert->trackers[i].ack), &own.arena);
+        ph_tlv_decode(ph_service_ack_schema(), &ack, ph_buf_bytes(&client->trackers[i].ack), &own.arena);
         for (size_t e = 0; e < PH_MIN(ack.directory.count, MAX_REPLACEMENTS); e++)
             merge(merged, &count, &ack.directory.items[e]);
     }
