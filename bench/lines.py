@@ -32,6 +32,7 @@ def sent_bytes(lab: Lab) -> int:
 
 def rest(lab: Lab, *target: object) -> tuple[float, float]:
     """The game's median round trip with nothing else going on, and the bytes a second that the host then sends."""
+    time.sleep(3)  # new links are still trying routes and packet sizes
     before, seconds = sent_bytes(lab), 2
     return lab.traffic("b", "play", target[0], seconds, 100, *target[1:])["p50"], (sent_bytes(lab) - before) / seconds
 
@@ -75,17 +76,19 @@ def changes(binary: Path) -> Figures:
         rest_ms, rest_rate = rest(lab, port)
         paths, seconds = path_events([host, *guests]), 2 * SECONDS
         game = lab.start_traffic("b", "play", port, seconds)
-        count, copied, busy_s = 0, 0.0, 0.0
+        count, copied, sending_s, busy_s = 0, 0.0, 0.0, 0.0
         while not count or time.monotonic() < game.started + seconds - 3:
             count += 1
             (lab.dir / "change").write_bytes(os.urandom(CHANGE_BYTES))
             (lab.dir / "change").rename(save / f"change-{count}")
             began, before = host.wait("snapshot", number=count + 1)["at"], sent_bytes(lab)
+            until(lambda: sent_bytes(lab) - before - rest_rate * (time.monotonic() - began) >= CHANGE_BYTES, "one copy")
+            sending_s += time.monotonic() - began
             took_s = max(guest.wait("synced", 90, number=count + 1)["at"] for guest in guests) - began
             copied += sent_bytes(lab) - before - rest_rate * took_s
             busy_s += took_s
         return lag_of(game.wait("result"), rest_ms) | {
-            "paths": path_events([host, *guests]) - paths, "share": 100 * copied * 8 / 1e6 / busy_s,
+            "paths": path_events([host, *guests]) - paths, "share": 100 * count * CHANGE_BYTES * 8 / 1e6 / sending_s,
             "copies": copied / count / CHANGE_BYTES, "seconds": busy_s / count}
 
 

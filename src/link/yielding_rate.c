@@ -6,6 +6,7 @@ enum {
     FIRST_BYTES_PER_SECOND = 64000, /* half of the thinnest uplink that homes still have */
     LEAST_BYTES_PER_SECOND = 12000, /* so that a copy ends even behind somebody else's upload */
     LEAST_IDLE_BYTES_PER_SECOND = 48000,
+    STEP_BYTES_PER_SECOND = 1500, /* the same for all, so that several processes even out */
     MOST_BYTES_PER_SECOND = 2000000000,
 
     SHORT_QUEUE_MS = 3,
@@ -18,6 +19,9 @@ enum {
     MANY_ROUNDS = 64,
     CATCH_UP_NS = 2000000, /* a timer that rings this late costs no rate */
 };
+
+/* A rate of which less is used has not been tried. */
+#define TRIED_SHARE 0.6
 
 static double clamp(double value, double least, double most) {
     return fmax(least, fmin(value, most));
@@ -48,17 +52,19 @@ static void give_way(ph_yielding_rate *rate, const ph_queue_sample *last, bool p
     double span_ms = (double)(last->sent_ns - rate->first_queued.sent_ns) / 1e6;
     double growth = clamp((last->queue_ms - rate->first_queued.queue_ms) / span_ms, -0.5, 3);
     double drain = clamp(last->queue_ms / (3 * fmax(last->rest_ms, 40)), 0.04, 0.5);
-    double sent = rate->bytes_per_second * (rate->spare_bytes_per_second > 0 ? 1 : fmax(rate->used_share, 0.6));
+    double sent = rate->bytes_per_second * (rate->spare_bytes_per_second > 0 ? 1 : fmax(rate->used_share, TRIED_SHARE));
     rate->spare_bytes_per_second = sent / (1 + growth);
     set(rate, fmin(rate->spare_bytes_per_second * (1 - drain), rate->bytes_per_second), playing);
     rate->changed_ns = now_ns;
-    rate->queued_samples = rate->calm_rounds = 0;
+    rate->queued_samples = 0;
+    if (rate->used_share >= TRIED_SHARE) /* else the queue was not of our making, and tells nothing about the line */
+        rate->calm_rounds = 0;
 }
 
 /* A player feels the last step, for the round trip that the news of its queue takes to come back. */
 static double growth_of(const ph_yielding_rate *rate, bool playing) {
     double eagerness = rate->calm_rounds > CAUTIOUS_ROUNDS ? pow(1.3, rate->calm_rounds - CAUTIOUS_ROUNDS) : 1;
-    return fmin(0.01 * eagerness, playing ? 0.15 : 1);
+    return fmin(0.01 * eagerness + STEP_BYTES_PER_SECOND / rate->bytes_per_second, playing ? 0.15 : 1);
 }
 
 static void end_round(ph_yielding_rate *rate, const ph_queue_sample *sample, bool playing, uint64_t now_ns) {
@@ -67,8 +73,7 @@ static void end_round(ph_yielding_rate *rate, const ph_queue_sample *sample, boo
     rate->used_share = clamp(1 - (double)unused_ns / (double)(now_ns - rate->round_began_ns), 0, 1);
     rate->round_began_ns = now_ns;
     rate->unused_ns = 0;
-    /* A rate that is not used has not been tried. */
-    if (rate->used_share < 0.6 || rate->queued_samples || rate->spare_bytes_per_second > 0)
+    if (rate->used_share < TRIED_SHARE || rate->queued_samples || rate->spare_bytes_per_second > 0)
         return;
     double growth = sample->queue_ms > SHORT_QUEUE_MS ? 0.01 : growth_of(rate, playing);
     if (sample->queue_ms <= SHORT_QUEUE_MS)

@@ -1,5 +1,6 @@
 /* Fetches one piece list: asks as the picker says, and checks and stores what arrives off the loop. */
 #include "swarm/internal.h"
+#include "swarm/patch.h"
 #include "swarm/picker.h"
 #include "world/archives.h"
 #include "world/pages.h"
@@ -13,13 +14,18 @@ enum {
     LONE_COMMIT_MS = 2000,
     PATIENCE_MS = 15000,
     STOCK_PATIENCE_MS = 3000, /* a stock peer drops requests past its budget in silence */
+    /* Where all is new, bases only cost the holder time: after this many in vain, one request in 16 names them. */
+    UNPATCHED_PIECES = 64,
+    /* A referral costs half a second. Up to this much for all who fetch, that is longer than sending it would take. */
+    UNREFERRED_BYTES = 128 << 10,
 };
 
 /* In a buffer, each is followed by its bytes. */
 typedef struct {
     uint32_t index, len;
     uint8_t key[PH_KEY_BYTES];
-    bool sound;
+    bool is_patch;
+    enum { WRONG, SOUND, BASES_GONE } verdict;
 } arrival;
 
 struct ph_download {
@@ -30,12 +36,17 @@ struct ph_download {
     ph_buf arrivals, uncommitted; /* the second holds indexes */
     uint64_t fetched_bytes, moved_ms, committed_ms;
     bool scanned, shared, busy, closed;
+    bool patches, worth_referring;
+    size_t unpatched, requests;
+    uint64_t *stored_bytes, counted_bytes;
+    ph_bases bases;
     LIST_ENTRY(ph_download) entry;
 
     /* The job's, while it runs. */
     ph_job job;
     ph_pack_writer *writer;
-    ph_buf batch;
+    ph_buf batch, hashes, patched;
+    ph_patcher patcher;
     bool commits;
 };
 
@@ -46,6 +57,10 @@ static void destroy(ph_download *d) {
     ph_buf_free(&d->arrivals);
     ph_buf_free(&d->uncommitted);
     ph_buf_free(&d->batch);
+    ph_buf_free(&d->hashes);
+    ph_buf_free(&d->patched);
+    ph_patcher_free(&d->patcher);
+    ph_bases_free(&d->bases);
     free(d);
 }
 
@@ -83,6 +98,18 @@ static void show_bitmap(const ph_download *d, ph_peer *peer, bool starts) {
     ph_buf_free(&bitmap);
 }
 
+static void request(ph_download *d, const ph_source *source, ph_u32_set indexes) {
+    ph_buf bases = {0};
+    bool names_bases = d->patches && (d->unpatched < UNPATCHED_PIECES || ++d->requests % 16 == 0);
+    for (size_t i = 0; names_bases && i < indexes.count; i++) {
+        ph_buf_put_be(&bases, 1, d->bases.count[indexes.items[i]]);
+        ph_bases_put(&d->bases, indexes.items[i], &bases);
+    }
+    bool may_refer = d->worth_referring && ph_source_may_refer(&d->picker, source, indexes.items, indexes.count);
+    ph_swarm_ask(source->peer, &d->config.list_id, &(ph_asked_pieces){indexes, ph_buf_bytes(&bases), may_refer});
+    ph_buf_free(&bases);
+}
+
 static void ask(ph_download *d) {
     uint64_t now_ms = uv_now(d->swarm->loop);
     ph_picker *picker = &d->picker;
@@ -94,7 +121,7 @@ static void ask(ph_download *d) {
                                      now_ms));
              before = source->asked_bytes) {
             ph_budget_spend(d->swarm->budget, false, source->asked_bytes - before);
-            ph_swarm_ask(source->peer, &d->config.list_id, (ph_u32_set){indexes, count});
+            request(d, source, (ph_u32_set){indexes, count});
             if (source->tier)
                 tell(d, NULL, (ph_piece_news){.asked = {indexes, count}});
         }
@@ -110,17 +137,31 @@ static bool next_arrival(const ph_buf *batch, size_t *at, arrival *head, ph_byte
     return true;
 }
 
+/* Replaces a patch by what it makes, or by nothing. False if the fault is ours. */
+static bool unpatch(ph_download *d, ph_store *store, size_t index, ph_bytes *content) {
+    uint32_t len = d->config.pieces.at[index].len;
+    d->hashes.len = 0;
+    ph_bases_put(&d->bases, index, &d->hashes);
+    if (!ph_patcher_load(&d->patcher, store, ph_buf_bytes(&d->hashes)))
+        return false;
+    ph_patch_apply(&d->patcher, *content, len ? len : PH_TABLE_MAX_BYTES, &d->patched);
+    *content = ph_buf_bytes(&d->patched);
+    return true;
+}
+
 static int write_pinned(ph_download *d, ph_store *store, ph_error *error) {
-    bool plain = ph_layer_is_plain(d->config.list_id.layer);
     arrival head;
     ph_bytes content;
     int status = 0;
     for (size_t at = 0, start = 0; !status && next_arrival(&d->batch, &at, &head, &content); start = at) {
         ph_piece piece = d->config.pieces.at[head.index];
-        piece.len = piece.len ? piece.len : head.len;
-        head.sound = (plain ? head.len == piece.len : head.len <= piece.len) && ph_piece_check(store, &piece, content);
+        bool plain = head.is_patch || ph_layer_is_plain(d->config.list_id.layer);
+        bool readable = !head.is_patch || unpatch(d, store, head.index, &content);
+        piece.len = piece.len ? piece.len : (uint32_t)content.len;
+        bool fits = content.len && (plain ? content.len == piece.len : content.len <= piece.len);
+        head.verdict = !readable ? BASES_GONE : fits && ph_piece_check(store, &piece, content) ? SOUND : WRONG;
         memcpy(d->batch.data + start, &head, sizeof head);
-        if (head.sound)
+        if (head.verdict == SOUND)
             status = (plain ? ph_pack_put : ph_pack_put_packed)(d->writer, &piece, content, error);
     }
     return status || !d->commits ? status : ph_pack_commit(d->writer, error);
@@ -147,6 +188,9 @@ static void take_scan(ph_download *d) {
         if (d->batch.data[i / 8] >> i % 8 & 1 && !(d->picker.held[i / 64] >> i % 64 & 1))
             ph_picker_hold(&d->picker, i);
     d->scanned = true;
+    d->worth_referring =
+        d->config.list_id.layer == PH_LAYER_PIECES &&
+        (d->config.pieces.bytes - d->picker.held_bytes) * (ph_mesh_member_count(d->swarm->mesh) - 1) > UNREFERRED_BYTES;
     for (ph_peer *peer = NULL;
          d->picker.held_count < d->config.pieces.count && (peer = ph_mesh_next(d->swarm->mesh, peer));)
         show_bitmap(d, peer, true);
@@ -162,14 +206,16 @@ static void take_written(ph_download *d) {
     const uint8_t *liar = NULL;
     uint8_t last_liar[PH_KEY_BYTES];
     for (size_t at = 0; next_arrival(&d->batch, &at, &head, &content);) {
-        if (head.sound) {
+        if (head.verdict == SOUND) {
             d->fetched_bytes += head.len;
             d->moved_ms = uv_now(d->swarm->loop);
             ph_buf_put(&d->uncommitted, &head.index, sizeof head.index);
             continue;
         }
         ph_picker_reopen(&d->picker, head.index);
-        if (!liar || memcmp(liar, head.key, PH_KEY_BYTES) != 0)
+        if (head.verdict == BASES_GONE)
+            d->patches = false;
+        else if (!liar || memcmp(liar, head.key, PH_KEY_BYTES) != 0)
             ph_swarm_shut_out(d->swarm, liar = memcpy(last_liar, head.key, PH_KEY_BYTES));
     }
     ph_u32_set got = {(const uint32_t *)(void *)d->uncommitted.data, d->uncommitted.len / sizeof(uint32_t)};
@@ -194,6 +240,10 @@ static void on_worked(ph_job *job, const ph_error *error, bool abandoned PH_UNUS
     if (!error)
         (d->scanned ? take_written : take_scan)(d);
     d->batch.len = 0;
+    if (!error && d->stored_bytes) {
+        *d->stored_bytes += ph_pack_written(d->writer) - d->counted_bytes;
+        d->counted_bytes = ph_pack_written(d->writer);
+    }
     if (error || d->picker.held_count == d->config.pieces.count) {
         finish(d, error);
         return;
@@ -260,6 +310,12 @@ ph_download *ph_download_start(ph_swarm *swarm, const ph_download_config *config
     return d;
 }
 
+void ph_download_patch(ph_download *d, ph_bases bases, uint64_t *stored_bytes) {
+    d->bases = bases;
+    d->patches = bases.count != NULL;
+    d->stored_bytes = stored_bytes;
+}
+
 void ph_download_skip(ph_download *d, size_t index) {
     ph_picker_hold(&d->picker, index);
 }
@@ -305,18 +361,32 @@ void ph_download_on_news(ph_download *d, ph_peer *peer, const ph_piece_news *new
     ask(d);
 }
 
-void ph_download_on_piece(ph_download *d, ph_peer *peer, uint32_t index, ph_bytes piece) {
+void ph_download_on_referral(ph_download *d, ph_peer *peer, const ph_piece_referral *referral) {
+    ph_source *source = ph_picker_find(&d->picker, peer);
+    ph_peer *other = source ? ph_mesh_find(d->swarm->mesh, &referral->holder) : NULL;
+    ph_source *holder = other ? source_of(d, other) : NULL;
+    for (size_t i = 0; source && i < referral->indexes.count; i++)
+        ph_source_refers(&d->picker, source, holder, referral->indexes.items[i], uv_now(d->swarm->loop));
+    ask(d);
+}
+
+static bool could_be(const ph_download *d, size_t index, ph_bytes piece, bool is_patch) {
+    uint32_t len = d->config.pieces.at[index].len;
+    return piece.len <= (len ? len : PH_TABLE_MAX_BYTES) && (!is_patch || (d->bases.count && d->bases.count[index]));
+}
+
+void ph_download_on_piece(ph_download *d, ph_peer *peer, uint32_t index, ph_bytes piece, bool is_patch) {
     ph_source *source = d->scanned ? ph_picker_find(&d->picker, peer) : NULL;
     if (!source)
         return;
     if (!piece.len) {
         ph_source_lacks(&d->picker, source, index);
-    } else if (index < d->config.pieces.count &&
-               piece.len > (d->config.pieces.at[index].len ? d->config.pieces.at[index].len : PH_TABLE_MAX_BYTES)) {
+    } else if (index < d->config.pieces.count && !could_be(d, index, piece, is_patch)) {
         ph_swarm_shut_out(d->swarm, ph_peer_key(peer));
     } else if (d->arrivals.len < 4 * MAX_UNWRITTEN_BYTES &&
                ph_picker_arrived(&d->picker, source, index, uv_now(d->swarm->loop))) {
-        arrival head = {.index = index, .len = (uint32_t)piece.len};
+        arrival head = {.index = index, .len = (uint32_t)piece.len, .is_patch = is_patch};
+        d->unpatched = is_patch ? 0 : d->unpatched + 1;
         memcpy(head.key, ph_peer_key(peer), PH_KEY_BYTES);
         ph_buf_put(&d->arrivals, &head, sizeof head);
         ph_buf_put(&d->arrivals, piece.data, piece.len);

@@ -1,5 +1,6 @@
 #include "swarm/fetch.h"
 
+#include "swarm/internal.h"
 #include "swarm/piece_list_cache.h"
 #include "world/archives.h"
 #include "world/audit.h"
@@ -15,7 +16,7 @@ struct ph_fetch {
     ph_hash world;
     ph_piece_list_id list_id;
     ph_download *download;
-    uint64_t fetched_bytes;
+    uint64_t fetched_bytes, stored_bytes;
     const ph_fetch_callbacks *callbacks;
     void *context;
 };
@@ -24,17 +25,21 @@ typedef struct {
     ph_fetch *fetch;
     ph_hash world;
     ph_piece_list_id list_id;
-    uint64_t fetched_bytes;
+    uint64_t stored_bytes;
     ph_piece_list pieces;
+    ph_bases bases;
 } step;
 
 static void run_step(ph_fetch *fetch, const ph_task *task) {
-    ph_worker_run(fetch->worker, task, &(step){fetch, fetch->world, fetch->list_id, fetch->fetched_bytes, {0}},
-                  sizeof(step));
+    ph_worker_run(
+        fetch->worker, task,
+        &(step){.fetch = fetch, .world = fetch->world, .list_id = fetch->list_id, .stored_bytes = fetch->stored_bytes},
+        sizeof(step));
 }
 
 static void release(void *data) {
     ph_piece_list_free(&((step *)data)->pieces);
+    ph_bases_free(&((step *)data)->bases);
 }
 
 /* Another process may have thinned the version out meanwhile, so every piece is looked up once more. */
@@ -50,7 +55,7 @@ static int record_pinned(step *s, ph_store *store, ph_error *error) {
     if (!status && held < s->pieces.count)
         return ph_fail(error, PH_ERR_TIMED_OUT, "Some pieces were cleared away while they were fetched.");
     if (!status)
-        status = ph_history_hold(store, &s->list_id.id, PH_HELD_WHOLE, s->fetched_bytes, error);
+        status = ph_history_hold(store, &s->list_id.id, PH_HELD_WHOLE, s->stored_bytes, error);
     /* Its pieces may be what other versions were missing. */
     return !status && version.held == PH_HELD_DAMAGED ? ph_store_condemn(store, &(ph_piece_list){0}, error) : status;
 }
@@ -70,13 +75,26 @@ static void on_recorded(void *data, const ph_error *error) {
     fetch->callbacks->done(fetch->context, fetch->fetched_bytes, error);
 }
 
+/* With no older version to be read, the pieces come whole. */
+static void find_bases(step *s, ph_store *store) {
+    ph_head head;
+    ph_piece_list older = {0};
+    if (ph_history_newest(store, &s->world, PH_HELD_WHOLE, &head, NULL) ||
+        ph_piece_list_id_read(store, &s->world, &(ph_piece_list_id){head.id, s->list_id.layer}, &older, NULL))
+        ph_piece_list_free(&older);
+    else
+        s->bases = ph_bases_find(older, &s->pieces);
+}
+
 static int open_layer(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
     step *s = data;
     ph_version version;
     int status = ph_history_get(store, &s->list_id.id, &version, error);
     if (!status && version.held == PH_HELD_HEAD)
         status = ph_history_hold(store, &s->list_id.id, PH_HELD_PARTLY, 0, error);
-    return status ? status : ph_piece_list_id_read(store, &s->world, &s->list_id, &s->pieces, error);
+    if (!status && !(status = ph_piece_list_id_read(store, &s->world, &s->list_id, &s->pieces, error)))
+        find_bases(s, store);
+    return status;
 }
 
 static void on_opened(void *data, const ph_error *error);
@@ -104,7 +122,9 @@ static void on_opened(void *data, const ph_error *error) {
     }
     fetch->download = ph_download_start(
         fetch->swarm, &(ph_download_config){fetch->list_id, s->pieces, STALL_MS, on_downloaded, fetch});
+    ph_download_patch(fetch->download, s->bases, &fetch->stored_bytes);
     s->pieces = (ph_piece_list){0};
+    s->bases = (ph_bases){0};
     fetch->callbacks->begun(fetch->context, fetch->download);
 }
 

@@ -2,6 +2,8 @@
 
 enum {
     MIN_WINDOW_BYTES = 192 << 10,
+    /* Guests get the rest of a change from each other, which is quickest if each has asked the host for a part. */
+    MIN_BUSY_WINDOW_BYTES = 48 << 10,
     MAX_WINDOW_BYTES = 8 << 20,
     WINDOW_TICKS = 3, /* what a holder sends in this many ticks is kept on order */
     SAMPLED_WORDS = 8,
@@ -25,6 +27,7 @@ void ph_picker_init(ph_picker *picker, const ph_piece_list *pieces, uint64_t see
     *picker = (ph_picker){.pieces = pieces, .words = pieces->count / 64 + 1, .random = seed | 1};
     picker->open = new_bits(picker);
     picker->held = new_bits(picker);
+    picker->referred = new_bits(picker);
     for (size_t word = 0; word < picker->words; word++)
         picker->open[word] = valid_bits(picker, word);
 }
@@ -34,6 +37,7 @@ void ph_picker_free(ph_picker *picker) {
         ph_picker_remove(picker, picker->sources);
     free(picker->open);
     free(picker->held);
+    free(picker->referred);
 }
 
 void ph_picker_hold(ph_picker *picker, size_t index) {
@@ -72,7 +76,6 @@ ph_source *ph_picker_add(ph_picker *picker, void *peer, uint64_t now_ms) {
                           .has = new_bits(picker),
                           .coming = new_bits(picker),
                           .asked = new_bits(picker),
-                          .window_bytes = MIN_WINDOW_BYTES,
                           .used_ms = now_ms};
     return source;
 }
@@ -129,6 +132,24 @@ void ph_source_lacks(ph_picker *picker, ph_source *source, size_t index) {
     stir(picker);
 }
 
+void ph_source_refers(ph_picker *picker, ph_source *source, ph_source *holder, size_t index, uint64_t now_ms) {
+    if (index >= picker->pieces->count || picker->referred[index / 64] & bit(index))
+        return;
+    picker->referred[index / 64] |= bit(index);
+    take_back(picker, source, index / 64, bit(index));
+    source->answered_ms = source->used_ms = now_ms;
+    if (holder)
+        ph_source_expects(picker, holder, index, now_ms);
+    stir(picker);
+}
+
+bool ph_source_may_refer(const ph_picker *picker, const ph_source *source, const uint32_t *indexes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (picker->referred[indexes[i] / 64] & bit(indexes[i]))
+            return false;
+    return source->tier & PH_TIER_BUSY && !source->needed;
+}
+
 static uint64_t worth_asking(const ph_picker *picker, const ph_source *source, size_t word) {
     uint64_t bits = picker->open[word] & source->has[word];
     unsigned tier = source->needed ? source->tier & ~(unsigned)PH_TIER_BUSY : source->tier;
@@ -167,8 +188,10 @@ static uint64_t choose_word(ph_picker *picker, ph_source *source) {
 }
 
 size_t ph_picker_next(ph_picker *picker, ph_source *source, size_t max_bytes, uint32_t indexes[64], uint64_t now_ms) {
+    size_t window_bytes =
+        PH_MAX(source->window_bytes, source->tier & PH_TIER_BUSY ? MIN_BUSY_WINDOW_BYTES : MIN_WINDOW_BYTES);
     /* A quarter of the window at a time, so that requests are few. */
-    if (source->barren || source->resting || !max_bytes || source->asked_bytes > source->window_bytes * 3 / 4)
+    if (source->barren || source->resting || !max_bytes || source->asked_bytes > window_bytes * 3 / 4)
         return 0;
     uint64_t bits = source->asked_bytes ? worth_asking(picker, source, source->word) : 0;
     if (!bits)
@@ -176,7 +199,7 @@ size_t ph_picker_next(ph_picker *picker, ph_source *source, size_t max_bytes, ui
     source->barren = !bits;
     if (!source->asked_bytes)
         source->answered_ms = now_ms;
-    size_t count = 0, limit = source->asked_bytes + PH_MIN(max_bytes, source->window_bytes - source->asked_bytes);
+    size_t count = 0, limit = source->asked_bytes + PH_MIN(max_bytes, window_bytes - source->asked_bytes);
     for (; bits && source->asked_bytes < limit; bits &= bits - 1) {
         size_t index = 64 * source->word + (size_t)__builtin_ctzll(bits);
         indexes[count++] = (uint32_t)index;
@@ -208,7 +231,7 @@ void ph_picker_reopen(ph_picker *picker, size_t index) {
 void ph_picker_tick(ph_picker *picker, uint64_t patience_ms, uint64_t now_ms) {
     for (ph_source *source = picker->sources; source < picker->sources + picker->source_count; source++) {
         size_t fitting = PH_MAX(WINDOW_TICKS * source->recent_bytes, source->window_bytes * 3 / 4);
-        source->window_bytes = PH_MAX(PH_MIN(fitting, MAX_WINDOW_BYTES), MIN_WINDOW_BYTES);
+        source->window_bytes = PH_MIN(fitting, MAX_WINDOW_BYTES);
         source->recent_bytes = 0;
         bool is_mute = source->asked_bytes && now_ms - source->answered_ms >= patience_ms;
         for (size_t word = 0; is_mute && word < picker->words; word++)

@@ -29,6 +29,7 @@ typedef struct {
     size_t words;
     uint64_t *open; /* neither asked for nor here */
     uint64_t *held;
+    uint64_t *referred; /* once, which is all that one piece is */
     size_t held_count;
     uint64_t held_bytes, random;
     ph_source sources[PH_MAX_SOURCES];
@@ -52,6 +53,10 @@ void ph_source_has(ph_picker *picker, ph_source *source, const ph_bytes *bitmap,
 void ph_source_got(ph_picker *picker, ph_source *source, size_t index, uint64_t now_ms);
 void ph_source_expects(ph_picker *picker, ph_source *source, size_t index, uint64_t now_ms);
 void ph_source_lacks(ph_picker *picker, ph_source *source, size_t index);
+/* It will not send what it was asked, since `holder`, which may be NULL, is getting that from it. */
+void ph_source_refers(ph_picker *picker, ph_source *source, ph_source *holder, size_t index, uint64_t now_ms);
+/* Whether, for pieces that it is being asked, it may. */
+bool ph_source_may_refer(const ph_picker *picker, const ph_source *source, const uint32_t *indexes, size_t count);
 
 /* Up to 64 ascending indexes that now count as asked, of about `max_bytes` at most; call it until it gives none. */
 size_t ph_picker_next(ph_picker *picker, ph_source *source, size_t max_bytes, uint32_t indexes[64], uint64_t now_ms);

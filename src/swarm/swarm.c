@@ -19,20 +19,27 @@ void ph_budget_spend(ph_budget *budget, bool up, size_t bytes) {
     (up ? &budget->up : &budget->down)->spent += (double)bytes;
 }
 
-void ph_swarm_ask(ph_peer *peer, const ph_piece_list_id *list_id, ph_u32_set indexes) {
+void ph_swarm_ask(ph_peer *peer, const ph_piece_list_id *list_id, const ph_asked_pieces *asked) {
     if (list_id->layer == PH_LAYER_ARCHIVE)
         ph_peer_send(peer, &ph_kind_content_request,
-                     &(ph_content_request){.root = list_id->id.bytes, .indexes = indexes});
+                     &(ph_content_request){.root = list_id->id.bytes, .indexes = asked->indexes});
     else
         ph_peer_send(peer, &ph_kind_piece_request,
-                     &(ph_piece_request){.version = list_id->id.bytes, .layer = list_id->layer, .indexes = indexes});
+                     &(ph_piece_request){.version = list_id->id.bytes,
+                                         .layer = list_id->layer,
+                                         .indexes = asked->indexes,
+                                         .bases = asked->bases,
+                                         .may_refer = asked->may_refer});
 }
 
-void ph_swarm_give(ph_peer *peer, const ph_piece_list_id *list_id, uint32_t index, ph_bytes piece) {
+void ph_swarm_give(ph_peer *peer, const ph_piece_list_id *list_id, uint32_t index, ph_bytes piece, bool is_patch) {
     if (list_id->layer != PH_LAYER_ARCHIVE)
-        ph_peer_send_bulk(
-            peer, &ph_kind_piece_reply,
-            &(ph_piece_reply){.version = list_id->id.bytes, .layer = list_id->layer, .index = index, .packed = piece});
+        ph_peer_send_bulk(peer, &ph_kind_piece_reply,
+                          &(ph_piece_reply){.version = list_id->id.bytes,
+                                            .layer = list_id->layer,
+                                            .index = index,
+                                            .packed = piece,
+                                            .is_patch = is_patch});
     else if (piece.len)
         ph_peer_send_bulk(peer, &ph_kind_content_chunk,
                           &(ph_content_chunk){.root = list_id->id.bytes, .index = index, .piece = piece});
@@ -68,21 +75,28 @@ static void on_request(void *context, ph_peer *peer, const ph_message *message) 
     const ph_swarm *swarm = context;
     const ph_piece_request *request = ph_as_piece_request(message);
     ph_piece_list_id list_id = list_id_of(request->version, request->layer);
-    ph_uploader_request(swarm->uploader, peer, &list_id, request->indexes);
+    ph_uploader_request(swarm->uploader, peer, &list_id,
+                        &(ph_asked_pieces){request->indexes, request->bases, request->may_refer});
 }
 
 static void on_content_request(void *context, ph_peer *peer, const ph_message *message) {
     const ph_swarm *swarm = context;
     const ph_content_request *request = ph_as_content_request(message);
     ph_piece_list_id list_id = list_id_of(request->root, PH_LAYER_ARCHIVE);
-    ph_uploader_request(swarm->uploader, peer, &list_id, request->indexes);
+    ph_uploader_request(swarm->uploader, peer, &list_id, &(ph_asked_pieces){.indexes = request->indexes});
 }
 
 static void on_reply(void *context, ph_peer *peer, const ph_message *message) {
     const ph_piece_reply *reply = message->body;
     ph_download *download = download_of(context, reply->version, reply->layer);
     if (download)
-        ph_download_on_piece(download, peer, reply->index, reply->packed);
+        ph_download_on_piece(download, peer, reply->index, reply->packed, reply->is_patch);
+}
+
+static void on_referral(void *context, ph_peer *peer, const ph_message *message) {
+    ph_download *download = download_of(context, ph_as_piece_referral(message)->version, PH_LAYER_PIECES);
+    if (download)
+        ph_download_on_referral(download, peer, message->body);
 }
 
 static void on_news(void *context, ph_peer *peer, const ph_message *message) {
@@ -95,7 +109,7 @@ static void on_chunk(void *context, ph_peer *peer, const ph_message *message) {
     const ph_content_chunk *chunk = message->body;
     ph_download *download = download_of(context, chunk->root, PH_LAYER_ARCHIVE);
     if (download)
-        ph_download_on_piece(download, peer, chunk->index, chunk->piece);
+        ph_download_on_piece(download, peer, chunk->index, chunk->piece, false);
 }
 
 static void on_availability(void *context, ph_peer *peer, const ph_message *message) {
@@ -124,8 +138,11 @@ static void on_drained(void *context, ph_peer *peer PH_UNUSED) {
 }
 
 ph_swarm *ph_swarm_new(uv_loop_t *loop, ph_mesh *mesh, const ph_hash *world, ph_budget *budget) {
-    static const ph_handler for_versions[] = {
-        {&ph_kind_piece_request, on_request}, {&ph_kind_piece_reply, on_reply}, {&ph_kind_piece_news, on_news}, {0}};
+    static const ph_handler for_versions[] = {{&ph_kind_piece_request, on_request},
+                                              {&ph_kind_piece_reply, on_reply},
+                                              {&ph_kind_piece_news, on_news},
+                                              {&ph_kind_piece_referral, on_referral},
+                                              {0}};
     static const ph_handler for_archives[] = {{&ph_kind_content_request, on_content_request},
                                               {&ph_kind_content_chunk, on_chunk},
                                               {&ph_kind_content_availability, on_availability},

@@ -1,12 +1,15 @@
 /* Serves peers' requests in turn, reading off the loop and no faster than each link and the budget take. */
 #include "swarm/internal.h"
+#include "swarm/patch.h"
 #include "swarm/piece_list_cache.h"
+#include "swarm/promises.h"
 #include "world/archives.h"
 #include "world/packs.h"
 #include "world/verify.h"
 
 enum {
-    MAX_ORDERS = 1024, /* of one peer; further ones are dropped, and it asks again */
+    MAX_ORDERS = 1024,         /* of one peer; further ones are dropped, and it asks again */
+    MAX_BASES_BYTES = 1 << 20, /* of one peer; further pieces are sent whole */
     BATCH_BYTES = 512 << 10,
     MAX_BACKLOG_BYTES = 512 << 10,
     BUDGET_WAIT_MS = 50,
@@ -16,12 +19,13 @@ enum {
 typedef struct {
     ph_piece_list_id list_id;
     uint32_t indexes[PH_MAX_ASKED_PIECES];
+    uint8_t base_counts[PH_MAX_ASKED_PIECES];
     size_t count;
 } order;
 
 typedef struct customer {
     ph_peer *peer;
-    ph_buf orders;
+    ph_buf orders, bases; /* the second holds the hashes for all of the first */
     TAILQ_ENTRY(customer) entry;
 } customer;
 
@@ -30,6 +34,7 @@ struct ph_uploader {
     ph_worker *worker;
     ph_timer *timer;
     TAILQ_HEAD(, customer) customers; /* the next to be served first */
+    ph_promises promises;
     bool has_world, busy;
     ph_hash world;
 
@@ -39,10 +44,33 @@ struct ph_uploader {
     order order;
     size_t max_bytes, answered;
     ph_piece_list_cache cache;
-    ph_buf piece, pieces; /* the second has each after its length in 4 bytes */
+    ph_buf bases, piece, patch;
+    ph_patcher patcher;
+    ph_buf pieces; /* each after a byte that says whether it is a patch, and its length in 4 */
     ph_buf bitmap;
     bool lacks;
 };
+
+static size_t bases_bytes(const order *o, size_t count) {
+    size_t hashes = 0;
+    while (count)
+        hashes += o->base_counts[--count];
+    return hashes * PH_HASH_BYTES;
+}
+
+/* For the piece that has just been read. */
+static bool make_patch(ph_uploader *uploader, ph_store *store, const ph_piece *piece) {
+    size_t count = uploader->order.base_counts[uploader->answered], packed_bytes = uploader->piece.len;
+    if (!count)
+        return false;
+    ph_bytes hashes = {uploader->bases.data + bases_bytes(&uploader->order, uploader->answered), count * PH_HASH_BYTES};
+    ph_buf content = {0};
+    bool made = ph_patcher_load(&uploader->patcher, store, hashes) &&
+                !ph_piece_read(store, &piece->hash, &content, NULL) &&
+                ph_patch_make(&uploader->patcher, ph_buf_bytes(&content), packed_bytes, &uploader->patch);
+    ph_buf_free(&content);
+    return made;
+}
 
 static int read_order(ph_job *job, ph_store *store, ph_error *error) {
     ph_uploader *uploader = PH_OWNER(job, ph_uploader, job);
@@ -61,7 +89,10 @@ static int read_order(ph_job *job, ph_store *store, ph_error *error) {
         if (piece && status == PH_ERR_DAMAGED)
             ph_piece_list_add(&bad, piece);
         uploader->lacks |= status != 0;
-        ph_buf_put_sized(&uploader->pieces, 4, status ? (ph_bytes){0} : ph_buf_bytes(&uploader->piece));
+        bool is_patch = !status && make_patch(uploader, store, piece);
+        ph_buf_put_be(&uploader->pieces, 1, is_patch);
+        ph_buf_put_sized(&uploader->pieces, 4,
+                         status ? (ph_bytes){0} : ph_buf_bytes(is_patch ? &uploader->patch : &uploader->piece));
     }
     int status = bad.count ? ph_store_condemn(store, &bad, error) : 0;
     size_t held;
@@ -75,6 +106,10 @@ static void free_buffers(ph_uploader *uploader) {
     ph_piece_list_cache_free(&uploader->cache);
     ph_buf_free(&uploader->piece);
     ph_buf_free(&uploader->pieces);
+    ph_buf_free(&uploader->bases);
+    ph_buf_free(&uploader->patch);
+    ph_patcher_free(&uploader->patcher);
+    ph_promises_free(&uploader->promises);
     ph_buf_free(&uploader->bitmap);
 }
 
@@ -88,8 +123,11 @@ static customer *find(const ph_uploader *uploader, const ph_peer *peer) {
 
 static void deliver(ph_uploader *uploader, customer *to) {
     ph_reader pieces = ph_reader_of(uploader->pieces.data, uploader->pieces.len);
-    for (size_t i = 0; i < uploader->answered; i++)
-        ph_swarm_give(to->peer, &uploader->order.list_id, uploader->order.indexes[i], ph_read_sized(&pieces, 4));
+    for (size_t i = 0; i < uploader->answered; i++) {
+        bool is_patch = ph_read_be(&pieces, 1);
+        ph_swarm_give(to->peer, &uploader->order.list_id, uploader->order.indexes[i], ph_read_sized(&pieces, 4),
+                      is_patch);
+    }
     ph_budget_spend(uploader->swarm->budget, true, uploader->pieces.len);
     ph_holding holding = {.root = ph_hash_bytes(&uploader->order.list_id.id),
                           .bitmap = ph_buf_bytes(&uploader->bitmap)};
@@ -98,9 +136,11 @@ static void deliver(ph_uploader *uploader, customer *to) {
             to->peer, &ph_kind_content_availability,
             &(ph_content_availability){.holder = *ph_mesh_id(uploader->swarm->mesh), .holdings = {&holding, 1}});
     order *first = (order *)(void *)to->orders.data;
-    first->count -=
-        uploader->answered ? uploader->answered : first->count; /* none were, if the store cannot be opened */
-    memmove(first->indexes, first->indexes + uploader->answered, first->count * sizeof *first->indexes);
+    size_t done = uploader->answered ? uploader->answered : first->count; /* none were, if the store cannot be opened */
+    ph_buf_consume(&to->bases, bases_bytes(first, done));
+    first->count -= done;
+    memmove(first->indexes, first->indexes + done, first->count * sizeof *first->indexes);
+    memmove(first->base_counts, first->base_counts + done, first->count);
     if (!first->count)
         ph_buf_consume(&to->orders, sizeof *first);
 }
@@ -140,6 +180,8 @@ void ph_uploader_pump(ph_uploader *uploader) {
     TAILQ_REMOVE(&uploader->customers, next, entry);
     TAILQ_INSERT_TAIL(&uploader->customers, next, entry);
     memcpy(&uploader->order, next->orders.data, sizeof uploader->order);
+    uploader->bases.len = 0;
+    ph_buf_put(&uploader->bases, next->bases.data, bases_bytes(&uploader->order, uploader->order.count));
     uploader->served = next->peer;
     uploader->answered = uploader->pieces.len = uploader->bitmap.len = 0;
     uploader->lacks = false;
@@ -168,30 +210,62 @@ static bool is_ordered(const customer *c, const ph_piece_list_id *list_id, uint3
     return false;
 }
 
-void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_list_id *list_id, ph_u32_set indexes) {
+/* False if the piece is this peer's to fetch from us. */
+static bool refer(ph_uploader *uploader, ph_peer *peer, const ph_hash *version, uint32_t index, bool may_refer) {
+    uint64_t now_ms = uv_now(uploader->swarm->loop);
+    const ph_peer *holder = may_refer ? ph_promises_find(&uploader->promises, version, index, now_ms) : NULL;
+    if (!holder || holder == peer) {
+        ph_promises_add(&uploader->promises, version, index, peer, now_ms);
+        return false;
+    }
+    ph_peer_send(
+        peer, &ph_kind_piece_referral,
+        &(ph_piece_referral){.version = version->bytes, .holder = *ph_peer_id(holder), .indexes = {&index, 1}});
+    return true;
+}
+
+void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_list_id *list_id,
+                         const ph_asked_pieces *asked) {
     customer *c = find(uploader, peer);
     if (!c) {
         c = ph_memdup(&(customer){.peer = peer}, sizeof *c);
         TAILQ_INSERT_HEAD(&uploader->customers, c, entry);
     }
     order fresh = {.list_id = *list_id};
-    for (size_t i = 0; i < PH_MIN(indexes.count, PH_MAX_ASKED_PIECES) && c->orders.len < MAX_ORDERS * sizeof fresh; i++)
-        if (!is_ordered(c, list_id, indexes.items[i]))
-            fresh.indexes[fresh.count++] = indexes.items[i];
+    ph_reader bases = ph_reader_of(asked->bases.data, asked->bases.len);
+    size_t count = c->orders.len < MAX_ORDERS * sizeof fresh ? PH_MIN(asked->indexes.count, PH_MAX_ASKED_PIECES) : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = asked->indexes.items[i];
+        ph_bytes hashes = ph_read_bytes(&bases, ph_read_be(&bases, 1) * PH_HASH_BYTES);
+        if (is_ordered(c, list_id, index) ||
+            (list_id->layer == PH_LAYER_PIECES && refer(uploader, peer, &list_id->id, index, asked->may_refer)))
+            continue;
+        if (hashes.len <= PH_MAX_BASES * PH_HASH_BYTES && c->bases.len < MAX_BASES_BYTES) {
+            ph_buf_put(&c->bases, hashes.data, hashes.len);
+            fresh.base_counts[fresh.count] = (uint8_t)(hashes.len / PH_HASH_BYTES);
+        }
+        fresh.indexes[fresh.count++] = index;
+    }
     if (fresh.count)
         ph_buf_put(&c->orders, &fresh, sizeof fresh);
     ph_uploader_pump(uploader);
 }
 
+static void free_customer(customer *c) {
+    ph_buf_free(&c->orders);
+    ph_buf_free(&c->bases);
+    free(c);
+}
+
 void ph_uploader_forget(ph_uploader *uploader, const ph_peer *peer) {
     customer *c = find(uploader, peer);
+    ph_promises_forget(&uploader->promises, peer);
     if (uploader->served == peer)
         uploader->served = NULL;
     if (!c)
         return;
     TAILQ_REMOVE(&uploader->customers, c, entry);
-    ph_buf_free(&c->orders);
-    free(c);
+    free_customer(c);
 }
 
 ph_uploader *ph_uploader_new(ph_swarm *swarm, const ph_hash *world) {
@@ -208,8 +282,7 @@ ph_uploader *ph_uploader_new(ph_swarm *swarm, const ph_hash *world) {
 void ph_uploader_close(ph_uploader *uploader) {
     for (customer *c = TAILQ_FIRST(&uploader->customers), *next; c; c = next) {
         next = TAILQ_NEXT(c, entry);
-        ph_buf_free(&c->orders);
-        free(c);
+        free_customer(c);
     }
     ph_timer_close(uploader->timer);
     ph_worker_close(uploader->worker);

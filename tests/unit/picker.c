@@ -1,6 +1,7 @@
 #include "swarm/picker.h"
 
 #include "support/vectors.h"
+#include "swarm/promises.h"
 
 enum { PIECES = 1000, PATIENCE_MS = 5000 };
 
@@ -95,8 +96,55 @@ TEST(holders_past_the_limit_are_taken_only_when_one_has_gone) {
     ph_piece_list_free(&pieces);
 }
 
+TEST(a_referred_piece_is_awaited_from_the_guest_and_then_insisted_on) {
+    ph_piece_list pieces = pieces_of(2);
+    ph_picker picker;
+    uint32_t indexes[64];
+    ph_picker_init(&picker, &pieces, 1);
+    ph_source *host = add_holder(&picker, &pieces, PH_TIER_BUSY, NULL);
+    ph_source *guest = add_holder(&picker, &picker, 0, &(ph_bytes){0});
+    assert_int_equal(ph_picker_next(&picker, host, SIZE_MAX, indexes, 1), 2);
+    assert_true(ph_source_may_refer(&picker, host, indexes, 2));
+    assert_false(ph_source_may_refer(&picker, guest, indexes, 2));
+    ph_source_refers(&picker, host, guest, 0, 1000);
+    ph_source_refers(&picker, host, guest, 1, 1000);
+    ph_source_got(&picker, guest, 0, 1000);
+    ph_picker_tick(&picker, PATIENCE_MS, 3000);
+    assert_int_equal(drain(&picker, host, 3000), 0);
+    assert_int_equal(drain(&picker, guest, 3000), 1);
+    ph_picker_tick(&picker, PATIENCE_MS, 4000);
+    assert_int_equal(ph_picker_next(&picker, host, SIZE_MAX, indexes, 4000), 1);
+    assert_false(ph_source_may_refer(&picker, host, indexes, 1));
+    ph_source_refers(&picker, host, guest, 1, 4000);
+    assert_int_not_equal(host->asked_bytes, 0);
+    ph_picker_free(&picker);
+    ph_piece_list_free(&pieces);
+}
+
+TEST(a_promise_names_the_first_to_ask_until_it_is_old_or_that_one_has_gone) {
+    ph_promises promises = {0};
+    ph_hash version = {{1}}, other = {{2}};
+    char first, second;
+    ph_promises_add(&promises, &version, 70, &first, 1);
+    ph_promises_add(&promises, &version, 71, &second, 1);
+    assert_ptr_equal(ph_promises_find(&promises, &version, 70, 2), &first);
+    assert_null(ph_promises_find(&promises, &version, 6, 2));
+    assert_null(ph_promises_find(&promises, &other, 70, 2));
+    assert_null(ph_promises_find(&promises, &version, 70, 1 + PH_PROMISE_LASTS_MS));
+    ph_promises_forget(&promises, &first);
+    assert_null(ph_promises_find(&promises, &version, 70, 2));
+    for (uint32_t i = 0; i < PH_MAX_PROMISES; i++) {
+        assert_ptr_equal(ph_promises_find(&promises, &version, 71, 2), &second);
+        ph_promises_add(&promises, &other, 64 * i, &first, 1);
+    }
+    assert_null(ph_promises_find(&promises, &version, 71, 2));
+    ph_promises_free(&promises);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_referred_piece_is_awaited_from_the_guest_and_then_insisted_on),
+        cmocka_unit_test(a_promise_names_the_first_to_ask_until_it_is_old_or_that_one_has_gone),
         cmocka_unit_test(holders_past_the_limit_are_taken_only_when_one_has_gone),
         cmocka_unit_test(noderas_holders_give_each_piece_that_they_have_once),
         cmocka_unit_test(the_relay_is_asked_only_for_what_no_direct_holder_has),
