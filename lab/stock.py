@@ -167,7 +167,7 @@ class Seeder:
                     self._send_pieces(connection, fields[1], [i for i, in struct.iter_unpack(">I", fields[2])])
 
     def _send_pieces(self, connection: Connection, root: bytes, asked: Sequence[int]) -> None:
-        pieces = next(each.pieces for each in self.versions if each.root == root)
+        pieces = next((each.pieces for each in self.versions if each.root == root), [])
         held = set(range(len(pieces))) - set(self.lacks.get(root, []))
         for i in sorted(held & set(asked)):
             self.served.append((root, i))

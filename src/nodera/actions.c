@@ -89,7 +89,13 @@ static int pick_kept(action *a, bool prefers_own, ph_error *error) {
 }
 
 static void on_published(void *context, json_t *result, const ph_error *error) {
+    static const ph_error locked = {.code = PH_ERR_REFUSED,
+                                    .message = "This world is published with a password, so a new version needs one "
+                                               "too, unless you delete the world first.",
+                                    .cause = "world_password"};
     action *a = context;
+    if (error && strcmp(error->cause, locked.cause) == 0)
+        error = &locked;
     if (!error)
         ph_emit(a->completion.events, "published", json_incref(result), "Published version %lld of %s.",
                 ph_field_number(result, "version"), ph_field_text(result, "name"));

@@ -140,8 +140,9 @@ static int check_archive(version_job *job, const ph_public_world *world, ph_erro
         return ph_fail(error, PH_ERR_REFUSED,
                        "this peer does not administer that world, so it cannot publish a version of it");
     if (!status && world && world->locked)
-        return ph_fail(error, PH_ERR_REFUSED,
-                       "this world has a password, so it is not published without one; delete it first to remove that");
+        return ph_fail_because(
+            error, PH_ERR_REFUSED, "world_password",
+            "this world has a password, so it is not published without one; delete it first to remove that");
     return status;
 }
 

@@ -20,7 +20,8 @@ struct ph_replicator {
     ph_buf waiting; /* the ids that this pass has yet to visit */
     ph_hash current;
     size_t adoptions;
-    bool in_pass, retry;
+    bool in_pass;
+    uint64_t pause_ms; /* after this pass */
 };
 
 static bool is_strangers(const ph_public_world *world) {
@@ -96,7 +97,8 @@ static void adopt(ph_replicator *r, const char *name) {
 static void on_fetched(void *context, json_t *result, const ph_error *error) {
     ph_replicator *r = context;
     ph_public_world *world = ph_registry_find(&r->node->registry, &r->current);
-    r->retry |= error && error->code != PH_ERR_TOO_LARGE;
+    if (error && error->code != PH_ERR_TOO_LARGE)
+        r->pause_ms = PH_MIN(r->pause_ms, RETRY_MS);
     if (world && world->role == PH_WORLD_ADOPTING && !error)
         adopt(r, json_string_value(json_object_get(result, "name")));
     else if (world && world->role == PH_WORLD_ADOPTING && !world->holdings.count)
@@ -144,7 +146,7 @@ static void on_catalog(void *context, const ph_found_catalog *found) {
 static void begin_pass(ph_replicator *r) {
     ph_nodera_node *node = r->node;
     r->in_pass = true;
-    r->retry = false;
+    r->pause_ms = 1000 * node->limits.replication_period_s;
     r->adoptions = 0;
     size_t cursor = 0;
     for (const ph_public_world *world; (world = ph_registry_next(&node->registry, &cursor));) {
@@ -167,10 +169,9 @@ static void step(void *context) {
         return;
     }
     if (!r->waiting.len) {
-        uint64_t period_ms = 1000 * node->limits.replication_period_s;
         r->in_pass = false;
         r->current = (ph_hash){0};
-        ph_timer_after(r->timer, r->retry ? PH_MIN(RETRY_MS, period_ms) : period_ms);
+        ph_timer_after(r->timer, r->pause_ms);
         return;
     }
     r->waiting.len -= sizeof r->current;
@@ -202,6 +203,8 @@ void ph_replicator_close(ph_replicator *r) {
 }
 
 void ph_replicator_hurry(ph_replicator *r) {
-    if (r && !r->in_pass)
+    if (r && r->in_pass)
+        r->pause_ms = FIRST_MS;
+    else if (r)
         ph_timer_after(r->timer, FIRST_MS);
 }

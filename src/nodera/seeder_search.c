@@ -9,14 +9,15 @@
 
 enum {
     TICK_MS = 100,
-    LOOKUP_MS = 5000,  /* a seeder that comes online meanwhile is found this soon */
-    HEARING_MS = 1000, /* after the first offer, so that one silent peer holds nothing up */
+    LOOKUP_MS = 5000,       /* a seeder that comes online meanwhile is found this soon */
+    HEARING_MS = 1000,      /* after the first offer, so that one silent peer holds nothing up */
+    HOST_HEARING_MS = 5000, /* a host has the newest, and behind a NAT is reached only after its routes have failed */
     MAX_SEEDERS = 16,
 };
 
 typedef struct {
     ph_node_id id;
-    bool answered;
+    bool is_host, answered;
     uint8_t seal[PH_SEAL_BYTES];
 } seeder;
 
@@ -63,7 +64,8 @@ static void take_peer(ph_seeder_search *search, const ph_found_peer *found) {
     if (ph_node_id_equal(&found->id, &node->id) || (is_new && search->seeder_count == MAX_SEEDERS))
         return;
     if (is_new)
-        search->seeders[search->seeder_count++].id = found->id;
+        search->seeders[search->seeder_count++] =
+            (seeder){.id = found->id, .is_host = found->roles & PH_ROLE_FULL_ARCHIVE};
     ph_peer *peer = ph_mesh_find(node->mesh, &found->id);
     if (!peer)
         ph_net_reach(node->net, search->world.bytes, found);
@@ -185,17 +187,23 @@ void ph_seeder_search_close(ph_seeder_search *search) {
     free(search);
 }
 
-bool ph_seeder_search_is_waiting(const ph_seeder_search *search) {
+static bool awaits(const ph_seeder_search *search, bool only_hosts) {
     const ph_nodera_node *node = search->node;
     for (const seeder *each = search->seeders; each < search->seeders + search->seeder_count; each++)
-        if (!each->answered && (ph_mesh_find(node->mesh, &each->id) || ph_net_is_reaching(node->net, &each->id)))
+        if (!each->answered && (each->is_host || !only_hosts) &&
+            (ph_mesh_find(node->mesh, &each->id) || ph_net_is_reaching(node->net, &each->id)))
             return true;
     return !search->looked_ms;
 }
 
+bool ph_seeder_search_is_waiting(const ph_seeder_search *search) {
+    return awaits(search, false);
+}
+
 bool ph_seeder_search_has_heard_enough(const ph_seeder_search *search) {
-    return !ph_seeder_search_is_waiting(search) ||
-           (search->first_offer_ms && uv_now(search->node->loop) - search->first_offer_ms >= HEARING_MS);
+    uint64_t patience_ms = awaits(search, true) ? HOST_HEARING_MS : HEARING_MS;
+    return !awaits(search, false) ||
+           (search->first_offer_ms && uv_now(search->node->loop) - search->first_offer_ms >= patience_ms);
 }
 
 size_t ph_seeder_search_count(const ph_seeder_search *search) {

@@ -1,6 +1,7 @@
 """The daemon as a peer of Nodera's public network."""
 import hashlib
 import os
+import pty
 import socket
 import struct
 import threading
@@ -14,7 +15,7 @@ from lab import SERVER
 from ndr2 import BYTES, Connection, Peer, frame, parse, rows, sized
 from nodera import SERVICES, Worker, await_kind, b64, greet
 from process import until
-from stock import Owner, gossip
+from stock import Owner, Seeder, archive, gossip
 from worlds import MIB, contents, make_world
 
 TINY = "874c351a6dd41b88cb3686a97985bfa235e12b31ff00c2a1d14daa841cdc6088"
@@ -147,6 +148,25 @@ def test_an_older_copy_is_never_passed_off_as_the_newest(lab, porthole, homes):
     for fetched in fetching.wait("fetched"), world(porthole, "b", "fetch", "valley", "third").wait("fetched"):
         assert (fetched["version"], fetched["newer_version"]) == (1, 2) and "Version 2 is newer" in fetched["message"]
     assert not fetched["confirmed"]
+
+
+def test_a_stale_replica_in_easy_reach_does_not_outrun_the_owner(lab, porthole, homes):
+    _, save, published = publish(porthole, "a")
+    Seeder(lab, 3, bytes.fromhex(published), archive(1, {"level.dat": b"stale"}))
+    homes[1].drop("tcp dport 25620")  # so that the owner's route fails slowly, as on the internet
+    assert world(porthole, "b", "fetch", "valley", "copy").wait("fetched")["sealed"]
+    assert contents(lab.dir / "b/copy") == contents(save)
+
+
+def test_forgetting_at_a_terminal_offers_to_delete(lab, porthole, homes):
+    owner, _, published = publish(porthole, "a")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\ny\n")
+    run = lab.run("a", "sh", "-c", f'exec "$0" world forget valley <{os.ttyname(terminal)}', porthole.binary,
+                  env=SERVICES)
+    assert "Delete it from the public network?" in run.stderr and not owner.row(published)
+    for each in keyboard, terminal:
+        os.close(each)
 
 
 def test_a_fetched_world_is_listed_and_can_be_forgotten_but_a_published_one_must_be_deleted(lab, porthole, homes):
