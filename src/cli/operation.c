@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/loop.h"
 #include "cli/output.h"
+#include "cli/room_dialogue.h"
 #include "daemon/local_service.h"
 #include "daemon/routing.h"
 #include "io/local_socket.h"
@@ -44,6 +45,7 @@ typedef struct {
     ph_local_call *call; /* while the resident daemon has it */
     ph_daemon *daemon;   /* where it runs here */
     ph_local_service *service;
+    ph_room_dialogue *dialogue;
     ph_timer *finish; /* NULL once it has been told to stop */
     bool interrupted;
     ph_error outcome;
@@ -52,6 +54,7 @@ typedef struct {
 static void stop_daemon(running *r, ph_stop_level level) {
     ph_timer_close(r->finish);
     r->finish = NULL;
+    ph_room_dialogue_stop(r->dialogue);
     ph_daemon_stop(r->daemon, level);
 }
 
@@ -89,17 +92,24 @@ static void on_stopped(void *context) {
 }
 
 static int start_here(uv_loop_t *loop, running *r, const ph_args *args, const ph_events *events, ph_error *error) {
+    if (r->operation->stays && !ph_output_is_json()) {
+        r->dialogue = ph_room_dialogue_new(loop, &r->daemon, events);
+        events = ph_room_dialogue_events(r->dialogue);
+    }
     ph_daemon_config config = {.parts = r->operation->needs,
                                .flags = args,
                                .events = events,
                                .terminal = true,
+                               .can_ask = ph_room_dialogue_can_ask(),
                                .output_fd = ph_output_is_json() ? 2 : 1,
                                .room_ended = conclude,
                                .stopped = on_stopped,
                                .context = r};
     int status = ph_daemon_open(loop, &config, &r->daemon, error);
-    if (status)
+    if (status) {
+        ph_room_dialogue_stop(r->dialogue);
         return status;
+    }
     r->finish = ph_timer_new(loop, on_finish, r);
     if (r->operation->stays)
         r->service = ph_local_service_open(loop, r->daemon, NULL, events);
@@ -120,6 +130,7 @@ int ph_cli_operate(const char *operation, const ph_args *args, const ph_events *
     json_decref(resident);
     ph_loop_run(loop, on_interrupt, &r);
     ph_daemon_free(r.daemon);
+    ph_room_dialogue_free(r.dialogue);
     *error = r.outcome;
     bool was_cut_short = r.outcome.code == PH_ERR_CANCELLED || (r.interrupted && r.outcome.code == PH_ERR_CLOSED);
     if (!was_cut_short || r.operation->stays)

@@ -22,6 +22,12 @@ static const struct {
     /* The game */
     {"after_snapshot_failed", "The command is that of --after-snapshot."},
     {"before_snapshot_failed", "The command is that of --before-snapshot."},
+    {"could_host",
+     "To offer that, join with --can-host. Saves can hold scripts, so that means trusting the hosts before you."},
+    {"game_unnamed", "Name it with --game, or give your own command with --run."},
+    {"never_shared", "Host it, or join with a friend's invite."},
+    {"save_unplaced", "Give its path in place of its name."},
+    {"which_save", "`porthole games` shows the saves, and `porthole world list` the worlds. A path works too."},
     {"game_command", "Check --run."},
     {"game_port_taken", "If that is the game, stop it, or leave out --run."},
     {"game_port_unopened", "Make it listen on $PORTHOLE_PORT."},
@@ -32,11 +38,13 @@ static const struct {
      "Name what makes it save with --stop-with: a signal, such as SIGINT, or a console line, such as stop."},
     {"handing_over", "Press Ctrl-C again to leave now."},
     {"stop_with", "Check --stop-with."},
+    {"no_heir", "A friend offers by joining with --can-host or --run."},
     {"restless_folder", "Let Porthole start the game with --run, or make the game hold its saving with "
                         "--before-snapshot."},
 
     /* The daemon */
     {"no_autostart", "Leave `porthole ui` running instead."},
+    {"taking_along", "Press Ctrl-C again to leave now."},
 
     /* Worlds */
     {"banned_key", "For that, host with --new-code."},
@@ -48,6 +56,10 @@ static const struct {
     {"damaged_marker", "To get the old one back, use `porthole world restore`."},
     {"damaged_version", "Or take another version from `porthole world log` with --version."},
     {"folder_taken", "Give --world a new or empty folder."},
+    {"fork", "\nTo switch to what was set aside:\n    porthole world use {world:8} {label}\nTo keep things as they "
+             "are:\n    porthole world use {world:8} newest"},
+    {"fork_decided", "\nTo switch to it:\n    porthole world use {world:8} {label}"},
+    {"not_in_room", "`porthole status` shows your rooms. To host it: porthole host WORLD"},
     {"over_budget", "To keep it, raise --copy-limit."},
     {"store_full", "To drop a world, use `porthole world forget`."},
     {"which_person", "`porthole world people WORLD` shows who has, with their keys."},
@@ -80,7 +92,9 @@ static const struct {
 static const char *find(const json_t *event) {
     static const char *const fields[] = {"cause", "reason", "event"};
     for (size_t f = 0; f < PH_COUNT(fields); f++) {
-        const char *key = json_string_value(json_object_get(event, fields[f]));
+        const char *key = json_is_true(json_object_get(event, "decided"))
+                              ? "fork_decided"
+                              : json_string_value(json_object_get(event, fields[f]));
         for (size_t i = 0; key && i < PH_COUNT(remedies); i++)
             if (strcmp(remedies[i].key, key) == 0)
                 return remedies[i].text;

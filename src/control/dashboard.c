@@ -35,6 +35,8 @@ struct ph_dashboard {
     ph_listener *listener;
     ph_httpd *httpd;
     ph_timer *timer;
+    ph_tasks *tasks;
+    ph_overview *overview;
     LIST_HEAD(, reply) replies;
     json_t *log;
     char token[2 * TOKEN_BYTES + 1], url[80];
@@ -79,12 +81,22 @@ static void tell_watchers(void *context, json_t *event) {
             say(r, event);
 }
 
+static void tell_state(void *context, json_t *state, const ph_error *error) {
+    ph_dashboard *d = context;
+    if (error) /* it has been closed */
+        return;
+    ph_emit(&(ph_events){tell_watchers, d}, "state", json_incref(state), NULL);
+    ph_timer_after(d->timer, STATE_MS);
+}
+
 static void send_state(void *context) {
     ph_dashboard *d = context;
-    if (LIST_EMPTY(&d->replies))
-        return;
-    ph_emit(&(ph_events){tell_watchers, d}, "state", ph_overview(d->daemon), NULL);
-    ph_timer_after(d->timer, STATE_MS);
+    const reply *r;
+    LIST_FOREACH (r, &d->replies, entry)
+        if (r->watches)
+            break;
+    if (r)
+        ph_overview_get(d->overview, (ph_completion){.done = tell_state, .context = d});
 }
 
 void ph_dashboard_tell(ph_dashboard *d, json_t *event) {
@@ -96,17 +108,47 @@ void ph_dashboard_tell(ph_dashboard *d, json_t *event) {
         json_array_remove(d->log, 0);
     json_array_append_new(d->log, dated);
     tell_watchers(d, dated);
+    ph_overview_outdate(d->overview);
     ph_timer_after(d->timer, 0);
 }
 
+static void on_state(void *context, json_t *state, const ph_error *error) {
+    reply *r = context;
+    if (state)
+        ph_emit(&r->events, "state", json_incref(state), NULL);
+    on_done(r, NULL, error);
+}
+
+static void dismiss(ph_dashboard *d, const json_t *arguments) {
+    ph_tasks_dismiss(d->tasks, ph_field_text(arguments, "task"));
+    ph_played_rooms_dismiss(ph_daemon_played_rooms(d->daemon), ph_field_number(arguments, "outcome"));
+}
+
+static void start_task(ph_dashboard *d, const char *name, const json_t *arguments, reply *r) {
+    ph_completion completion;
+    ph_error error;
+    int status = ph_tasks_begin(d->tasks, ph_field_text(arguments, "task"), name, &completion, &error);
+    if (!status)
+        ph_operation_call(d->daemon, name, arguments, completion);
+    on_done(r, NULL, status ? &error : NULL);
+}
+
 static void run(ph_dashboard *d, const char *name, const json_t *arguments, reply *r) {
+    if (strcmp(name, "state") == 0) {
+        ph_overview_get(d->overview, (ph_completion){.done = on_state, .context = r});
+        return;
+    }
     ph_timer_after(d->timer, 0);
-    if (strcmp(name, "watch") == 0) {
-        r->watches = true;
+    if (strcmp(name, "watch") == 0 || strcmp(name, "recent") == 0) {
+        r->watches = strcmp(name, "watch") == 0;
         ph_emit(&r->events, "log", json_pack("{sO}", "events", d->log), NULL);
-    } else if (strcmp(name, "qr") == 0) {
-        ph_emit(&r->events, "qr", json_pack("{so}", "rows", ph_qr_rows(ph_field_text(arguments, "text"))), NULL);
+        if (!r->watches)
+            on_done(r, NULL, NULL);
+    } else if (strcmp(name, "dismiss") == 0) {
+        dismiss(d, arguments);
         on_done(r, NULL, NULL);
+    } else if (*ph_field_text(arguments, "task")) {
+        start_task(d, name, arguments, r);
     } else {
         ph_operation_call(d->daemon, name, arguments, (ph_completion){on_done, r, &r->events});
     }
@@ -206,9 +248,10 @@ static int listen_on(ph_dashboard *d, uv_loop_t *loop, uint16_t port, ph_error *
 }
 
 int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dashboard **opened, ph_error *error) {
-    static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src "
-                                 "'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-                                 "require-trusted-types-for 'script'";
+    static const char policy[] =
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src "
+        "'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'";
     static const char *const headers[] = {"Content-Security-Policy",
                                           policy,
                                           "X-Content-Type-Options",
@@ -222,6 +265,8 @@ int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dash
                                           NULL};
     ph_dashboard *d = ph_alloc(sizeof *d);
     *d = (ph_dashboard){.daemon = daemon, .timer = ph_timer_new(loop, send_state, d), .log = json_array()};
+    d->tasks = ph_tasks_new();
+    d->overview = ph_overview_new(loop, daemon, d->tasks);
     d->httpd = ph_httpd_new(loop, &(ph_httpd_config){MAX_BODY_BYTES, MAX_CONNECTIONS, 0, IDLE_S, headers, handle, d});
     int status = d->httpd ? load_token(d, error) : ph_fail(error, PH_ERR_BUSY, "Too many files are open.");
     if (!status)
@@ -242,6 +287,8 @@ int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dash
 void ph_dashboard_close(ph_dashboard *d) {
     if (!d)
         return;
+    ph_overview_close(d->overview);
+    ph_tasks_free(d->tasks);
     for (reply *r = LIST_FIRST(&d->replies), *next; r; r = next) {
         next = LIST_NEXT(r, entry);
         ph_httpd_stream_end(r->stream);

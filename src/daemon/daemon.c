@@ -1,8 +1,11 @@
 #include "daemon/daemon.h"
 
+#include "config/identity.h"
 #include "config/settings.h"
 #include "io/timer.h"
 #include "nodera/nodera_home.h"
+
+#include <sodium.h>
 
 /* The file is tiny, and a setting changed in a terminal should hold by the time that its user looks. */
 #define SETTINGS_EVERY_MS 2000
@@ -56,14 +59,32 @@ int ph_daemon_reload_settings(ph_daemon *daemon, ph_error *error) {
     ph_nodera_settings for_public = public_settings(&fresh);
     if (daemon->nodera)
         ph_nodera_node_change(daemon->nodera, &for_public);
+    bool copies_differently =
+        ph_args_switch(&fresh, &ph_option_copy) != ph_args_switch(&daemon->settings, &ph_option_copy) ||
+        ph_args_number(&fresh, &ph_option_copy_limit) != ph_args_number(&daemon->settings, &ph_option_copy_limit);
     ph_args_free(&daemon->settings);
     daemon->settings = fresh;
+    if (daemon->rooms && copies_differently)
+        ph_room_set_apply_settings(daemon->rooms);
     return 0;
 }
 
+static bool has_old_key(const ph_daemon *daemon) {
+    ph_keypair now;
+    bool differs = ph_identity_read(&now, NULL) == 0 &&
+                   memcmp(now.public_key, daemon->player_node->keypair.public_key, PH_KEY_BYTES) != 0;
+    sodium_memzero(&now, sizeof now);
+    return differs;
+}
+
 static void on_settings_due(void *context) {
+    ph_daemon *daemon = context;
     ph_error unheeded;
-    ph_daemon_reload_settings(context, &unheeded);
+    ph_daemon_reload_settings(daemon, &unheeded);
+    if (!has_old_key(daemon) || !ph_played_rooms_are_closed(daemon->played))
+        return;
+    ph_played_rooms_tell(daemon->played, "new_identity", "Porthole now uses the identity that was imported.");
+    daemon->config.outdated(daemon->config.context);
 }
 
 static void on_end(void *context) {
@@ -107,6 +128,7 @@ static int open_rooms(ph_daemon *daemon, ph_error *error) {
                                                                         .settings = &daemon->settings,
                                                                         .budget = &daemon->budget,
                                                                         .terminal = daemon->config.terminal,
+                                                                        .can_ask = daemon->config.can_ask,
                                                                         .output_fd = daemon->config.output_fd,
                                                                         .left = end_if_idle,
                                                                         .context = daemon});

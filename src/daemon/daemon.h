@@ -20,7 +20,7 @@ typedef struct {
     ph_daemon_parts parts;
     const ph_args *flags;    /* the command line's, which go before the settings; and the path of their file */
     const ph_events *events; /* in the resident daemon, those of a room have its number as `room` */
-    bool terminal;           /* as in ph_hosting_options */
+    bool terminal, can_ask;  /* as in ph_hosting_options */
     int output_fd;
     /* The settings of other commands, which the API can save too. May be NULL. */
     const ph_option *(*find_setting)(const char *key);
@@ -28,6 +28,8 @@ typedef struct {
     void (*room_ended)(void *context, const ph_error *error);
     /* Once, from the loop, when it has been stopped and has left its last room. May be NULL. */
     void (*stopped)(void *context);
+    /* The user's key has been replaced, and nobody plays through the resident daemon: stop it, and open another. */
+    void (*outdated)(void *context);
     void *context;
 } ph_daemon_config;
 

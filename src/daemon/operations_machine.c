@@ -1,14 +1,12 @@
 /* The operations on this computer: its settings and its network. */
 #include "config/settings.h"
 #include "daemon/operation.h"
+#include "daemon/settings_list.h"
 #include "doctor/doctor.h"
+#include "os/autostart.h"
 
 static const ph_option setting_key = {.name = "key", .type = PH_OPTION_TEXT};
 static const ph_option setting_value = {.name = "value", .type = PH_OPTION_TEXT};
-
-static bool holds_at_once(const ph_option *option) {
-    return option == &ph_option_upload_rate || option == &ph_option_download_rate || option == &ph_option_replicate;
-}
 
 static int settings(ph_request *request, ph_error *error) {
     const char *key = ph_args_text(&request->args, &setting_key);
@@ -20,13 +18,27 @@ static int settings(ph_request *request, ph_error *error) {
                         : 0;
     if (status || (status = ph_daemon_reload_settings(request->daemon, error)))
         return status;
-    for (const ph_option *const *each = ph_daemon_options; *each; each++) {
-        json_t *fields = ph_setting_describe(ph_daemon_settings(request->daemon), *each);
-        json_object_update_new(fields, json_pack("{ss sb}", "holds", holds_at_once(*each) ? "now" : "next_room",
-                                                 "switch", (*each)->type == PH_OPTION_SWITCH));
-        ph_emit(request->events, "setting", fields, NULL);
-    }
+    json_t *list = ph_settings_list(ph_daemon_settings(request->daemon));
+    for (size_t i = 0; i < json_array_size(list); i++)
+        ph_emit(request->events, "setting", json_incref(json_array_get(list, i)), NULL);
+    json_decref(list);
     ph_request_finish(request, NULL, NULL);
+    return 0;
+}
+
+static const ph_option at_login = {.name = "on", .type = PH_OPTION_SWITCH, .required = true};
+
+static int set_autostart(void *data, ph_store *store PH_UNUSED, ph_progress *progress PH_UNUSED, ph_error *error) {
+    return ph_autostart_enable(ph_args_switch(&(*(ph_request **)data)->args, &at_login), error);
+}
+
+static void on_autostart_set(void *data, const ph_error *error) {
+    ph_request_finish(*(ph_request **)data, NULL, error);
+}
+
+static int autostart(ph_request *request, ph_error *error PH_UNUSED) {
+    ph_worker_run(ph_request_worker(request), &(ph_task){.work = set_autostart, .done = on_autostart_set}, &request,
+                  sizeof(ph_request *));
     return 0;
 }
 
@@ -58,6 +70,7 @@ const ph_operation ph_machine_operations[] = {
      .arguments = PH_ARGUMENTS(&setting_key, &setting_value),
      .needs = PH_WITH_EVERYTHING,
      .run = settings},
+    {.name = "autostart", .arguments = PH_ARGUMENTS(&at_login), .run = autostart},
     {.name = "doctor",
      .arguments = PH_ARGUMENTS(&ph_option_server, &ph_option_stun, &ph_option_port_mapping, &ph_option_port_search),
      .run = doctor},

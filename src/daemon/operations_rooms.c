@@ -2,8 +2,9 @@
 #include "daemon/follows.h"
 #include "daemon/routing.h"
 #include "session/room_record.h"
-#include "world/actions.h"
 #include "world/lookup.h"
+#include "world/report.h"
+#include "world/use.h"
 
 static int enter(ph_request *request, ph_room_purpose purpose, ph_error *error) {
     int room = ph_daemon_enter(request->daemon, purpose, &request->args, error);
@@ -31,6 +32,69 @@ static int leave(ph_request *request, int room, ph_error *error PH_UNUSED) {
                       ph_args_switch(&request->args, &force) ? PH_STOP_NOW : PH_STOP_GENTLY);
     ph_request_finish(request, NULL, NULL);
     return 0;
+}
+
+static const ph_option chosen_version = {
+    .name = "version", .type = PH_OPTION_TEXT, .place = PH_AS_OPERAND, .required = true};
+static const ph_option person = {.name = "person", .type = PH_OPTION_TEXT, .place = PH_AS_SENTENCE};
+static const ph_option console_line = {.name = "line", .type = PH_OPTION_TEXT, .required = true};
+
+static ph_session *session_of(const ph_request *request, int room) {
+    return ph_room_set_session(ph_daemon_rooms(request->daemon), room);
+}
+
+static int use_in_room(ph_request *request, int room, ph_error *error PH_UNUSED) {
+    ph_session_use(session_of(request, room), ph_args_text(&request->args, &chosen_version),
+                   ph_request_completion(request));
+    return 0;
+}
+
+typedef struct {
+    ph_request *request;
+    ph_world world;
+    ph_head chosen, made;
+} choosing;
+
+static int choose(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    choosing *c = data;
+    const ph_args *args = &c->request->args;
+    ph_local_node self = {0};
+    ph_local_node_rename(&self, ph_args_text(args, &ph_option_name));
+    int status = ph_world_lookup(store, ph_args_text(args, &ph_argument_room_world), &c->world, error);
+    return status ? status
+                  : ph_world_use(store, &c->world, ph_args_text(args, &chosen_version), self.name, &c->chosen, &c->made,
+                                 error);
+}
+
+static void on_chosen(void *data, const ph_error *error) {
+    const choosing *c = data;
+    if (!error)
+        ph_report_used(c->request->events, &c->world, &c->chosen, &c->made);
+    ph_request_finish(c->request, NULL, error);
+}
+
+static int use_offline(ph_request *request, ph_error *error PH_UNUSED) {
+    ph_worker_run(ph_request_worker(request), &(ph_task){.work = choose, .done = on_chosen},
+                  &(choosing){.request = request}, sizeof(choosing));
+    return 0;
+}
+
+static int hand_over(ph_request *request, int room, ph_error *error PH_UNUSED) {
+    ph_session_handover(session_of(request, room), ph_args_text(&request->args, &person),
+                        ph_request_completion(request));
+    return 0;
+}
+
+static int close_world(ph_request *request, int room, ph_error *error PH_UNUSED) {
+    ph_session_close_world(session_of(request, room), ph_request_completion(request));
+    return 0;
+}
+
+static int type_line(ph_request *request, int room, ph_error *error) {
+    int status = ph_session_console(session_of(request, room), ph_args_text(&request->args, &console_line), error);
+    if (!status)
+        ph_request_finish(request, NULL, NULL);
+    return status;
 }
 
 static const ph_option followed_invite = {.name = "invite", .type = PH_OPTION_TEXT, .place = PH_AS_SENTENCE};
@@ -94,6 +158,13 @@ const ph_operation ph_room_operations[] = {
     {.name = "host", .arguments = ph_host_arguments, .needs = PH_WITH_ROOMS, .run = host, .stays = true},
     {.name = "join", .arguments = ph_join_arguments, .needs = PH_WITH_ROOMS, .run = join, .stays = true},
     {.name = "leave", .arguments = PH_ARGUMENTS(PH_WHICH_ROOM, &force), .run_in_room = leave},
+    {.name = "use",
+     .arguments = PH_ARGUMENTS(PH_WHICH_ROOM, &chosen_version, &ph_option_name),
+     .run = use_offline,
+     .run_in_room = use_in_room},
+    {.name = "handover", .arguments = PH_ARGUMENTS(PH_WHICH_ROOM, &person), .run_in_room = hand_over},
+    {.name = "close", .arguments = PH_ARGUMENTS(PH_WHICH_ROOM), .run_in_room = close_world},
+    {.name = "console", .arguments = PH_ARGUMENTS(PH_WHICH_ROOM, &console_line), .run_in_room = type_line},
     {.name = "follow", .arguments = PH_ARGUMENTS(&followed_invite, &followed_world, &unfollow), .run = follow},
     {0},
 };

@@ -76,11 +76,14 @@ static void add_outcome(ph_played_rooms *played, json_t *row, json_t *outcome) {
 
 /* Things that happened, as against states, which a room's conditions show for as long as they last. */
 static bool is_outcome(const json_t *event) {
-    static const char *const kinds[] = {"handed_over", "used"};
+    static const char *const kinds[] = {
+        "handed_over", "handed_over_older", "no_copy",        "left_behind",  "giving_way",         "stepping_down",
+        "switching",   "game_unsaved",      "command_failed", "backup_found", "code_elsewhere",     "copied_folder",
+        "new_world",   "names_substituted", "linked_folder",  "skipped",      "single_player_save", "old_folder_kept"};
     for (size_t i = 0; i < PH_COUNT(kinds); i++)
-        if (ph_field_is(event, "event", kinds[i]) || ph_field_is(event, "reason", kinds[i]))
+        if (ph_field_is(event, "reason", kinds[i]))
             return true;
-    return false;
+    return ph_field_is(event, "event", "fork") && ph_field_true(event, "decided");
 }
 
 static void on_event(void *context, int room, json_t *event) {
@@ -197,6 +200,16 @@ void ph_played_rooms_close(ph_played_rooms *played) {
 void ph_played_rooms_note_leaving(ph_played_rooms *played, int room) {
     if (played && json_object_set_new(row_of(played, room), "leaving", json_true()) == 0)
         save(played);
+}
+
+bool ph_played_rooms_are_closed(const ph_played_rooms *played) {
+    return !json_array_size(played->open);
+}
+
+void ph_played_rooms_tell(ph_played_rooms *played, const char *reason, const char *message) {
+    json_t *notice = json_pack("{ss ss ss}", "event", "notice", "reason", reason, "message", message);
+    played->events->receive(played->events->context, notice);
+    add_outcome(played, NULL, notice);
 }
 
 void ph_played_rooms_annotate(const ph_played_rooms *played, json_t *room) {

@@ -21,9 +21,13 @@ void ph_played_rooms_note_leaving(ph_played_rooms *played, int room);
 /* As ph_room_set_enter. */
 int ph_played_rooms_enter(ph_played_rooms *played, ph_room_purpose purpose, const ph_args *args, ph_error *error);
 
+bool ph_played_rooms_are_closed(const ph_played_rooms *played);
+/* Gives a notice that is about no room, and keeps it among the outcomes. */
+void ph_played_rooms_tell(ph_played_rooms *played, const char *reason, const char *message);
+
 /* Adds `arguments` to the description of a room that is one of these. */
 void ph_played_rooms_annotate(const ph_played_rooms *played, json_t *room);
 /* What the user should still see, the oldest first: events, each with `outcome` (its number), `at`, `room`, `purpose`,
- * `arguments` and, where known, `world` and `world_name`. A room's end is `left`, or `error`. */
+ * `arguments` and, where known, `world` and `world_name`. A room that failed has left an `error`. */
 json_t *ph_played_rooms_outcomes(const ph_played_rooms *played);
 void ph_played_rooms_dismiss(ph_played_rooms *played, int64_t outcome);

@@ -1,5 +1,7 @@
 #include "daemon/room_set.h"
 
+#include "daemon/standing_notices.h"
+
 #include <sys/queue.h>
 
 typedef struct entered {
@@ -11,6 +13,8 @@ typedef struct entered {
     ph_events events;
     ph_room_set_observer observer;
     ph_stop_level stop;
+    json_t *standing; /* see daemon/standing_notices.h */
+    ph_args given;    /* its own arguments, without the settings */
     LIST_ENTRY(entered) entry;
 } entered;
 
@@ -37,6 +41,7 @@ bool ph_room_set_is_empty(const ph_room_set *rooms) {
 
 static void on_event(void *context, json_t *event) {
     const entered *e = context;
+    ph_standing_notices_take(e->standing, event);
     e->observer.event(e->observer.context, e->number, event);
 }
 
@@ -51,6 +56,8 @@ static void on_ended(void *context, const ph_error *error) {
     const ph_room_set_config *config = &e->rooms->config;
     LIST_REMOVE(e, entry);
     e->observer.ended(e->observer.context, e->number, error);
+    json_decref(e->standing);
+    ph_args_free(&e->given);
     free(e);
     config->left(config->context);
 }
@@ -73,6 +80,7 @@ static void start(entered *e, ph_session_config *session, const char *name) {
     session->self = &e->self;
     session->events = &e->events;
     session->hosting.terminal = rooms->config.terminal;
+    session->hosting.can_ask = rooms->config.can_ask;
     session->hosting.output_fd = rooms->config.output_fd;
     session->copy.budget = rooms->config.budget;
     session->world_known = on_world_known;
@@ -93,8 +101,13 @@ int ph_room_set_enter(ph_room_set *rooms, ph_room_purpose purpose, const ph_args
     if (!status && !(status = ph_room_args_read(&config, purpose, &whole, error))) {
         entered *e = ph_alloc(sizeof *e);
         status = ++rooms->last_number;
-        *e = (entered){
-            .rooms = rooms, .number = status, .purpose = purpose, .events = {on_event, e}, .observer = *observer};
+        *e = (entered){.rooms = rooms,
+                       .number = status,
+                       .purpose = purpose,
+                       .events = {on_event, e},
+                       .observer = *observer,
+                       .standing = json_object()};
+        ph_args_inherit(&e->given, options, args, "flag");
         start(e, &config.session, ph_args_text(&whole, &ph_option_name));
     }
     ph_room_args_free(&config);
@@ -128,6 +141,18 @@ void ph_room_set_leave_all(ph_room_set *rooms, ph_stop_level level) {
         leave(e, level);
 }
 
+void ph_room_set_apply_settings(ph_room_set *rooms) {
+    const entered *e;
+    LIST_FOREACH (e, &rooms->all, entry) {
+        ph_args whole = {0};
+        ph_args_inherit(&whole, ph_join_arguments, &e->given, NULL);
+        ph_args_inherit(&whole, ph_join_arguments, rooms->config.settings, NULL);
+        ph_copy_options copy = ph_room_copy_options(e->purpose, &whole);
+        ph_session_set_copy_limit(e->session, copy.copies, copy.max_bytes);
+        ph_args_free(&whole);
+    }
+}
+
 ph_session *ph_room_set_session(const ph_room_set *rooms, int room) {
     const entered *e = find(rooms, room);
     return e ? e->session : NULL;
@@ -140,6 +165,7 @@ json_t *ph_room_set_describe(const ph_room_set *rooms) {
     const entered *e;
     LIST_FOREACH (e, &rooms->all, entry) {
         json_t *room = ph_session_describe(e->session);
+        ph_standing_notices_describe(e->standing, room);
         json_object_update_new(room, json_pack("{si si ss sb sb}", "room", e->number, "pid", (int)uv_os_getpid(),
                                                "purpose", purposes[e->purpose], "keeps", e->purpose == PH_ROOM_FOLLOW,
                                                "leaving", e->stop != PH_STOP_NONE));

@@ -13,7 +13,7 @@ typedef struct {
     const ph_local_node *player, *follower;
     const ph_args *settings; /* for what a room's own arguments leave open */
     ph_budget *budget;
-    bool terminal; /* as in ph_hosting_options */
+    bool terminal, can_ask; /* as in ph_hosting_options */
     int output_fd;
     /* A room has ended, and its observer has been told. */
     void (*left)(void *context);
@@ -41,6 +41,9 @@ int ph_room_set_enter(ph_room_set *rooms, ph_room_purpose purpose, const ph_args
 /* False if there is no such room. */
 bool ph_room_set_leave(ph_room_set *rooms, int room, ph_stop_level level);
 void ph_room_set_leave_all(ph_room_set *rooms, ph_stop_level level);
+
+/* Brings the copy limit of each room into line with the settings. */
+void ph_room_set_apply_settings(ph_room_set *rooms);
 
 /* NULL if there is no such room. */
 ph_session *ph_room_set_session(const ph_room_set *rooms, int room);

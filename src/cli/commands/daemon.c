@@ -29,6 +29,7 @@ typedef struct {
     ph_control *control;
     ph_dashboard *dashboard;
     ph_local_service *local;
+    bool starts_again;
 } running;
 
 static void on_event(void *context, json_t *event) {
@@ -49,10 +50,16 @@ static void on_stopped(void *context) {
 
 static void stop(void *context, ph_stop_level level) {
     running *r = context;
+    r->starts_again = false;
     ph_control_close(r->control);
     r->control = NULL;
     if (r->daemon)
         ph_daemon_stop(r->daemon, level);
+}
+
+static void on_outdated(void *context) {
+    stop(context, PH_STOP_GENTLY);
+    ((running *)context)->starts_again = true;
 }
 
 /* Only Nodera's programs need the control port, so another user's daemon may have it unless they started us. */
@@ -87,11 +94,7 @@ static int install_service(const ph_args *args, ph_error *error) {
     return ph_user_unit_install(error);
 }
 
-static int run(const ph_args *args, ph_error *error) {
-    if (ph_args_switch(args, &install) || ph_args_switch(args, &uninstall))
-        return ph_args_switch(args, &install) ? install_service(args, error) : ph_user_unit_uninstall(error);
-    if (ph_args_switch(args, &debug))
-        ph_output_start(ph_output_is_json(), true);
+static int serve(const ph_args *args, bool *again, ph_error *error) {
     running r = {.args = args};
     ph_daemon_config config = {.parts = PH_WITH_EVERYTHING,
                                .flags = args,
@@ -99,6 +102,8 @@ static int run(const ph_args *args, ph_error *error) {
                                .output_fd = 2,
                                .find_setting = ph_setting_find,
                                .stopped = on_stopped,
+                               .outdated = on_outdated,
+                               .can_ask = true,
                                .context = &r};
     uv_loop_t *loop = ph_loop_open();
     int status = ph_daemon_open(loop, &config, &r.daemon, error);
@@ -109,12 +114,27 @@ static int run(const ph_args *args, ph_error *error) {
     } else {
         r.local = ph_local_service_open(loop, r.daemon, ph_dashboard_url(r.dashboard), &ph_output);
         ph_daemon_resume(r.daemon);
-        ph_desktop_show_icon(ph_dashboard_url(r.dashboard));
+        if (!*again)
+            ph_desktop_show_icon(ph_dashboard_url(r.dashboard));
         ph_emit(&ph_output, "ready", json_pack("{ss}", "dashboard", ph_dashboard_url(r.dashboard)),
                 "The daemon is running. Its dashboard:\n    %s", ph_dashboard_url(r.dashboard));
     }
     ph_loop_run(loop, stop, &r);
     ph_daemon_free(r.daemon);
+    *again = r.starts_again;
+    return status;
+}
+
+static int run(const ph_args *args, ph_error *error) {
+    if (ph_args_switch(args, &install) || ph_args_switch(args, &uninstall))
+        return ph_args_switch(args, &install) ? install_service(args, error) : ph_user_unit_uninstall(error);
+    if (ph_args_switch(args, &debug))
+        ph_output_start(ph_output_is_json(), true);
+    bool again = false;
+    int status;
+    do
+        status = serve(args, &again, error);
+    while (!status && again);
     return status;
 }
 

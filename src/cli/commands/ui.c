@@ -6,7 +6,11 @@
 #include "os/browser.h"
 #include "os/signals.h"
 
+#include <ctype.h>
 #include <limits.h>
+#include <strings.h>
+
+#define LINK_SCHEME "porthole:"
 
 enum { POLL_MS = 50, START_MS = 15000, FIRST_WAIT_MS = 1000, LAST_WAIT_MS = 60000 };
 
@@ -29,6 +33,20 @@ static char *find_dashboard(void) {
     char *url = daemon ? ph_strdup(ph_field_text(daemon, "dashboard")) : NULL;
     json_decref(daemon);
     return url;
+}
+
+/* The page only fills the invite in, and it is the page that says what is wrong with one. Frees `url`. */
+static char *with_invite(char *url, const char *link) {
+    ph_buf whole = {0};
+    ph_buf_printf(&whole, "%s&invite=", url);
+    if (strncasecmp(link, LINK_SCHEME, strlen(LINK_SCHEME)) == 0)
+        link += strlen(LINK_SCHEME);
+    link += strspn(link, "/");
+    for (size_t i = 0; link[i] && i < PH_INVITE_TEXT_BYTES && strcmp(link + i, "/") != 0; i++)
+        ph_buf_printf(&whole, isalnum((unsigned char)link[i]) || strchr("-.%", link[i]) ? "%c" : "%%%02X",
+                      (unsigned char)link[i]);
+    free(url);
+    return (char *)whole.data;
 }
 
 static void free_handle(uv_handle_t *handle) {
@@ -102,6 +120,8 @@ static void show(void *context) {
         ph_timer_after(s->poll, POLL_MS);
     } else {
         s->shown = true;
+        if (s->args->operand_count)
+            url = with_invite(url, s->args->operands[0]);
         if (!ph_args_switch(s->args, &no_browser))
             ph_browser_open(s->loop, url);
         ph_emit(&ph_output, "ready", json_pack("{ss sb}", "dashboard", url, "supervising", s->child != NULL),
@@ -133,9 +153,12 @@ static int run(const ph_args *args, ph_error *error) {
 const ph_command ph_command_ui = {
     .name = "ui",
     .group = PH_GROUP_PLAY,
+    .operands = "[LINK]",
+    .max_operands = 1,
     .summary = "Open the dashboard in your browser",
     .details = "Opens the dashboard, and starts the daemon if that is not running. Unless the daemon is installed as a "
-               "service, this command then stays, and starts it again should it die.",
+               "service, this command then stays, and starts it again should it die.\nLINK is an invite, perhaps as a "
+               "porthole: link. The page has it filled in, and joins only after a click.",
     .options = (const ph_option *const[]){&no_browser, NULL},
     .examples = (const char *const[]){"porthole ui", NULL},
     .run = run,
