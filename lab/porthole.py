@@ -2,7 +2,7 @@
 import os
 import re
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lab import ROOT, SERVER, Lab
@@ -28,12 +28,12 @@ def local_port(listening: Event, remote: int | None = None, protocol: str | None
 class Porthole:
     """Each machine is one account. For a second one there, pass env={"PORTHOLE_HOME": ...}."""
 
-    def __init__(self, lab: Lab, binary: Path = BINARY) -> None:
-        self.lab, self.binary = lab, binary
+    def __init__(self, lab: Lab, binary: Path = BINARY, wrapper: Sequence[str] = ()) -> None:
+        self.lab, self.binary, self.wrapper = lab, binary, wrapper
         self.started: list[Process] = []
 
     def start(self, machine: str, *args: object, env: Mapping[str, object] = {}, json: bool = True) -> Process:
-        self.started.append(self.lab.start(machine, self.binary, *["--json"] * json, *args, env=env))
+        self.started.append(self.lab.start(machine, *self.wrapper, self.binary, *["--json"] * json, *args, env=env))
         return self.started[-1]
 
     def run(self, machine: str, *args: object, env: Mapping[str, object] = {}, json: bool = True,

@@ -33,7 +33,7 @@ static void add_flags(flag_table *table, const ph_option *const *options) {
         int index = (int)table->count++, has_value = option->type != PH_OPTION_SWITCH;
         table->options[index] = option;
         table->longs[table->long_count++] = (struct option){option->name, has_value, NULL, LONG_FORM + index};
-        if (!has_value && option->setting) {
+        if (!has_value && (option->setting || option->negatable)) {
             snprintf(table->negated[index], NAME_BYTES, "no-%s", option->name);
             table->longs[table->long_count++] = (struct option){table->negated[index], 0, NULL, NEGATED_FORM + index};
         }

@@ -70,7 +70,8 @@ static void print_options(const ph_option *const *options) {
     for (; options && *options; options++) {
         const ph_option *option = *options;
         int at = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-        at += printf(option->type == PH_OPTION_SWITCH && option->setting ? "--[no-]%s" : "--%s", option->name);
+        at += printf(option->type == PH_OPTION_SWITCH && (option->setting || option->negatable) ? "--[no-]%s" : "--%s",
+                     option->name);
         if (option->value_name)
             at += printf(" %s", option->value_name);
         char *help =

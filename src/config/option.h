@@ -31,8 +31,9 @@ typedef struct {
     const char *fallback;   /* the default, or NULL */
     uint64_t min, max;      /* of a number; a max of 0 means UINT32_MAX */
     bool required;
-    bool setting; /* also comes from the environment and config.toml; a switch then has a --no- form */
-    bool secret;  /* never printed */
+    bool setting;   /* also comes from the environment and config.toml; a switch then has a --no- form */
+    bool negatable; /* a switch that has one although it is no setting */
+    bool secret;    /* never printed */
     /* What its type cannot say of a text that is not empty. May be NULL. The message calls the option `as`. */
     int (*check)(const char *text, const char *as, ph_error *error);
     /* How a value that has been checked is saved as a setting. May be NULL. The caller frees the result. */

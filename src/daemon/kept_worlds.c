@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "nodera/offline.h"
+#include "session/remembered.h"
 #include "world/actions.h"
 #include "world/lookup.h"
 
@@ -86,7 +87,7 @@ static void start(ph_request *request, ph_action action) {
 }
 
 void ph_kept_worlds_list(ph_request *request, const char *only) {
-    start(request, (ph_action){.kind = PH_ACTION_LIST, .world = only});
+    start(request, (ph_action){.kind = PH_ACTION_LIST, .world = only, .describe_more = ph_remembered_describe});
 }
 
 void ph_kept_worlds_forget(ph_request *request, const char *world) {

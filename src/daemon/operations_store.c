@@ -1,6 +1,7 @@
 /* The operations on the worlds that are kept here. */
 #include "daemon/kept_worlds.h"
 #include "daemon/operation.h"
+#include "session/game_restore.h"
 #include "wire/objects.h"
 #include "world/actions.h"
 
@@ -45,6 +46,7 @@ static int snapshot(ph_request *request, ph_error *error PH_UNUSED) {
 
 static int restore(ph_request *request, ph_error *error PH_UNUSED) {
     return act(request, (ph_action){.kind = PH_ACTION_RESTORE,
+                                    .restore = ph_game_restore,
                                     .version = ph_args_text(&request->args, &version),
                                     .replace = ph_args_switch(&request->args, &replace)});
 }

@@ -67,11 +67,12 @@ const ph_option ph_option_port_search = {.name = "port-search",
                                          .setting = true,
                                          .help = "try many ports to get through a strict router"};
 
-const ph_option ph_option_world = {.name = "world",
-                                   .key = "folder",
-                                   .type = PH_OPTION_PATH,
-                                   .value_name = "DIR",
-                                   .help = "the save folder; for a guest, where the world goes if it comes to host"};
+const ph_option ph_option_world = {
+    .name = "world",
+    .key = "folder",
+    .type = PH_OPTION_PATH,
+    .value_name = "DIR",
+    .help = "the save, a folder or a file; for a guest, where the world goes if it comes to host"};
 const ph_option ph_option_run = {.name = "run",
                                  .type = PH_OPTION_TEXT,
                                  .value_name = "CMD",

@@ -4,7 +4,7 @@
 #include "daemon/options.h"
 
 extern const ph_option *const ph_host_arguments[], *const ph_join_arguments[];
-extern const ph_option ph_option_new_code;
+extern const ph_option ph_option_new_code, ph_option_exclude;
 
 typedef enum {
     PH_ROOM_HOST,
@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     ph_session_config session;
     char server[PH_SERVER_BYTES];
-    char *folder;
+    json_t *choices;
 } ph_room_args;
 
 /* Fills in what the arguments say; the caller adds who it is, and where events go. Free it whatever this returns. */

@@ -4,8 +4,6 @@
 
 #include "games/recipe.h"
 
-#include <jansson.h>
-
 /* In the order of their names. */
 typedef struct {
     ph_recipe *items;
@@ -21,7 +19,3 @@ void ph_game_catalog_free(ph_game_catalog *catalog);
 int ph_game_catalog_find(const ph_game_catalog *catalog, const char *name, const ph_recipe **recipe, ph_error *error);
 /* Where the user's file for that game is, or would be. The caller frees it. */
 char *ph_game_catalog_user_file(const char *name);
-
-/* The fields of each `game` event: [{name, title, installed, tried, ports, program, install, fault,
- * saves: [{name, title, path, modified_ms, picture, open}]}], the latest save first. `picture` is a path, or null. */
-json_t *ph_games_describe(void);

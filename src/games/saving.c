@@ -59,13 +59,13 @@ static bool writes_any(const ph_recipe *recipe, const char *path) {
     return writes;
 }
 
-int ph_saving_await(const ph_recipe *recipe, const char *path, uint64_t before, const ph_progress *progress,
+int ph_saving_await(const ph_recipe *recipe, const char *path, uint64_t before, const atomic_bool *game_is_gone,
                     ph_error *error) {
     uint64_t began_ms = uv_hrtime() / 1000000, done_ms = began_ms + NOTHING_MS;
     for (uint64_t now_ms = began_ms; now_ms - began_ms < GIVE_UP_MS; now_ms = uv_hrtime() / 1000000) {
         uint64_t stamp = ph_saving_stamp(recipe, path);
-        if (progress->cancelled)
-            return ph_fail(error, PH_ERR_CANCELLED, "Cancelled.");
+        if (*game_is_gone)
+            return ph_fail(error, PH_ERR_CANCELLED, "The game ended while it was saving.");
         if (stamp != before || (now_ms >= done_ms && writes_any(recipe, path)))
             done_ms = now_ms + REST_MS;
         if (now_ms >= done_ms)

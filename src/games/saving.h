@@ -2,13 +2,14 @@
 #pragma once
 
 #include "games/recipe.h"
-#include "world/progress.h"
+
+#include <stdatomic.h>
 
 /* A number that changes while the game writes its save. */
 uint64_t ph_saving_stamp(const ph_recipe *recipe, const char *path);
 /* Waits until the stamp has changed from `before` and then rests, or until it seems that the game had nothing to write.
  */
-int ph_saving_await(const ph_recipe *recipe, const char *path, uint64_t before, const ph_progress *progress,
+int ph_saving_await(const ph_recipe *recipe, const char *path, uint64_t before, const atomic_bool *game_is_gone,
                     ph_error *error);
 
 /* Some games cannot save to the file that they loaded. This puts the latest that one wrote (`saves_into`) in that

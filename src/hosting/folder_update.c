@@ -29,7 +29,7 @@ static int store_changes(ph_store *store, ph_folder_update *update, ph_error *er
 
 static int replace(ph_store *store, ph_folder_update *update, ph_error *error) {
     const ph_restored *restored = &update->restored;
-    int status = ph_restore(store, &update->restore, &update->restored, error);
+    int status = (update->write ? update->write : ph_restore)(store, &update->restore, &update->restored, error);
     if (restored->before.created)
         update->found = restored->before;
     if (status == PH_ERR_REFUSED && strcmp(error->cause, "game_running") == 0) {

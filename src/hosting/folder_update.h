@@ -8,6 +8,7 @@ typedef struct {
     /* Given. `restore.version` is none where no version is held; `restore.replace_as` must be set. */
     ph_hash world;
     ph_restore_options restore;
+    ph_restore_fn *write;
     bool is_users_own, can_ask; /* as in ph_folder_facts */
     bool is_served;             /* a game that is not ours listens at the shared port */
 

@@ -12,6 +12,13 @@ void ph_game_output_put(ph_game_output *output, ph_bytes bytes) {
     output->total_bytes += bytes.len;
 }
 
+bool ph_game_output_holds(const ph_game_output *output, const char *text) {
+    for (size_t at = 0, len = strlen(text); at + len <= output->len; at++)
+        if (memcmp(output->bytes + at, text, len) == 0)
+            return true;
+    return false;
+}
+
 /* Leaves out ANSI's control sequences, and what a carriage return has had overwritten. */
 static void render(ph_buf *shown, ph_bytes line) {
     shown->len = 0;

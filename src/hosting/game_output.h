@@ -15,6 +15,7 @@ typedef struct {
 } ph_game_output;
 
 void ph_game_output_put(ph_game_output *output, ph_bytes bytes);
+bool ph_game_output_holds(const ph_game_output *output, const char *text);
 /* An array of the last lines that are not blank, oldest first, as a terminal would show them but without colours. Each
  * is safe to print. */
 json_t *ph_game_output_lines(const ph_game_output *output, size_t max_lines);

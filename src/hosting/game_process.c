@@ -131,8 +131,14 @@ static void on_outlived(void *context) {
 }
 
 static void on_output(void *context, ph_bytes bytes) {
-    const ph_game_process *game = context;
+    ph_game_process *game = context;
     ph_game_output_put(game->config.output, bytes);
+    if (game->config.failure && !game->error.code && ph_game_output_holds(game->config.output, game->config.failure)) {
+        ph_error_set(
+            &game->error, PH_ERR_GAME_FAILED,
+            "The game could not load the save, which is unchanged. It may be from a later version of the game.");
+        ph_game_process_kill(game);
+    }
 }
 
 static int spawn(ph_game_process *game) {

@@ -16,6 +16,8 @@ typedef struct {
     const char *const *arguments;
     const char *const *environment;
     const char *working_folder;
+    const char
+        *failure; /* it prints this if it could not load its save, and is then killed; must outlive it, or be NULL */
     const char *stop_with; /* for ph_stop_request_parse */
     const char *folder;    /* its PORTHOLE_WORLD, or NULL */
     uint16_t port;         /* its PORTHOLE_PORT */

@@ -1,10 +1,13 @@
 #include "hosting/host_run.h"
 
 #include "base/text.h"
+#include "games/launch.h"
+#include "games/saving.h"
 #include "hosting/folder_update.h"
 #include "hosting/snapshot_runner.h"
 #include "io/timer.h"
 #include "os/clock.h"
+#include "os/fs.h"
 #include "os/home.h"
 #include "os/named_lock.h"
 #include "os/socket_table.h"
@@ -31,18 +34,29 @@ struct ph_host_run {
 
     ph_named_lock *lock; /* on the folder: held for as long as the game lives, even if this process is killed */
     ph_timer *timer;
-    enum { IDLE, LOCKING, LOCKING_TOLD, CANCELLED, GAME_IS_UP, GAME_IS_LEFT } awaited; /* what the timer is set for */
+    enum {
+        IDLE,
+        LOCKING,
+        LOCKING_TOLD,
+        CANCELLED,
+        GAME_IS_UP,
+        GAME_IS_LEFT,
+        GAME_CANNOT_START
+    } awaited; /* what the timer is set for */
     uint64_t locking_since_ms, saving_since_ms;
     ph_hash version;
 
     ph_game_process *game;
+    ph_error start_error;
     ph_game_output output;
     ph_client_watch clients;
 };
 
-/* It has copies of what it needs, since it may outlive the run. */
+/* It has copies of what it needs, since it may outlive the run. Those that the machine waits for may use `options`. */
 typedef struct {
     ph_host_run *run;
+    const ph_hosting_options *options;
+    bool recovers; /* what a recipe's game saved after Porthole was killed */
     char *folder;
     ph_keypair keypair;
     ph_folder_update update;
@@ -58,8 +72,11 @@ static void release(void *data) {
 }
 
 static task task_for(ph_host_run *run) {
-    return (task){
-        .run = run, .folder = ph_strdup(run->folder), .keypair = *run->config.keypair, .update.world = run->world};
+    return (task){.run = run,
+                  .options = run->config.options,
+                  .folder = ph_strdup(run->folder),
+                  .keypair = *run->config.keypair,
+                  .update.world = run->world};
 }
 
 static void await(ph_host_run *run, int what, uint64_t after_ms) {
@@ -71,6 +88,10 @@ static void answered(const ph_host_run *run) {
     run->config.answered(run->config.context);
 }
 
+static bool starts_game(const ph_host_run *run) {
+    return run->config.options->start == PH_START_COMMAND || run->config.options->start == PH_START_RECIPE;
+}
+
 static bool port_is_open(const ph_host_run *run) {
     const ph_share *first = run->config.shares->items;
     ph_addr bound = ph_socket_table_find(first->udp, ph_addr_port(&first->target));
@@ -79,7 +100,7 @@ static bool port_is_open(const ph_host_run *run) {
 
 /* By a game that we did not start. One on another machine cannot be seen to close. */
 static bool is_served_by_another(const ph_host_run *run) {
-    return !run->config.options->run && (!ph_share_is_local(run->config.shares->items) || port_is_open(run));
+    return !starts_game(run) && (!ph_share_is_local(run->config.shares->items) || port_is_open(run));
 }
 
 /* Preparing. */
@@ -89,7 +110,10 @@ static int update_folder(void *data, ph_store *store, ph_progress *progress, ph_
     t->update.restore.folder = t->folder;
     t->update.restore.replace_as = &t->keypair;
     t->update.restore.progress = progress;
-    return ph_folder_update_run(store, &t->update, error);
+    t->update.restore.excludes = (const char *const *)t->options->excludes.items;
+    t->update.write = t->options->restore;
+    int status = t->recovers ? ph_saving_recover(t->options->recipe, t->options->save, error) : 0;
+    return status ? status : ph_folder_update_run(store, &t->update, error);
 }
 
 static void on_folder_updated(void *data, const ph_error *error) {
@@ -112,10 +136,14 @@ static void on_folder_updated(void *data, const ph_error *error) {
     answered(run);
 }
 
+static const char *lock_name(char out[PH_HASH_TEXT_BYTES], const ph_host_run *run) {
+    ph_hash hash = ph_hash_of(ph_text_bytes(run->folder));
+    return ph_hex(out, &hash, PH_HASH_BYTES);
+}
+
 static void prepare(ph_host_run *run) {
     char name[PH_HASH_TEXT_BYTES];
-    ph_hash hash = ph_hash_of(ph_text_bytes(run->folder));
-    if (!run->lock && !(run->lock = ph_named_lock_acquire(ph_hex(name, &hash, PH_HASH_BYTES)))) {
+    if (!run->lock && !(run->lock = ph_named_lock_acquire(lock_name(name, run)))) {
         bool is_late = uv_now(run->loop) - run->locking_since_ms >= TELL_WAIT_MS;
         if (is_late && run->awaited == LOCKING)
             ph_emit_notice(run->config.events, "folder_busy", "Waiting for the last game in %s to end.", run->folder);
@@ -125,7 +153,8 @@ static void prepare(ph_host_run *run) {
     run->awaited = IDLE;
     task t = task_for(run);
     t.update.restore.version = run->version;
-    t.update.is_users_own = run->config.options->folder != NULL;
+    t.update.is_users_own = run->config.options->is_users_own;
+    t.recovers = run->config.options->start == PH_START_RECIPE;
     t.update.can_ask = run->config.options->can_ask;
     t.update.is_served = is_served_by_another(run);
     run->job = ph_worker_run(run->worker,
@@ -153,36 +182,62 @@ static void on_game_ended(void *context, const ph_error *error) {
     run->config.look(run->config.context);
     run->game = NULL;
     bool has_saved = !error && (ending == PH_PROCESS_BY_ITSELF || ending == PH_PROCESS_ON_REQUEST);
+    /* What it wrote last may be torn, or be the new world that it made in place of one that it could not load. */
+    if (run->config.options->start == PH_START_RECIPE && (!has_saved || !run->config.machine->status.sitting))
+        ph_saving_discard(run->config.options->recipe, run->config.options->save);
+    if (run->runner)
+        ph_snapshot_runner_lose_game(run->runner);
     ph_machine_game_ended(run->config.machine, has_saved ? PH_LACK_NONE : PH_LACK_GAME_KILLED, error);
     answered(run);
+}
+
+static int prepare_launch(const ph_host_run *run, ph_launch *launch, ph_error *error) {
+    const ph_hosting_options *options = run->config.options;
+    int status = ph_launch_prepare(launch, options->recipe, options->save,
+                                   ph_addr_port(&run->config.shares->items[0].target), error);
+    /* Few games notice by themselves, and two of them in one save ruin it. */
+    if (!status && launch->save && ph_save_folder_in_use(launch->save))
+        return ph_fail(error, PH_ERR_GAME_FAILED, "%s is open in a game. Close it there, and try again.", launch->save);
+    ph_saving_discard(options->recipe, options->save);
+    return status;
 }
 
 static void start_game(ph_host_run *run) {
     const ph_hosting_options *options = run->config.options;
     const ph_share *first = run->config.shares->items;
-    if (!options->run) {
-        await(run, GAME_IS_UP, 0);
+    const ph_recipe *recipe = options->recipe;
+    ph_launch launch = {0};
+    if (!starts_game(run) || (options->start == PH_START_RECIPE && prepare_launch(run, &launch, &run->start_error))) {
+        await(run, starts_game(run) ? GAME_CANNOT_START : GAME_IS_UP, 0);
+        ph_launch_free(&launch);
         return;
     }
-    ph_emit_notice(run->config.events, "game_starting", "Starting the game.");
-    run->game =
-        ph_game_process_start(run->loop, &(ph_game_process_config){.command = options->run,
-                                                                   .stop_with = options->stop_with,
-                                                                   .folder = run->folder,
-                                                                   .port = ph_addr_port(&first->target),
-                                                                   .udp = first->udp,
-                                                                   .elsewhere = !ph_share_is_local(first),
-                                                                   .terminal = options->terminal,
-                                                                   .show_on = (ph_standard_stream)options->output_fd,
-                                                                   .lock = run->lock,
-                                                                   .output = &run->output,
-                                                                   .events = run->config.events,
-                                                                   .up = on_game_up,
-                                                                   .ended = on_game_ended,
-                                                                   .context = run});
+    ph_emit_notice(run->config.events, "game_starting", "Starting %s.", recipe ? recipe->title : "the game");
+    run->game = ph_game_process_start(
+        run->loop, &(ph_game_process_config){.command = options->run,
+                                             .arguments = (const char *const *)launch.argv.items,
+                                             .environment = (const char *const *)launch.environment.items,
+                                             .working_folder = options->run ? options->run_in : launch.working_folder,
+                                             .failure = recipe ? recipe->failure : NULL,
+                                             .stop_with = options->stop_with,
+                                             .folder = run->folder,
+                                             .port = ph_addr_port(&first->target),
+                                             .udp = first->udp,
+                                             .elsewhere = !ph_share_is_local(first),
+                                             .terminal = options->terminal,
+                                             .show_on = (ph_standard_stream)options->output_fd,
+                                             .lock = run->lock,
+                                             .output = &run->output,
+                                             .events = run->config.events,
+                                             .up = on_game_up,
+                                             .ended = on_game_ended,
+                                             .context = run});
+    ph_launch_free(&launch);
 }
 
 static void stop_game(ph_host_run *run) {
+    if (run->awaited == GAME_CANNOT_START)
+        return;
     if (!run->game) {
         await(run, GAME_IS_LEFT, 0);
         return;
@@ -203,6 +258,8 @@ ph_local_players ph_host_run_local_players(ph_host_run *run) {
     const ph_share *first = run->config.shares->items;
     if (!ph_share_is_local(first))
         return PH_LOCAL_PERHAPS;
+    if (run->config.options->start == PH_START_BY_PLAYER) /* who is in the game with no connection to show for it */
+        return PH_LOCAL_SOMEBODY;
     if (!run->game && !port_is_open(run))
         return PH_LOCAL_NO_GAME;
     ph_port_clients clients = ph_socket_table_clients(&run->clients, first->udp, ph_addr_port(&first->target));
@@ -231,6 +288,8 @@ static void on_saved(void *context, const ph_snapshot *snapshot, const ph_error 
 
 static int look_for_base(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error PH_UNUSED) {
     task *t = data;
+    if (t->recovers)
+        ph_saving_recover(t->options->recipe, t->options->save, NULL);
     t->has_base = ph_folder_has_base(store, t->folder, &t->update.world, &t->update.base);
     return 0;
 }
@@ -240,8 +299,11 @@ static void on_looked_for_base(void *data, const ph_error *error PH_UNUSED) {
     ph_host_run *run = t->run;
     bool is_cancelled = run->job->cancelled;
     run->job = NULL;
-    if (t->has_base && !is_cancelled)
-        ph_snapshot_runner_take(run->runner, &(ph_snapshot_runner_order){.is_live = !run->config.options->run});
+    /* Friends can open it before its owner ever has. */
+    bool is_new = t->options->start == PH_START_BY_PLAYER && run->config.machine->config.came_to_host &&
+                  ph_fs_exists(run->folder);
+    if ((t->has_base || is_new) && !is_cancelled)
+        ph_snapshot_runner_take(run->runner, &(ph_snapshot_runner_order){.is_live = !starts_game(run)});
     else
         on_saved(run, NULL, NULL);
 }
@@ -250,7 +312,9 @@ static void save(ph_host_run *run, const ph_save_order *order) {
     const ph_shares *shares = run->config.shares;
     run->saving_since_ms = uv_now(run->loop);
     if (order->when == PH_SAVE_FIRST) {
+        char name[PH_HASH_TEXT_BYTES];
         task t = task_for(run);
+        t.recovers = t.options->start == PH_START_RECIPE && !ph_named_lock_is_held(lock_name(name, run));
         run->job = ph_worker_run(run->worker,
                                  &(ph_task){.work = look_for_base, .done = on_looked_for_base, .release = release}, &t,
                                  sizeof t);
@@ -264,7 +328,8 @@ static void save(ph_host_run *run, const ph_save_order *order) {
         run->runner, &(ph_snapshot_runner_order){
                          .facts = {&order->play, &room, order->goes_above ? &order->above : NULL, order->settles},
                          .even_if_unchanged = order->even_if_unchanged,
-                         .is_live = run->game || !run->config.options->run,
+                         .is_live = run->game || !starts_game(run),
+                         .collects = run->config.options->start == PH_START_RECIPE,
                          .game = run->game});
 }
 
@@ -278,7 +343,7 @@ static void note_sitting(ph_host_run *run, const ph_open_sitting *sitting) {
     if ((t.has_sitting = sitting != NULL))
         t.sitting = *sitting;
     /* A game that is not ours lives on without us, and may be entered at any time. */
-    if (run->config.options->run)
+    if (starts_game(run))
         t.sitting.idle_until_ms = ph_unix_ms() + run->config.options->every_ms + IDLE_STOP_MS;
     ph_worker_run(run->worker, &(ph_task){.work = store_sitting, .release = release}, &t, sizeof t);
 }
@@ -329,6 +394,9 @@ static void on_timer(void *context) {
         on_game_up(run);
     } else if (awaited == GAME_IS_LEFT) {
         leave_game(run);
+    } else if (awaited == GAME_CANNOT_START) {
+        ph_machine_game_ended(run->config.machine, PH_LACK_NONE, &run->start_error);
+        answered(run);
     } else {
         ph_machine_prepared(run->config.machine, PH_PREPARED_FAILED, NULL, &(ph_error){.code = PH_ERR_CANCELLED},
                             uv_now(run->loop));
@@ -374,23 +442,33 @@ void ph_host_run_act(ph_host_run *run, const ph_machine_action *action) {
     }
 }
 
+char *ph_host_run_own_folder(const ph_world *world) {
+    char id[PH_SHORT_ID_BYTES], *name = ph_format("worlds/%s", ph_short_id(id, &world->id));
+    char *folder = ph_home_path(PH_HOME_DATA, name);
+    free(name);
+    return folder;
+}
+
 void ph_host_run_set_world(ph_host_run *run, const ph_world *world) {
     const ph_hosting_options *options = run->config.options;
-    char id[PH_SHORT_ID_BYTES], *name = ph_format("worlds/%s", ph_short_id(id, &world->id));
-    char *own = ph_home_path(PH_HOME_DATA, name);
+    char *own = ph_host_run_own_folder(world);
     run->world = world->id;
     run->folder = ph_save_path(world, options->folder ? options->folder : own);
-    free(name);
     free(own);
     run->worker = ph_worker_new(run->loop, NULL);
-    run->runner = ph_snapshot_runner_new(run->loop, &(ph_snapshot_runner_config){.folder = run->folder,
-                                                                                 .world = world->id,
-                                                                                 .before = options->before_snapshot,
-                                                                                 .after = options->after_snapshot,
-                                                                                 .keypair = run->config.keypair,
-                                                                                 .events = run->config.events,
-                                                                                 .done = on_saved,
-                                                                                 .context = run});
+    run->runner = ph_snapshot_runner_new(
+        run->loop, &(ph_snapshot_runner_config){.folder = run->folder,
+                                                .world = world->id,
+                                                .before = options->before_snapshot,
+                                                .after = options->after_snapshot,
+                                                .run_in = options->run_in,
+                                                .excludes = (const char *const *)options->excludes.items,
+                                                .recipe = options->recipe,
+                                                .save = options->save,
+                                                .keypair = run->config.keypair,
+                                                .events = run->config.events,
+                                                .done = on_saved,
+                                                .context = run});
 }
 
 ph_host_run *ph_host_run_new(uv_loop_t *loop, const ph_host_run_config *config) {

@@ -1,15 +1,30 @@
 /* Carries out what the hosting machine asks of the save folder and the game, and answers it. */
 #pragma once
 
+#include "games/recipe.h"
 #include "hosting/game_process.h"
 #include "hosting/machine.h"
-#include "tunnel/share.h"
+#include "world/restore.h"
 
 typedef struct ph_host_run ph_host_run;
 
-/* What the player has said about hosting. Each text may be NULL. */
+typedef enum {
+    PH_START_NOTHING,
+    PH_START_COMMAND, /* the user's own */
+    PH_START_RECIPE,
+    PH_START_BY_PLAYER, /* who opens the save to LAN */
+} ph_game_start;
+
+/* What the player has said about hosting, and what follows from it. Each text may be NULL. */
 typedef struct {
-    const char *folder, *run, *stop_with, *before_snapshot, *after_snapshot;
+    ph_game_start start;
+    const char *folder; /* that is stored and restored */
+    const char *save;   /* that a recipe's game is given: that, or a part of it */
+    bool is_users_own;  /* and not a place of Porthole's choosing */
+    ph_texts excludes;  /* not its own */
+    ph_restore_fn *restore;
+    const ph_recipe *recipe; /* whose way of saving the game has, or NULL */
+    const char *run, *run_in, *stop_with, *before_snapshot, *after_snapshot;
     uint64_t every_ms;
     bool every_is_default; /* so that snapshots may come sooner */
     bool can_ask;          /* somebody would answer a question about their save */
@@ -38,6 +53,8 @@ ph_host_run *ph_host_run_new(uv_loop_t *loop, const ph_host_run_config *config);
 /* Once the machine is done. NULL is fine. */
 void ph_host_run_close(ph_host_run *run);
 
+/* Where a world goes for which nobody has named a place. The caller frees it. */
+char *ph_host_run_own_folder(const ph_world *world);
 /* Before any action on the folder. Without a folder in the options, one of Porthole's own is used. */
 void ph_host_run_set_world(ph_host_run *run, const ph_world *world);
 /* Any action. Those about the room are not its business, but for PH_DO_FOLLOW, which frees the folder. */

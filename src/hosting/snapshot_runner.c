@@ -1,5 +1,6 @@
 #include "hosting/snapshot_runner.h"
 
+#include "games/saving.h"
 #include "io/timer.h"
 #include "os/pause.h"
 #include "os/process.h"
@@ -17,7 +18,11 @@ struct ph_snapshot_runner {
     ph_worker *worker;
     ph_process *command;
     ph_timer *deadline;
-    bool busy, closed, is_live;
+    bool busy, closed, is_live, collects;
+    ph_game_process *game;
+    bool flushes;
+    uint64_t stamp; /* of the save, before the game was told to flush */
+    atomic_bool game_is_gone;
     ph_error failure;
 
     ph_job job;
@@ -59,6 +64,7 @@ static void run_command(ph_snapshot_runner *runner, const char *command,
     char *environment[] = {ph_format("PORTHOLE_WORLD=%s", runner->folder),
                            runner->console ? ph_format("PORTHOLE_CONSOLE=%s", runner->console) : NULL, NULL};
     ph_process_config config = {.command = command,
+                                .folder = runner->config.run_in,
                                 .environment = (const char *const *)environment,
                                 .show_on = PH_STDERR,
                                 .leaves_daemons = true,
@@ -82,7 +88,14 @@ static void on_after_ended(void *context, ph_process_ending ending PH_UNUSED, in
     conclude(runner);
 }
 
+static void type_lines(const ph_snapshot_runner *runner, const ph_texts *lines) {
+    for (size_t i = 0; runner->game && i < lines->count; i++)
+        ph_game_process_type(runner->game, lines->items[i]);
+}
+
 static void run_after(ph_snapshot_runner *runner) {
+    if (runner->flushes)
+        type_lines(runner, &runner->config.recipe->resume);
     if (runner->is_live && runner->after)
         run_command(runner, runner->after, on_after_ended);
     else
@@ -100,7 +113,13 @@ static void resume_game(void *context) {
 
 static int take(ph_job *job, ph_store *store, ph_error *error) {
     ph_snapshot_runner *runner = PH_OWNER(job, ph_snapshot_runner, job);
-    return ph_snapshot_take(store, &runner->options, &runner->snapshot, error);
+    const ph_snapshot_runner_config *config = &runner->config;
+    int status = runner->flushes
+                     ? ph_saving_await(config->recipe, config->save, runner->stamp, &runner->game_is_gone, error)
+                     : 0;
+    if (!status && runner->collects)
+        status = ph_saving_collect(config->recipe, config->save, error);
+    return status ? status : ph_snapshot_take(store, &runner->options, &runner->snapshot, error);
 }
 
 static void on_taken(ph_job *job, const ph_error *error, bool abandoned PH_UNUSED) {
@@ -122,9 +141,32 @@ static void on_before_ended(void *context, ph_process_ending ending PH_UNUSED, i
         ph_worker_submit(runner->worker, &runner->job);
 }
 
+static int note_stamp(void *data, ph_store *store PH_UNUSED, ph_progress *progress PH_UNUSED,
+                      ph_error *error PH_UNUSED) {
+    ph_snapshot_runner *runner = *(ph_snapshot_runner **)data;
+    runner->stamp = ph_saving_stamp(runner->config.recipe, runner->config.save);
+    return 0;
+}
+
+static void on_stamp_noted(void *data, const ph_error *error PH_UNUSED) {
+    ph_snapshot_runner *runner = *(ph_snapshot_runner **)data;
+    type_lines(runner, &runner->config.recipe->flush);
+    ph_worker_submit(runner->worker, &runner->job);
+}
+
+void ph_snapshot_runner_lose_game(ph_snapshot_runner *runner) {
+    runner->game = NULL;
+    runner->game_is_gone = true;
+}
+
 void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runner_order *order) {
     runner->busy = true;
     runner->is_live = order->is_live;
+    runner->collects = order->collects;
+    runner->game = order->game;
+    runner->game_is_gone = false;
+    runner->flushes =
+        order->game && !runner->config.before && runner->config.recipe && runner->config.recipe->flush.count;
     runner->failure = (ph_error){0};
     runner->group = order->game ? ph_game_process_group(order->game) : 0;
     free(runner->console);
@@ -140,6 +182,7 @@ void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runne
     runner->options = (ph_snapshot_options){.folder = runner->folder,
                                             .author = &runner->keypair,
                                             .world = &runner->config.world,
+                                            .excludes = runner->config.excludes,
                                             .facts = facts,
                                             .even_if_unchanged = order->even_if_unchanged,
                                             .pause = pause_game,
@@ -148,6 +191,9 @@ void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runne
                                             .progress = &runner->job.progress};
     if (order->is_live && runner->config.before)
         run_command(runner, runner->config.before, on_before_ended);
+    else if (runner->flushes)
+        ph_worker_run(runner->worker, &(ph_task){.work = note_stamp, .done = on_stamp_noted},
+                      (ph_snapshot_runner *[]){runner}, sizeof(void *));
     else
         on_before_ended(runner, PH_PROCESS_BY_ITSELF, 0);
 }

@@ -141,6 +141,9 @@ static void settle(void *context) {
         play->config.failed(play->config.context, &error);
         return;
     }
+    if (host && host != play->host && play->ports_open && play->config.reachable)
+        play->config.reachable(play->config.context, host->claim.game,
+                               &ph_guest_ports_ports(play->guest_ports)->items[0].target);
     lead(play, host);
 }
 
@@ -304,10 +307,13 @@ void ph_forwarding_host(ph_forwarding *play, const ph_shares *shares,
         play->ours.ports[i].udp = shares->items[i].udp;
         play->ours.ports[i].port = shares->items[i].port;
     }
+    memcpy(play->ours.game, play->config.game, sizeof play->ours.game);
     memcpy(play->ours.founder_seed, founder_seed, PH_FOUNDER_SEED_BYTES);
     if (!play->watch && !shares->items[0].udp && ph_share_is_local(shares->items))
         play->watch = ph_lan_watch_new(play->loop, on_lan_world, play);
     share(play);
+    if (play->config.reachable)
+        play->config.reachable(play->config.context, play->config.game, &shares->items[0].target);
 }
 
 void ph_forwarding_stop_hosting(ph_forwarding *play) {

@@ -14,8 +14,11 @@ typedef struct {
     size_t listen_count;
     /* Believe whoever proves to have founded the code. Otherwise only ph_forwarding_trust says who hosts. */
     bool trust_founder;
-    bool follows_minecraft; /* the first share leads to whichever world is open to LAN */
-    bool no_local_ports;    /* for a member that only keeps the world */
+    bool follows_minecraft;        /* the first share leads to whichever world is open to LAN */
+    bool no_local_ports;           /* for a member that only keeps the world */
+    char game[PH_GAME_NAME_BYTES]; /* that we name when we host, or empty */
+    /* The player's game can now connect to `address`. `game` is what the host names, or empty. May be NULL. */
+    void (*reachable)(void *context, const char *game, const ph_addr *address);
     /* A local port could not be opened. From the loop. */
     void (*failed)(void *context, const ph_error *error);
 

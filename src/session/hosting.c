@@ -5,6 +5,7 @@
 #include "io/timer.h"
 #include "session/fork_watch.h"
 #include "session/grant_sync.h"
+#include "session/lan_save.h"
 #include "session/stale_warning.h"
 #include "session/world_state.h"
 #include "world/lookup.h"
@@ -35,6 +36,8 @@ struct ph_hosting {
     ph_fork_watch *forks;
     ph_stale_warning *stale_warning;
     ph_worker *worker;
+    ph_lan_save *lan_save;
+    bool has_told_invite;
 
     /* What the user has asked for, and waits for. It hears what happens meanwhile. */
     enum { NO_REQUEST, USING, LEAVING_HOSTING } request;
@@ -72,7 +75,9 @@ static bool may_host(void *context, const uint8_t key[PH_KEY_BYTES]) {
 }
 
 static ph_offer own_offer(const ph_hosting *hosting) {
-    return hosting->config.shares ? PH_OFFER_EAGER : hosting->config.options->run ? PH_OFFER_STANDBY : PH_OFFER_NONE;
+    if (hosting->lan_save)
+        return ph_lan_save_port(hosting->lan_save) ? PH_OFFER_EAGER : PH_OFFER_NONE;
+    return hosting->config.shares ? PH_OFFER_EAGER : hosting->config.options->start ? PH_OFFER_STANDBY : PH_OFFER_NONE;
 }
 
 static ph_machine_view view_of(const ph_hosting *hosting) {
@@ -117,6 +122,12 @@ static void leave_ports_to_game(ph_hosting *hosting) {
         hosting->shares = hosting->config.shares ? *hosting->config.shares : hosting->binding.ports;
 }
 
+static void aim_at_lan_world(ph_hosting *hosting) {
+    ph_share *first = hosting->shares.items;
+    if (hosting->lan_save && ph_lan_save_port(hosting->lan_save))
+        *first = ph_share_local(false, first->port, ph_lan_save_port(hosting->lan_save));
+}
+
 /* Somebody who came to host gets local ports only once there is a host to lead them to. */
 static void open_local_ports(ph_hosting *hosting) {
     if (!hosting->config.shares &&
@@ -151,9 +162,11 @@ static void act(void *context, const ph_machine_action *action) {
     case PH_DO_PREPARE:
         if (config->shares)
             leave_ports_to_game(hosting);
+        aim_at_lan_world(hosting);
         break;
     case PH_DO_START_GAME:
         leave_ports_to_game(hosting);
+        aim_at_lan_world(hosting);
         break;
     case PH_DO_OPEN:
         hosting->looked_ms = uv_now(hosting->loop);
@@ -203,6 +216,25 @@ static void tell(ph_hosting *hosting, const ph_machine_view *view) {
                             ph_room_newest_note(hosting->config.room));
 }
 
+/* Friends can come, and take a copy, before the save is open to LAN. */
+static void tell_invite_early(ph_hosting *hosting) {
+    char invite[PH_INVITE_TEXT_BYTES], code[PH_INVITE_TEXT_BYTES];
+    const ph_invite *ours = ph_room_invite(hosting->config.room);
+    ph_emit(hosting->events, "hosting",
+            json_pack("{ss ss sb}", "invite", ph_invite_text(invite, ours), "code", ph_code_text(code, &ours->code),
+                      "awaiting_game", true),
+            "The room is open.");
+}
+
+static void tend_lan_save(ph_hosting *hosting, const ph_machine_view *view) {
+    const ph_machine *machine = &hosting->machine;
+    const ph_member_view *host = ph_takeover_host(&machine->takeover, &view->room);
+    if (!hosting->has_told_invite && hosting->config.shares && !host && !view->offer && !machine->stop)
+        tell_invite_early(hosting);
+    hosting->has_told_invite = true;
+    ph_lan_save_update(hosting->lan_save, machine, host ? host->name : NULL);
+}
+
 static void update(void *context) {
     ph_hosting *hosting = context;
     ph_machine *machine = &hosting->machine;
@@ -215,6 +247,8 @@ static void update(void *context) {
     uint64_t wait_ms = ph_machine_update(machine, &view, now_ms);
     if (machine->status.knows_play)
         tell(hosting, &view);
+    if (hosting->lan_save && machine->status.knows_play && view.world == PH_WORLD_READY)
+        tend_lan_save(hosting, &view);
     if (hosting->request == LEAVING_HOSTING && machine->status.claim == PH_CLAIM_NONE)
         finish_request(hosting, hosting->error.code ? &hosting->error : NULL);
     if (machine->status.phase == PH_PHASE_DONE)
@@ -384,14 +418,11 @@ ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config) {
     hosting->tee = (ph_events){on_event, hosting};
     config->conditions->events = &hosting->tee;
     hosting->timer = ph_timer_new(loop, update, hosting);
-    /* Commands around a snapshot make the game flush or hold its saving, which is not cheap, however quick. */
-    bool may_hasten = options->every_is_default && !options->before_snapshot && !options->after_snapshot;
     ph_machine_init(&hosting->machine, &(ph_machine_config){.id = config->self->id,
                                                             .name = config->self->name,
                                                             .came_to_host = config->shares != NULL,
                                                             .takes_along = !config->only_keeps,
                                                             .every_ms = options->every_ms,
-                                                            .may_hasten = may_hasten,
                                                             .conditions = config->conditions,
                                                             .act = act,
                                                             .context = hosting});
@@ -436,6 +467,13 @@ void ph_hosting_keep_world(ph_hosting *hosting, ph_room_record *record) {
                                                   .changed = on_copy_changed,
                                                   .context = hosting});
     ph_host_run_set_world(hosting->run, world);
+    const ph_hosting_options *options = config->options;
+    /* Commands around a snapshot make the game flush or hold its saving, which is not cheap, however quick. */
+    hosting->machine.config.may_hasten = options->every_is_default && !options->before_snapshot &&
+                                         !options->after_snapshot && !(options->recipe && options->recipe->flush.count);
+    if (options->start == PH_START_BY_PLAYER)
+        hosting->lan_save = ph_lan_save_new(loop, &(ph_lan_save_config){options, world, &config->self->keypair,
+                                                                        config->conditions, on_stored, stir, hosting});
     open_local_ports(hosting);
     ph_hosting_stir(hosting);
 }
@@ -446,6 +484,7 @@ void ph_hosting_close(ph_hosting *hosting) {
     ph_completion_abandon(&hosting->completion);
     hosting->config.conditions->events = hosting->events;
     ph_host_run_close(hosting->run);
+    ph_lan_save_close(hosting->lan_save);
     ph_sync_close(hosting->sync);
     ph_stale_warning_close(hosting->stale_warning);
     ph_fork_watch_close(hosting->forks);
@@ -465,7 +504,7 @@ void ph_hosting_describe(const ph_hosting *hosting, json_t *room) {
     const ph_machine *machine = &hosting->machine;
     ph_machine_view view = view_of(hosting);
     json_object_update_new(room, json_pack("{ss sb so so}", "phase", ph_phase_name(machine->status.phase), "can_host",
-                                           machine->status.offer != PH_OFFER_NONE, "players",
+                                           machine->status.offer || hosting->lan_save, "players",
                                            ph_players_json(&machine->clock.present), "console",
                                            ph_host_run_output(hosting->run)));
     if (!hosting->sync)
@@ -478,7 +517,7 @@ void ph_hosting_describe(const ph_hosting *hosting, json_t *room) {
         json_object_set_new(condition, "message", ph_json_text(copy.trouble->message));
         json_array_append_new(conditions, condition);
     }
-    const char *folder = view.offer ? ph_host_run_folder(hosting->run) : NULL;
+    const char *folder = view.offer || hosting->lan_save ? ph_host_run_folder(hosting->run) : NULL;
     json_object_set_new(room, "world",
                         ph_world_state_json(&hosting->binding.world, folder, &copy, machine, &view.room));
 }

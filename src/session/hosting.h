@@ -24,9 +24,9 @@ typedef struct {
     ph_room *room;             /* which has been entered */
     ph_forwarding *forwarding;
     ph_mesh *mesh;
-    const ph_hosting_options *options;
-    const ph_shares *shares; /* of somebody who came to host, or NULL */
-    const uint8_t *seed;     /* of the code of such a one's room with no world */
+    const ph_hosting_options *options; /* a guest's may be filled in until ph_hosting_keep_world */
+    const ph_shares *shares;           /* of somebody who came to host, or NULL */
+    const uint8_t *seed;               /* of the code of such a one's room with no world */
     ph_copy_options copy;
     bool only_keeps;
     /* Once, from the loop: close it. `error` is NULL after a stop, or when the game has ended well. */

@@ -59,12 +59,14 @@ static bool same_ports(const ph_shares *a, const ph_shares *b) {
     return a->count == b->count;
 }
 
-int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keypair *keypair, const ph_shares *shares,
-                              bool new_code, ph_room_record *record, ph_error *error) {
+int ph_room_record_for_host(ph_store *store, const ph_room_founding *founding, ph_room_record *record,
+                            ph_error *error) {
     ph_world_binding *binding = &record->binding;
-    ph_marker marker;
-    int status =
-        ph_save_claim(store, &(ph_claim_options){.path = folder, .owner = keypair}, &marker, &record->news, error);
+    const ph_keypair *keypair = founding->save.owner;
+    bool new_code = founding->new_code;
+    ph_marker marker = {0};
+    int status = founding->save.path ? ph_save_claim(store, &founding->save, &marker, &record->news, error)
+                                     : ph_store_world(store, founding->save.world, &marker.world, error);
     if (status)
         return status;
     status = load_binding(store, &marker.world.id, binding, error);
@@ -74,11 +76,14 @@ int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keyp
     uint64_t serial = PH_MAX(ph_unix_ms(), status ? 0 : binding->serial + 1);
     if (status || new_code)
         randombytes_buf(binding->seed, sizeof binding->seed);
-    else if (memcmp(binding->founder, keypair->public_key, PH_KEY_BYTES) != 0 || same_ports(&binding->ports, shares))
+    else if (memcmp(binding->founder, keypair->public_key, PH_KEY_BYTES) != 0 ||
+             (same_ports(&binding->ports, founding->shares) &&
+              (!*founding->game || strcmp(binding->game, founding->game) == 0)))
         return load_rest(store, record, error);
     binding->world = marker.world;
     binding->serial = serial;
-    binding->ports = *shares;
+    binding->ports = *founding->shares;
+    ph_game_name_copy(binding->game, ph_text_bytes(founding->game));
     ph_world_binding_sign(binding, keypair);
     return ph_room_record_file(store, record, error);
 }

@@ -17,9 +17,15 @@ typedef struct {
     bool had_another_code; /* it has been shared before, under a code that is not on this machine */
 } ph_room_record;
 
-/* For a host: the folder's world, with the code that it had, or with a new one. */
-int ph_room_record_for_folder(ph_store *store, const char *folder, const ph_keypair *keypair, const ph_shares *shares,
-                              bool new_code, ph_room_record *record, ph_error *error);
+typedef struct {
+    ph_claim_options save; /* with no path, `save.world` says which world it is */
+    const ph_shares *shares;
+    const char *game; /* a recipe's name, or empty */
+    bool new_code;
+} ph_room_founding;
+
+/* For a host: the save's world, with the code that it had, or with a new one. */
+int ph_room_record_for_host(ph_store *store, const ph_room_founding *founding, ph_room_record *record, ph_error *error);
 /* What a host must know before it gives out the invite. */
 void ph_room_record_report(const ph_events *events, const ph_room_record *record);
 /* PH_ERR_NOT_FOUND if it has had no room. */

@@ -3,10 +3,12 @@
 #include "base/text.h"
 #include "io/timer.h"
 #include "os/file.h"
+#include "os/fs.h"
 #include "os/named_lock.h"
 #include "os/stop_request.h"
 #include "room/room_mesh.h"
 #include "session/code_seeds.h"
+#include "session/plan.h"
 #include "wire/member_status.h"
 #include "world/restore.h"
 #include "world/save.h"
@@ -14,12 +16,18 @@
 
 #include <stdio.h>
 
-#define MINECRAFT_PORT 25565
-
 struct ph_session {
     uv_loop_t *loop;
     ph_session_config config;
-    char *texts[8]; /* what the config points to */
+    char *texts[3]; /* what the config points to */
+    ph_plan *plan;  /* NULL while a task has it */
+    bool is_settled, offers;
+    char game[PH_GAME_NAME_BYTES];
+    ph_shares shares; /* a host's */
+    struct {
+        char game[PH_GAME_NAME_BYTES];
+        ph_addr address, told;
+    } way_in; /* for the player's own game */
     ph_worker *worker;
     ph_room_record record;
     bool is_filing; /* a binding that a member sent; it stays set if that failed, so that it is tried once */
@@ -38,17 +46,16 @@ struct ph_session {
 /* It has copies of what it needs, since it may outlive the session. */
 typedef struct {
     ph_session *session;
-    char *folder;
-    bool hosts, makes_folder, new_code;
+    ph_plan *plan; /* lent until the world is settled; else NULL */
+    bool only_keeps, new_code, is_settled;
     ph_keypair keypair;
-    ph_shares shares;
     ph_invite invite;
     ph_room_record record;
 } task;
 
 static void release(void *data) {
     task *e = data;
-    free(e->folder);
+    ph_plan_free(e->plan);
     ph_grants_free(&e->record.grants);
 }
 
@@ -56,17 +63,65 @@ static void run_task(ph_session *session, int (*work)(void *, ph_store *, ph_pro
                      void (*done)(void *, const ph_error *)) {
     const ph_session_config *config = &session->config;
     task e = {.session = session,
-              .folder = ph_strdup_or_null(config->hosting.folder),
-              .hosts = config->hosts,
-              .makes_folder = config->hosting.run != NULL,
+              .plan = done && !session->is_settled ? session->plan : NULL,
+              .only_keeps = config->only_keeps,
               .new_code = config->new_code,
               .keypair = config->self->keypair,
-              .shares = config->shares,
               .invite = session->room ? *ph_room_invite(session->room) : config->invite,
               .record.binding = session->record.binding};
+    if (e.plan)
+        session->plan = NULL;
     if (!session->worker)
         session->worker = ph_worker_new(session->loop, NULL);
     ph_worker_run(session->worker, &(ph_task){.work = work, .done = done, .release = release}, &e, sizeof e);
+}
+
+static void tell_way_in(ph_session *session) {
+    const ph_plan *plan = session->plan;
+    const ph_recipe *recipe = plan ? plan->recipe : NULL;
+    const ph_addr *address = &session->way_in.address;
+    if (plan && !recipe)
+        ph_game_catalog_find(&plan->catalog, session->way_in.game, &recipe, NULL);
+    char ip[PH_ADDR_TEXT_BYTES] = "127.0.0.1";
+    if (!recipe || !recipe->connect || ph_addr_port(address) == ph_addr_port(&session->way_in.told))
+        return;
+    if (!ph_addr_is_wildcard(address))
+        ph_addr_ip_text(ip, address);
+    session->way_in.told = *address;
+    char *text = ph_recipe_connect_text(recipe, ip, ph_addr_port(address));
+    ph_emit_notice(session->config.events, "how_to_connect", "%s", text);
+    free(text);
+}
+
+static void on_reachable(void *context, const char *game, const ph_addr *address) {
+    ph_session *session = context;
+    bool is_own_game = ph_addr_is_wildcard(address);
+    if (is_own_game && (session->follows_minecraft || session->config.hosting.start == PH_START_BY_PLAYER))
+        return; /* the player is in the game already */
+    ph_game_name_copy(session->way_in.game, ph_text_bytes(game));
+    session->way_in.address = *address;
+    tell_way_in(session);
+}
+
+/* Takes the plan back from a task, and acts on what it has come to. */
+static void take_plan(ph_session *session, task *e) {
+    if (!e->plan)
+        return;
+    ph_plan *plan = session->plan = e->plan;
+    e->plan = NULL;
+    session->is_settled = e->is_settled;
+    session->offers = ph_plan_offers(plan);
+    ph_session_set_copy_limit(session, session->config.copy.copies, session->config.copy.max_bytes);
+    ph_game_name_copy(session->game, ph_text_bytes(plan->recipe ? plan->recipe->name : ""));
+    for (size_t i = 0; i < json_array_size(plan->notices); i++)
+        session->config.events->receive(session->config.events->context, json_array_get(plan->notices, i));
+    json_array_clear(plan->notices);
+    if (session->is_settled)
+        ph_plan_fill_options(plan, &session->config.hosting);
+    if (plan->cannot_host.code)
+        ph_conditions_raise(&session->conditions, "cannot_host", ph_conditions_cause(&plan->cannot_host),
+                            "You can play, but not take over. %s", plan->cannot_host.message);
+    tell_way_in(session);
 }
 
 static void take_record(ph_session *session, task *e) {
@@ -87,6 +142,7 @@ static void on_end(void *context) {
     session->config.ended(session->config.context, session->error.code ? &session->error : NULL);
     for (size_t i = 0; i < PH_COUNT(session->texts); i++)
         free(session->texts[i]);
+    ph_plan_free(session->plan);
     ph_grants_free(&session->record.grants);
     ph_conditions_free(&session->conditions);
     free(session);
@@ -144,34 +200,45 @@ static void keep_world(ph_session *session) {
         config->world_known(config->context, &session->record.binding.world);
 }
 
-/* Better now than at the moment of taking over. */
-static int check_heir(const task *e, ph_store *store, ph_error *error) {
-    const ph_world *world = &e->record.binding.world;
-    if (!e->folder || e->hosts)
-        return 0;
-    char *path = ph_save_path(world, e->folder);
-    int status = ph_restore_check(store, world, path, NULL, error);
-    free(path);
-    return status;
+/* An heir's folder is checked now, and not at the moment of taking over. */
+static int settle(task *e, ph_store *store, ph_error *error) {
+    ph_plan *plan = e->plan;
+    const ph_world_binding *binding = &e->record.binding;
+    int status = e->only_keeps ? 0 : ph_plan_settle(plan, store, binding, error);
+    if (!status && !plan->hosts && plan->is_users_own)
+        status =
+            ph_restore_check(store, &binding->world, plan->folder, (const char *const *)plan->excludes.items, error);
+    e->is_settled = !status;
+    return status || e->only_keeps ? status : ph_plan_remember(plan, store, &binding->world.id, error);
 }
 
 static int file_binding(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
     task *e = data;
-    int status = check_heir(e, store, error);
+    int status = e->plan ? settle(e, store, error) : 0;
     return status ? status : ph_room_record_file(store, &e->record, error);
+}
+
+/* Trouble with the store keeps nobody from playing who asked for no more than that. */
+static bool can_play_on(const ph_session *session, const ph_error *error) {
+    return error->code != PH_ERR_NOT_EMPTY && !session->offers && !session->config.only_keeps;
 }
 
 static void on_filed(void *data, const ph_error *error) {
     task *e = data;
     ph_session *session = e->session;
+    bool was_settled = session->is_settled;
+    take_plan(session, e);
     session->is_filing = error != NULL;
-    if (error && error->code != PH_ERR_NOT_EMPTY && !session->config.hosting.run && !session->config.only_keeps) {
+    if (error && can_play_on(session, error)) {
         ph_emit_notice(session->config.events, "copy_failed", "You can play, but get no copy of the world. %s",
                        error->message);
     } else if (error) {
         on_failed(session, error);
     } else {
         take_record(session, e);
+        if (was_settled && session->plan->cannot_host.code && !*session->game && *session->record.binding.game)
+            ph_conditions_raise(&session->conditions, "cannot_host", NULL,
+                                "The host has now named the game. To be able to take over, leave and join again.");
         for (ph_peer *peer = NULL; session->mesh && (peer = ph_mesh_next(ph_room_mesh_get(session->mesh), peer));)
             send_binding(session, peer);
         keep_world(session);
@@ -226,7 +293,7 @@ static void on_entered(void *context) {
                                                            .forwarding = session->forwarding,
                                                            .mesh = ph_room_mesh_get(session->mesh),
                                                            .options = &config->hosting,
-                                                           .shares = config->hosts ? &config->shares : NULL,
+                                                           .shares = config->hosts ? &session->shares : NULL,
                                                            .seed = session->seed,
                                                            .copy = config->copy,
                                                            .only_keeps = config->only_keeps,
@@ -264,13 +331,20 @@ static void open_room(ph_session *session) {
     static const ph_mesh_observer on_mesh = {.handlers = handlers, .up = send_binding};
     const ph_session_config *config = &session->config;
     const ph_room_record *record = &session->record;
+    bool knows_room = record->has_binding && !config->hosts; /* and so waits there for whoever comes */
+    ph_forwarding_config forwarding = {.events = config->events,
+                                       .trust_founder = !config->hosts,
+                                       .follows_minecraft = session->follows_minecraft,
+                                       .no_local_ports = config->only_keeps,
+                                       .reachable = on_reachable,
+                                       .failed = on_failed,
+                                       .context = session};
     ph_room_config room = {.self = config->self,
                            .events = config->events,
                            .invite = config->hosts ? hosts_invite(session) : config->invite,
                            .home_server = config->server,
-                           .create =
-                               config->hosts || (record->has_binding && (config->only_keeps || record->has_versions)),
-                           .patient = config->only_keeps,
+                           .create = config->hosts || knows_room,
+                           .patient = config->only_keeps || knows_room,
                            .look_first = !config->hosts || (record->has_versions && !config->new_code),
                            .hosts = config->hosts,
                            .password = config->password,
@@ -282,78 +356,114 @@ static void open_room(ph_session *session) {
         return;
     }
     session->room = ph_room_new(session->loop, &room);
-    session->forwarding = ph_forwarding_new(session->loop, session->room,
-                                            &(ph_forwarding_config){.events = config->events,
-                                                                    .code = room.invite.code,
-                                                                    .listen = config->listen,
-                                                                    .listen_count = config->listen_count,
-                                                                    .trust_founder = !config->hosts,
-                                                                    .follows_minecraft = session->follows_minecraft,
-                                                                    .no_local_ports = config->only_keeps,
-                                                                    .failed = on_failed,
-                                                                    .context = session});
+    ph_addr listen[PH_MAX_SHARES];
+    const json_t *chosen = json_object_get(session->plan->choices, "listen");
+    for (size_t i = 0; i < PH_MIN(json_array_size(chosen), PH_MAX_SHARES); i++)
+        forwarding.listen_count +=
+            !ph_listen_parse(&listen[forwarding.listen_count], json_string_value(json_array_get(chosen, i)), NULL);
+    forwarding.listen = listen;
+    forwarding.code = room.invite.code;
+    memcpy(forwarding.game, session->game, sizeof forwarding.game);
+    session->forwarding = ph_forwarding_new(session->loop, session->room, &forwarding);
     session->mesh = ph_room_mesh_new(session->loop, session->room, config->self, &room.invite.code, config->only_keeps);
     ph_mesh_observe(ph_room_mesh_get(session->mesh), &on_mesh, session);
     ph_room_observe(session->room, &on_room, session);
 }
 
+static int gather_hosts_record(task *e, ph_store *store, ph_error *error) {
+    const ph_plan *plan = e->plan;
+    ph_room_founding founding = {.save = {.path = plan->by_world ? NULL : plan->folder,
+                                          .owner = &e->keypair,
+                                          .world = plan->by_world ? &plan->world : NULL,
+                                          .companions = (const char *const *)plan->companions.items},
+                                 .shares = &plan->shares,
+                                 .game = plan->recipe ? plan->recipe->name : "",
+                                 .new_code = e->new_code};
+    bool makes_folder = plan->start == PH_START_COMMAND && !plan->by_world && !ph_fs_exists(plan->folder);
+    int status = makes_folder ? ph_folder_make(plan->folder, error) : 0;
+    return status ? status : ph_room_record_for_host(store, &founding, &e->record, error);
+}
+
 static int gather_record(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
     task *e = data;
-    int status = e->hosts && e->makes_folder ? ph_folder_make(e->folder, error) : 0;
-    if (e->hosts)
-        return status ? status
-                      : ph_room_record_for_folder(store, e->folder, &e->keypair, &e->shares, e->new_code, &e->record,
-                                                  error);
-    status = ph_room_record_for_code(store, &e->invite.code, &e->record, error);
-    return status || !e->record.has_binding ? status : check_heir(e, store, error);
+    int status = ph_plan_resolve(e->plan, store, error);
+    if (!status)
+        status = e->plan->hosts ? gather_hosts_record(e, store, error)
+                                : ph_room_record_for_code(store, &e->plan->invite.code, &e->record, error);
+    return status || !e->record.has_binding ? status : settle(e, store, error);
+}
+
+/* Those that are settings too go before the settings, whether they were chosen this time or the last. */
+static void take_room_choices(ph_session *session) {
+    ph_session_config *config = &session->config;
+    const ph_plan *plan = session->plan;
+    const json_t *relay = json_object_get(plan->choices, "relay"), *every = json_object_get(plan->choices, "every");
+    if (ph_plan_text(plan, "server"))
+        config->server = ph_plan_text(plan, "server");
+    if (relay) {
+        config->paths.relay_only = json_is_true(relay);
+        config->paths.port_mapping &= !config->paths.relay_only;
+    }
+    if (json_integer_value(every) > 0) {
+        config->hosting.every_ms = 1000 * (uint64_t)json_integer_value(every);
+        config->hosting.every_is_default = false;
+    }
+    config->invite = plan->invite;
+    session->shares = plan->shares;
+    session->follows_minecraft = plan->follows_minecraft;
 }
 
 static void on_gathered(void *data, const ph_error *error) {
     task *e = data;
-    if (error) {
-        on_failed(e->session, error);
-    } else if (!e->session->is_stopping) {
-        take_record(e->session, e);
-        ph_room_record_report(e->session->config.events, &e->session->record);
-        open_room(e->session);
+    ph_session *session = e->session;
+    take_plan(session, e);
+    if (error && (!can_play_on(session, error) || ph_plan_text(session->plan, "name"))) {
+        on_failed(session, error);
+    } else if (!session->is_stopping) {
+        if (!error)
+            take_record(session, e);
+        ph_room_record_report(session->config.events, &session->record);
+        take_room_choices(session);
+        open_room(session);
     }
 }
 
 static void keep_texts(ph_session *session) {
     ph_session_config *c = &session->config;
-    const char **texts[] = {&c->server,
-                            &c->password,
-                            &c->paths.stun,
-                            &c->hosting.folder,
-                            &c->hosting.run,
-                            &c->hosting.stop_with,
-                            &c->hosting.before_snapshot,
-                            &c->hosting.after_snapshot};
+    const char **texts[] = {&c->server, &c->password, &c->paths.stun};
     for (size_t i = 0; i < PH_COUNT(texts); i++)
         *texts[i] = session->texts[i] = ph_strdup_or_null(*texts[i]);
+}
+
+/* A host with no world needs no store. */
+static int start_without_world(ph_session *session, ph_error *error) {
+    task e = {.session = session, .plan = session->plan, .is_settled = true};
+    int status = ph_plan_resolve(e.plan, NULL, error);
+    if (!status && !(status = ph_code_seed_for_ports(&e.plan->shares, session->config.new_code, session->seed, error)))
+        on_gathered(&e, NULL);
+    return status;
 }
 
 ph_session *ph_session_start(uv_loop_t *loop, const ph_session_config *config) {
     ph_session *session = ph_alloc(sizeof *session);
     session->loop = loop;
     session->config = *config;
+    session->config.choices = NULL;
     session->conditions.events = config->events;
     session->end = ph_timer_new(loop, on_end, session);
     keep_texts(session);
-    config = &session->config;
-    if (config->hosts && !config->shares.count) {
-        session->follows_minecraft = !config->hosting.run;
-        session->config.shares = (ph_shares){{ph_share_local(false, MINECRAFT_PORT, MINECRAFT_PORT)}, 1};
-    }
+    ph_plan *plan = session->plan = ph_plan_new(config->hosts, config->choices);
+    plan->invite = config->invite;
     ph_error error;
-    if (ph_stop_request_parse(&(ph_stop_request){0}, config->hosting.stop_with, &error))
-        on_failed(session, &error);
-    else if (config->hosts ? config->hosting.folder != NULL : config->hosting.run || config->only_keeps)
+    int status = ph_stop_request_parse(&(ph_stop_request){0}, ph_plan_text(plan, "stop_with"), &error);
+    if (!status)
+        status = ph_plan_prepare(plan, &error);
+    if (!status && config->hosts && !ph_plan_text(plan, "name") && !ph_plan_text(plan, "world"))
+        status = start_without_world(session, &error);
+    else if (!status)
         run_task(session, gather_record, on_gathered);
-    else if (config->hosts && ph_code_seed_for_ports(&config->shares, config->new_code, session->seed, &error))
+    if (status)
         on_failed(session, &error);
-    else
-        open_room(session);
     return session;
 }
 
@@ -388,6 +498,7 @@ int ph_session_console(ph_session *session, const char *line, ph_error *error) {
 }
 
 void ph_session_set_copy_limit(ph_session *session, bool copies, uint64_t max_bytes) {
+    copies |= session->offers; /* whoever may come to host needs the copy */
     session->config.copy.copies = copies;
     session->config.copy.max_bytes = max_bytes;
     if (session->hosting)
@@ -400,7 +511,7 @@ const ph_world *ph_session_world(const ph_session *session) {
 
 json_t *ph_session_describe(const ph_session *session) {
     char invite[PH_INVITE_TEXT_BYTES] = "";
-    if (session->room || !session->config.hosts)
+    if (session->room || *session->config.invite.code.room_id)
         ph_invite_text(invite, session->room ? ph_room_invite(session->room) : &session->config.invite);
     json_t *room =
         json_pack("{ss so ss sb so so ss sb s[] s[] sn}", "invite", invite, "node",
@@ -409,6 +520,7 @@ json_t *ph_session_describe(const ph_session *session) {
                   session->room ? ph_room_describe(session->room) : json_array(), "conditions",
                   ph_conditions_json(&session->conditions), "phase", ph_phase_name(PH_PHASE_GUEST), "can_host", false,
                   "players", "console", "world");
+    json_object_set_new(room, "game", *session->game ? json_string(session->game) : json_null());
     if (session->hosting)
         ph_hosting_describe(session->hosting, room);
     json_object_update_new(room, session->forwarding ? ph_forwarding_describe(session->forwarding)

@@ -15,16 +15,14 @@ typedef struct {
     const char *server; /* the user's own setting, or NULL */
     const char *password;
     ph_path_options paths;
-    ph_hosting_options hosting;
+    ph_hosting_options hosting; /* less what ph_plan_fill_options sets */
+    const json_t *choices;      /* as in ph_plan; they have been checked. May be NULL */
     ph_copy_options copy;
 
-    ph_shares shares; /* a host's; with none, Minecraft's */
     bool new_code;
     uint16_t own_server_port;
 
-    ph_invite invite; /* a guest's */
-    ph_addr listen[PH_MAX_SHARES];
-    size_t listen_count;
+    ph_invite invite; /* a guest's, unless the choices name a world */
 
     /* The room has turned out to keep this world. May be NULL. */
     void (*world_known)(void *context, const ph_world *world);

@@ -1,5 +1,6 @@
 #include "world/actions.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "config/identity.h"
 #include "world/listing.h"
@@ -65,19 +66,35 @@ static int restore(running *self, ph_store *store, ph_error *error) {
                                   .chosen = !version.newest || self->action.replace,
                                   .replace_as = self->action.replace ? &key : NULL,
                                   .progress = &self->job.progress};
-    if (!(status = ph_restore(store, &options, &restored, error)))
+    if (!(status = (self->action.restore ? self->action.restore : ph_restore)(store, &options, &restored, error)))
         ph_report_restored(&self->gatherer, &restored, self->action.folder);
     return status;
 }
 
+static int list_one(running *self, ph_store *store, const ph_world *world, ph_error *error) {
+    int status = ph_list_world(store, world, &self->gatherer, error);
+    if (status || !self->action.describe_more)
+        return status;
+    json_t *event = json_array_get(self->gathered, json_array_size(self->gathered) - 1);
+    json_object_update_new(event, self->action.describe_more(store, &world->id));
+    char folder[1024];
+    const char *invite = ph_field_text(event, "invite");
+    ph_text_clean(folder, sizeof folder, ph_text_bytes(ph_field_text(event, "folder")));
+    char *text = ph_format("%s%s%s%s%s", ph_field_text(event, "message"), *folder ? "\n    " : "", folder,
+                           *invite ? "\n    " : "", invite);
+    json_object_set_new(event, "message", json_string(text));
+    free(text);
+    return 0;
+}
+
 static int list(running *self, ph_store *store, ph_error *error) {
     if (self->action.world)
-        return ph_list_world(store, &self->world, &self->gatherer, error);
+        return list_one(self, store, &self->world, error);
     ph_world *worlds;
     size_t count;
     int status = ph_store_worlds(store, &worlds, &count, error);
     for (size_t i = 0; !status && i < count; i++)
-        status = ph_list_world(store, &worlds[i], &self->gatherer, error);
+        status = list_one(self, store, &worlds[i], error);
     free(worlds);
     return status;
 }

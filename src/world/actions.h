@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/completion.h"
+#include "world/restore.h"
 #include "world/worker.h"
 
 typedef enum {
@@ -24,6 +25,9 @@ typedef struct {
     uint8_t role;                /* PH_GRANT_* */
     bool replace;                /* see ph_restore_options.replace_as */
     uint64_t history_bytes;      /* the budget for old versions */
+    ph_restore_fn *restore;      /* in place of ph_restore, or NULL */
+    /* More fields for a `world` event, of which `folder` and `invite` are shown too. May be NULL. */
+    json_t *(*describe_more)(ph_store *store, const ph_hash *world);
 } ph_action;
 
 /* Copies the action and its strings. The result, with which it can be cancelled, is valid until it completes. */

@@ -115,10 +115,6 @@ void ph_report_restored(const ph_events *events, const ph_restored *restored, co
     if (restored->was_current)
         ph_emit_notice(events, "folder_replaced",
                        "Your terminal is still in the old folder. To see the new one: cd \"$PWD\"");
-    if (restored->single_player)
-        ph_emit_notice(events, "single_player_save",
-                       "This is a Minecraft single-player save: opened in the game's client, it gives you the first "
-                       "host's inventory and position. A dedicated server gives everyone their own.");
 }
 
 json_t *ph_players_json(const ph_players *players) {

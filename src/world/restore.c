@@ -109,13 +109,6 @@ static int secure_target(restoring *self, ph_error *error) {
     return status;
 }
 
-static bool has_file(const char *folder, const char *name) {
-    char *path = ph_path_join(folder, name);
-    bool found = ph_fs_exists(path);
-    free(path);
-    return found;
-}
-
 static bool folder_is_newer(const restoring *self) {
     const ph_restored *restored = self->restored;
     return !self->options->chosen && ph_head_compare(&restored->before.head, &restored->head) > 0;
@@ -177,8 +170,6 @@ static int write_and_replace(restoring *self, ph_unpacker *unpacker, ph_marker *
     restored->was_current = ph_unpacker_replaced_current(unpacker);
     restored->substitutes = findings->substitutes;
     memcpy(restored->first_substituted, findings->first_substituted, sizeof restored->first_substituted);
-    /* Only the client takes a picture of the world. */
-    restored->single_player = has_file(self->save.path, "level.dat") && has_file(self->save.path, "icon.png");
     return 0;
 }
 

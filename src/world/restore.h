@@ -27,7 +27,6 @@ typedef struct {
     size_t substitutes; /* names that this disk cannot hold; see world/substitutes.h */
     char first_substituted[256];
     bool was_current; /* the process stood in the folder that was replaced, and so most likely does the user's shell */
-    bool single_player; /* it looks like a save of Minecraft's client, whose level.dat holds one player's inventory */
 } ph_restored;
 
 /* Unless the version is `chosen`, a folder whose own content comes before it is stored and left as it is: `before` is
@@ -36,6 +35,9 @@ typedef struct {
  * or the archive has an unsafe name. PH_ERR_DAMAGED: a piece is bad; the version is then marked as damaged, and the
  * swarm fetches what it lacks. After any failure the folder is as it was. */
 int ph_restore(ph_store *store, const ph_restore_options *options, ph_restored *restored, ph_error *error);
+
+/* That, or a higher layer's way to it. */
+typedef int ph_restore_fn(ph_store *store, const ph_restore_options *options, ph_restored *restored, ph_error *error);
 
 /* Whether `world` could be restored into `folder`, replacing what is there, once no game has it open. It is quick, and
  * leaves nothing behind. `excludes` may be NULL. */

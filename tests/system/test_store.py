@@ -214,13 +214,6 @@ def test_many_files_and_a_huge_one_take_flat_memory_and_past_the_limit_is_refuse
     assert "sparse" in world("snapshot", save, status=1).wait("error", reason="too_large")["message"]
 
 
-def test_a_single_player_save_comes_with_its_warning(lab, world, save):
-    for name in "level.dat", "icon.png":
-        (save / name).write_text(name)
-    world("snapshot", save)
-    assert world("restore", "valley", lab.dir / "out").events("notice", reason="single_player_save")
-
-
 def test_a_kill_at_any_moment_of_snapshot_clean_up_or_restore_loses_nothing(lab, porthole, world, save, store):
     """With the fetches of test_copies.py, these are the 100 seeded moments."""
     chance, reported = random.Random(7), {}

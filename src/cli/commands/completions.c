@@ -30,7 +30,7 @@ static const struct {
 static void list_flags(const ph_option *const *options) {
     for (; options && *options; options++) {
         printf("--%s\n", (*options)->name);
-        if ((*options)->type == PH_OPTION_SWITCH && (*options)->setting)
+        if ((*options)->type == PH_OPTION_SWITCH && ((*options)->setting || (*options)->negatable))
             printf("--no-%s\n", (*options)->name);
     }
 }

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "games/catalog.h"
+#include "games/overview.h"
 
 /* Scripts get them all; a person with many is shown the latest. */
 enum { SAVES_SHOWN = 12 };
