@@ -1,7 +1,7 @@
 """A stand-in for Minecraft's client with one save open. usage: minecraft.py SAVE "LEVEL NAME"
 
 It holds session.lock. The line "lan" on its input opens it to LAN: it then listens, announces itself, and answers each
-line with all that it has been sent. At the end of its input it closes the port, saves those lines, and only then unlocks.
+line with all that it has been sent. At the end of its input it closes the port, saves them, and then unlocks.
 """
 import fcntl
 import socket

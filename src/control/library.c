@@ -1,7 +1,7 @@
 #include "control/library.h"
 
 #include "base/json.h"
-#include "games/catalog.h"
+#include "games/overview.h"
 #include "os/fs.h"
 #include "session/remembered.h"
 #include "session/room_record.h"

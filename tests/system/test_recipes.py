@@ -130,7 +130,8 @@ def test_a_name_that_fits_nothing_or_several_says_so(lab, porthole, valley):
     other = GAMES["luanti"].make_save(lab, "a")
     several = porthole.run("a", "host", "VALLEY", status=1).wait("error", reason="ambiguous")["message"]
     assert str(valley) in several and str(other) in several
-    assert "porthole games" in porthole.run("a", "host", "hills", status=1).wait("error", reason="no_such_world")["message"]
+    none = porthole.run("a", "host", "hills", status=1).wait("error", reason="no_such_world")["message"]
+    assert "porthole games" in none
     assert "openttd" in porthole.run("a", "host", "valley", "--game", "tetris", status=1).wait("error")["message"]
     porthole.host("a", "valley", "--game", "Notebook")
 
