@@ -9,7 +9,7 @@ FUZZ_SECONDS = 600
 LIBRARY_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/porthole-build
 
 .PHONY: all run demo install package test test-setup checked sanitized lint format unit system fuzz bench clean
-.PHONY: windows static test-windows
+.PHONY: macos windows static test-windows
 .NOTPARALLEL:
 
 all:
@@ -53,6 +53,9 @@ test-windows: test-setup checked windows
 	@cmake --build build/windows
 	scripts/cross/lint_windows.sh $(LIBRARY_CACHE)
 	scripts/isolated.sh $(PYTHON) -m pytest -q -n 2 $(or $(TESTS),tests/windows)
+
+macos: test-setup checked
+	$(PYTHON) scripts/check_macos.py build $(LIBRARY_CACHE)
 
 test: test-setup lint unit system
 

@@ -15,7 +15,8 @@ void *ph_alloc(size_t bytes) {
 }
 
 void *ph_realloc(void *old, size_t count, size_t each_bytes) {
-    return ph_must_have(reallocarray(old, PH_MAX(count, 1), PH_MAX(each_bytes, 1)));
+    size_t bytes;
+    return ph_must_have(__builtin_mul_overflow(count, each_bytes, &bytes) ? NULL : realloc(old, PH_MAX(bytes, 1)));
 }
 
 void *ph_memdup(const void *bytes, size_t len) {

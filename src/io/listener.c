@@ -13,7 +13,6 @@ struct ph_listener {
     uv_poll_t poll;
     ph_timer *rest;
     ph_listener_fn *accepted;
-    ph_listener_accept_fn *accepted_fd;
     void *context;
     ph_addr addr;
     uv_os_sock_t socket;
@@ -26,9 +25,7 @@ static void on_readable(uv_poll_t *poll, int status, int events PH_UNUSED) {
         ph_addr peer;
         uv_os_sock_t socket;
         status = ph_socket_accept(listener->socket, &socket, &peer);
-        if (!status && listener->accepted_fd) {
-            listener->accepted_fd(listener->context, (int)socket, &peer);
-        } else if (!status) {
+        if (!status) {
             listener->accepted(listener->context, ph_tcp_adopt(poll->loop, socket), &peer);
         } else if (status == UV_EAGAIN) {
             return;
@@ -86,14 +83,6 @@ int ph_listener_open(uv_loop_t *loop, const ph_addr *addr, ph_listener_fn *accep
     ph_poll_init(loop, &made->poll, socket, made);
     watch(made);
     return 0;
-}
-
-int ph_listener_new(uv_loop_t *loop, const ph_addr *addr, ph_listener_accept_fn *accepted, void *context,
-                    ph_listener **listener, ph_error *error) {
-    int status = ph_listener_open(loop, addr, NULL, context, listener, error);
-    if (*listener)
-        (*listener)->accepted_fd = accepted;
-    return status;
 }
 
 static void on_closed(uv_handle_t *handle) {

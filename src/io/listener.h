@@ -13,10 +13,6 @@ typedef void ph_listener_fn(void *context, ph_tcp *tcp, const ph_addr *peer);
  * address that this machine or user cannot have; *listener is then NULL. */
 int ph_listener_open(uv_loop_t *loop, const ph_addr *addr, ph_listener_fn *accepted, void *context,
                      ph_listener **listener, ph_error *error);
-/* Unix only: the same with descriptors. */
-typedef void ph_listener_accept_fn(void *context, int fd, const ph_addr *peer);
-int ph_listener_new(uv_loop_t *loop, const ph_addr *addr, ph_listener_accept_fn *accepted, void *context,
-                    ph_listener **listener, ph_error *error);
 /* The port is free on return. NULL is fine. */
 void ph_listener_close(ph_listener *listener);
 

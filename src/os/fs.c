@@ -4,6 +4,7 @@
 #include "os/fs_path.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /* A virus scanner holds a new file for a moment; a game holds one for as long as it takes to save. */
 enum { FIRST_RETRY_MS = 5, RETRY_FOR_MS = 3000 };

@@ -28,6 +28,3 @@ typedef struct {
  * Other UDP clients cannot be seen. MAYBE is for a process of this user's with a socket on an ephemeral port, or a port
  * that the LAN can reach, while other processes are receiving datagrams; and for a system that does not tell. */
 ph_port_clients ph_socket_table_clients(ph_client_watch *watch, bool udp, uint16_t port);
-
-/* Unix only: ph_peer_user_is_ours for a descriptor. */
-bool ph_socket_table_peer_is_ours(int fd);

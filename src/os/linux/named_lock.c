@@ -28,12 +28,6 @@ ph_named_lock *ph_named_lock_acquire(const char *name) {
     return lock.fd < 0 ? NULL : ph_memdup(&lock, sizeof lock);
 }
 
-void ph_named_lock_release(ph_named_lock *lock) {
-    if (lock)
-        close(lock->fd);
-    free(lock);
-}
-
 bool ph_named_lock_is_held(const char *name) {
     int fd = open_named(name, false);
     if (fd >= 0)

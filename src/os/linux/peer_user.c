@@ -1,7 +1,5 @@
 #include "os/peer_user.h"
 
-#include "os/socket_table.h"
-
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
@@ -34,13 +32,4 @@ bool ph_peer_user_is_ours(const ph_addr *local, const ph_addr *peer) {
     /* A socket that its program has closed has no inode, and is reported as root's. */
     return answered && answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY && answer.body.idiag_state != TCP_LISTEN &&
            answer.body.idiag_inode && answer.body.idiag_uid == getuid();
-}
-
-bool ph_socket_table_peer_is_ours(int fd) {
-    ph_addr ends[2] = {0};
-    socklen_t lens[] = {sizeof *ends, sizeof *ends};
-    if (getpeername(fd, &ends[0].any, &lens[0]) || getsockname(fd, &ends[1].any, &lens[1]))
-        return false;
-    ph_addr theirs = ph_addr_from(&ends[0].any), ours = ph_addr_from(&ends[1].any);
-    return ph_peer_user_is_ours(&ours, &theirs);
 }

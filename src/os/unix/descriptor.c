@@ -21,6 +21,14 @@ int ph_descriptor_open_socket(ph_addr *addr, int type, bool widen) {
     return ph_descriptor_prepare(has_v6 ? fd : socket(AF_INET, type, 0));
 }
 
+int ph_descriptor_bind(int fd, const ph_addr *addr) {
+    int result = bind(fd, &addr->any, ph_addr_len(addr));
+    if (!result || errno != EADDRNOTAVAIL || !ph_addr_is_loopback(addr) || ph_addr_port(addr))
+        return result;
+    ph_addr plain = ph_addr_loopback(addr->any.sa_family, 0);
+    return bind(fd, &plain.any, ph_addr_len(&plain));
+}
+
 void ph_descriptor_set_option(int fd, int level, int name, int value) {
     setsockopt(fd, level, name, &value, sizeof value);
 }

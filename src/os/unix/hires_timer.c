@@ -2,8 +2,8 @@
 
 #include "base/util.h"
 #include "os/poll.h"
+#include "os/unix/timer_descriptor.h"
 
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 struct ph_hires_timer {
@@ -27,15 +27,14 @@ void ph_hires_timer_soon(ph_hires_timer *timer) {
 
 static void on_expired(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUSED) {
     ph_hires_timer *timer = poll->data;
-    uint64_t times;
-    if (read(timer->fd, &times, sizeof times) < 0)
+    if (!ph_timer_descriptor_take(timer->fd))
         return;
     timer->armed_ns = UINT64_MAX;
     ph_hires_timer_soon(timer);
 }
 
 ph_hires_timer *ph_hires_timer_new(uv_loop_t *loop, void (*ring)(void *context), void *context) {
-    int fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    int fd = ph_timer_descriptor_open();
     if (fd < 0)
         return NULL;
     ph_hires_timer *timer = ph_alloc(sizeof *timer);
@@ -49,12 +48,10 @@ ph_hires_timer *ph_hires_timer_new(uv_loop_t *loop, void (*ring)(void *context),
 
 /* An earlier time is left standing: ringing once for nothing costs less than a system call per packet. */
 void ph_hires_timer_by(ph_hires_timer *timer, uint64_t due_ns) {
-    enum { NS_PER_S = 1000000000 };
     if (due_ns >= timer->armed_ns)
         return;
     timer->armed_ns = due_ns;
-    struct itimerspec when = {.it_value = {(time_t)(due_ns / NS_PER_S), (long)(due_ns % NS_PER_S)}};
-    timerfd_settime(timer->fd, TFD_TIMER_ABSTIME, &when, NULL);
+    ph_timer_descriptor_set(timer->fd, due_ns);
 }
 
 static void on_closed(uv_handle_t *handle) {

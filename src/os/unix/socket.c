@@ -51,9 +51,7 @@ int ph_socket_connect(const ph_addr *to, const ph_addr *from, uv_os_sock_t *sock
     /* The port is then chosen at connect, which never takes the target's own, and so cannot connect to itself. */
     ph_descriptor_set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
 #endif
-    /* Of the loopback addresses, macOS has only 127.0.0.1. */
-    if ((ph_addr_is_set(from) && bind(fd, &from->any, ph_addr_len(from)) &&
-         !(errno == EADDRNOTAVAIL && ph_addr_is_loopback(from))) ||
+    if ((ph_addr_is_set(from) && ph_descriptor_bind(fd, from)) ||
         (connect(fd, &to->any, ph_addr_len(to)) && errno != EINPROGRESS))
         return give_up(fd);
     *socket = fd;
