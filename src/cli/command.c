@@ -2,14 +2,7 @@
 
 #include "daemon/operations.h"
 
-#define PH_COMMAND(name) extern const ph_command ph_command_##name;
-#include "command_list.h"
-#undef PH_COMMAND
-
-#define PH_COMMAND(name) &ph_command_##name,
-const ph_command *const ph_commands[] = {
-#include "command_list.h"
-    NULL};
+const ph_command *const *ph_commands;
 
 static const ph_option *const *gather(const ph_command *command, bool only_flags, ph_option_list *list) {
     const ph_option *const *sources[] = {command->operation ? ph_operation_find(command->operation)->arguments : NULL,

@@ -33,5 +33,5 @@ typedef struct {
 const ph_option *const *ph_command_options(const ph_command *command, ph_option_list *list);
 const ph_option *const *ph_command_flags(const ph_command *command, ph_option_list *list);
 
-/* Every command; ends with NULL. */
-extern const ph_command *const ph_commands[];
+/* Every command; ends with NULL. main sets it, since some commands read it. */
+extern const ph_command *const *ph_commands;

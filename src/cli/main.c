@@ -11,6 +11,15 @@
 #include <stdio.h>
 #include <strings.h>
 
+#define PH_COMMAND(name) extern const ph_command ph_command_##name;
+#include "command_list.h"
+#undef PH_COMMAND
+
+#define PH_COMMAND(name) &ph_command_##name,
+static const ph_command *const every_command[] = {
+#include "command_list.h"
+    NULL};
+
 static bool is_any(const char *word, const char *a, const char *b) {
     return strcmp(word, a) == 0 || strcmp(word, b) == 0;
 }
@@ -53,7 +62,6 @@ static const ph_command *take_command(int *argc, char **argv, int first) {
 
 /* `porthole INVITE`, also with a chat message around it. */
 static const ph_command *implied_command(int argc, char **argv, int first) {
-    extern const ph_command ph_command_join;
     for (const ph_command *const *each = ph_commands; *each && first < argc; each++)
         if (ph_command_in_family(*each, argv[first]))
             return NULL;
@@ -131,6 +139,7 @@ static int dispatch(int argc, char **argv, ph_error *error) {
 
 int main(int argc, char **argv) {
     ph_program_start(argc, argv);
+    ph_commands = every_command;
     ph_error error = {0};
     bool clicked = argc == 1 && ph_desktop_started_us();
     int status = clicked ? dispatch(2, (char *[]){argv[0], "ui", NULL}, &error) : dispatch(argc, argv, &error);

@@ -2,6 +2,8 @@
 #include "wire/layout.h"
 #include "wire/signing.h"
 
+const uint8_t ph_spki_prefix[] = {0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00};
+
 /* A tracker's answer has a thousand numbers, so each is one wide store, not a call and a loop. */
 static inline void put_number(ph_buf *out, size_t width, uint64_t number) {
     if (out->capacity - out->len < sizeof number)

@@ -1,7 +1,5 @@
 #include "wire/rendezvous.h"
 
-#include "wire/kinds.h"
-
 #include <gnutls/crypto.h>
 
 PH_TAGGED_SCHEMA(ph_via, PH_VIA_FIELDS, 90)
@@ -28,12 +26,4 @@ ph_node_id ph_world_network(ph_bytes world) {
 
 bool ph_signed_record_verify(const ph_signed_record *entry) {
     return ph_signature_holds(entry->signature, entry->record.raw, ph_key_raw(entry->record.public_key));
-}
-
-void ph_put_signed_registration(ph_buf *out, ph_peer_record record, const ph_keypair *pair) {
-    uint8_t key[PH_SPKI_BYTES], signature[PH_SIGNATURE_BYTES];
-    record.raw = (ph_bytes){0};
-    record.public_key = ph_key_spki(key, pair->public_key);
-    ph_bytes made = ph_canonical_signature(signature, ph_peer_record_schema(), &record, pair);
-    ph_put_rendezvous_register(out, &(ph_registration){.entry = {.record = record, .signature = made}});
 }

@@ -1,7 +1,5 @@
 #include "wire/signing.h"
 
-const uint8_t ph_spki_prefix[] = {0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00};
-
 ph_bytes ph_key_spki(uint8_t out[PH_SPKI_BYTES], const uint8_t key[PH_KEY_BYTES]) {
     memcpy(out, ph_spki_prefix, sizeof ph_spki_prefix);
     memcpy(out + sizeof ph_spki_prefix, key, PH_KEY_BYTES);
