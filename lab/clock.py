@@ -1,4 +1,5 @@
 """A clock that a test moves forward, for time-outs that are too long to wait for. It cannot be used under ASan."""
+import time
 from glob import glob
 from pathlib import Path
 
@@ -17,3 +18,9 @@ class Clock:
         draft = self._file.with_suffix(".new")
         draft.write_text(f"+{self._ahead_s}\n")
         draft.replace(self._file)
+
+    def hurry(self, seconds: int) -> None:
+        """Lets that much time pass in a tenth of it, in steps, so that what is due on the way happens."""
+        for _ in range(seconds):
+            self.skip(1)
+            time.sleep(0.1)

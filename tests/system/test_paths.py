@@ -183,16 +183,16 @@ def test_no_search_where_it_is_hopeless_or_turned_off(lab, porthole, other, flag
 
 @pytest.mark.parametrize("flags", [[], ["--relay"]])
 def test_silence_outlasts_the_nats_memory(lab, porthole, homes, flags):
-    """Several times over, on the scale of a NAT that forgets after 10 s rather than 30."""
+    """Several times over, on the scale of a NAT that forgets after 3 s rather than 30."""
     for home in homes:
-        home.forget_after(10)
+        home.forget_after(3)
     session = Session(porthole, *flags)
     session.await_relay() if flags else session.await_direct()
     with session.connect() as tcp, session.flow() as udp:
         traffic.round_trip_ms(tcp)
         echo_datagram(udp)
         kinds = session.kinds()
-        time.sleep(25)
+        time.sleep(7)
         udp.settimeout(20)
         udp.send(b"the very next packet")
         while udp.recv(100) != b"the very next packet":

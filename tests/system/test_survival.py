@@ -1,10 +1,11 @@
 """Open connections live through whatever happens to the network; after worse, `join` comes back by itself."""
 import signal
-import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 import traffic
+from clock import Clock
 from lab import SERVER
 from porthole import BINARY
 from process import until
@@ -18,6 +19,14 @@ either_side = pytest.mark.parametrize("side", [0, 1], ids=["host", "guest"])
 def session(porthole, homes):
     made = Session(porthole)
     made.await_direct()
+    return made
+
+
+@pytest.fixture
+def clock(lab, porthole):
+    """That of every Porthole which starts after it, so a test names it first."""
+    made = Clock(lab.dir)
+    porthole.start = partial(porthole.start, env=made.env)
     return made
 
 
@@ -124,20 +133,22 @@ def test_without_the_server_direct_links_go_on_and_a_new_guest_is_told_why(lab, 
     assert lab.traffic("b", "many", GAME, 3)["ok"]
 
 
-def test_an_outage_of_most_of_a_minute(homes, session):
+def test_an_outage_of_most_of_a_minute(clock, homes, session):
+    for home in homes:
+        home.forget_after(3)  # as they would in that time
     with Player(session, patience_s=100) as player:
         homes[1].cut()
-        time.sleep(55)
+        clock.hurry(55)
         homes[1].mend()
         player.await_progress()
         session.await_direct()
     assert len(session.guest.events("listening")) == 1
 
 
-def test_a_laptop_sleeps_until_the_others_give_up_and_wakes_elsewhere(lab, homes, session):
+def test_a_laptop_sleeps_until_the_others_give_up_and_wakes_elsewhere(clock, lab, homes, session):
     session.guest.send_signal(signal.SIGSTOP)
     homes[1].cut()
-    session.host.wait("peer", seconds=100, state="left")
+    until(lambda: clock.hurry(5) or session.host.events("peer", state="left"), "the host to give up")
     lab.unplug("b")
     lab.plug("b", lab.router("cafe"))
     session.guest.send_signal(signal.SIGCONT)
