@@ -60,6 +60,8 @@ static const struct {
              "are:\n    porthole world use {world:8} newest"},
     {"fork_decided", "\nTo switch to it:\n    porthole world use {world:8} {label}"},
     {"not_in_room", "`porthole status` shows your rooms. To host it: porthole host WORLD"},
+    {"key_owns_worlds", "To go on even so, add --replace."},
+    {"no_passphrase", "Type it when asked, or set PORTHOLE_PASSPHRASE."},
     {"over_budget", "To keep it, raise --copy-limit."},
     {"store_full", "To drop a world, use `porthole world forget`."},
     {"which_person", "`porthole world people WORLD` shows who has, with their keys."},

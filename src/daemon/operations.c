@@ -2,8 +2,8 @@
 
 #include "daemon/routing.h"
 
-static const ph_operation *const groups[] = {ph_room_operations, ph_store_operations, ph_public_operations,
-                                             ph_machine_operations, ph_page_operations};
+static const ph_operation *const groups[] = {ph_room_operations,   ph_store_operations,   ph_identity_operations,
+                                             ph_public_operations, ph_machine_operations, ph_page_operations};
 
 const ph_operation *ph_operation_find(const char *name) {
     for (size_t i = 0; i < PH_COUNT(groups); i++)

@@ -3,12 +3,6 @@
 #include "os/fs.h"
 #include "os/fs_path.h"
 
-#include <errno.h>
-
-int ph_file_fail(ph_error *error, const char *action, const char *path) {
-    return ph_fs_fail(error, uv_translate_sys_error(errno), action, path);
-}
-
 int ph_file_read(const char *path, size_t max_bytes, ph_buf *out, ph_error *error) {
     enum { STEP_BYTES = 16384 };
     uv_file file = ph_fs_open(path, PH_FS_READ_STREAM);
@@ -25,10 +19,6 @@ int ph_file_read(const char *path, size_t max_bytes, ph_buf *out, ph_error *erro
     *ph_buf_reserve(out, 1) = 0;
     ph_fs_close(file);
     return status;
-}
-
-bool ph_fd_write(int fd, const void *bytes, size_t len) {
-    return ph_fs_write(fd, (ph_bytes){bytes, len}) == 0;
 }
 
 int ph_folder_make(const char *path, ph_error *error) {

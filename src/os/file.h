@@ -4,9 +4,6 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* Describes errno after `action` ("read", "write") on `path`, as PH_ERR_NOT_FOUND, PH_ERR_DISK_FULL or PH_ERR_IO. */
-int ph_file_fail(ph_error *error, const char *action, const char *path);
-
 /* Appends the file to *out, with a NUL after it. PH_ERR_NOT_FOUND if it is missing; PH_ERR_TOO_LARGE past max_bytes. */
 int ph_file_read(const char *path, size_t max_bytes, ph_buf *out, ph_error *error);
 
@@ -22,6 +19,3 @@ int ph_file_create(const char *path, ph_bytes content, ph_error *error);
 int ph_folder_make(const char *path, ph_error *error);
 /* Makes the names in a folder durable. */
 int ph_folder_sync(const char *path, ph_error *error);
-
-/* Writes all of it; false with errno set. */
-bool ph_fd_write(int fd, const void *bytes, size_t len);

@@ -269,8 +269,10 @@ static int plan_moves_out(journal *j, const ph_path_map *roles, const char *stag
     return status;
 }
 
-static int transfer(const char *from, const char *to) {
+/* What is renamed is durable already. */
+static int transfer(const char *from, const char *to, bool *copied) {
     int cause = ph_fs_rename(from, to);
+    *copied |= cause == UV_EXDEV;
     return cause == UV_EXDEV ? ph_fs_copy_tree(from, to) : cause;
 }
 
@@ -290,6 +292,7 @@ static int make_hidden_folders(const journal *j, const char *folder) {
 static int gather(journal *j, const char *staging, const char *folder, ph_error *error) {
     char *staged = ph_path_join(staging, folder), *names = ph_format("%s" PH_OWN_NAMES, j->save->marker);
     ph_fs_listing listing = {0};
+    bool copied = false;
     int cause = make_hidden_folders(j, folder);
     if (!cause && ph_fs_exists(staged))
         cause = ph_fs_list(staged, &listing);
@@ -300,7 +303,7 @@ static int gather(journal *j, const char *staging, const char *folder, ph_error 
         if (!*folder && strcmp(name, PH_MARKER_NAME PH_OWN_NAMES) == 0)
             name = names;
         char *to = is_marker ? pending_marker(j) : hidden_place_of(j, folder, "new", name);
-        if (!(cause = transfer(from, to)) && !is_marker)
+        if (!(cause = transfer(from, to, &copied)) && !is_marker)
             plan(j, STEP_IN, folder, name);
         free(from);
         free(to);
@@ -308,7 +311,7 @@ static int gather(journal *j, const char *staging, const char *folder, ph_error 
     if (!cause && *folder)
         cause = ph_fs_remove_tree(staged);
     char *hidden = hidden_place_of(j, folder, "", "");
-    if (!cause)
+    if (!cause && copied)
         cause = ph_fs_sync_tree(hidden);
     ph_fs_listing_free(&listing);
     free(hidden);
@@ -327,7 +330,7 @@ static int make_moves(journal *j, const char *staging, ph_error *error) {
     bool has_marker = ph_fs_exists(pending);
     if (!status && !has_marker)
         status = ph_file_create(pending, (ph_bytes){0}, error);
-    if (!status)
+    if (!status && !(status = sync_folders(j, error)))
         status = write_journal(j, true, error);
     for (size_t i = 0; !status && i < j->count; i++)
         if (j->steps[i].kind != STEP_FOLDER)

@@ -97,9 +97,10 @@ const ph_command ph_command_world_forget = {
     .operation = "forget",
     .operands = "WORLD",
     .summary = "Stop keeping a world, and free its space",
-    .details = PH_WORLD_OPERAND_HELP "\nIts versions and its room's code are deleted from this machine. Save folders "
-                                     "and friends' copies stay as they are. It also forgets a public world that you "
-                                     "have fetched. One that you have published stays public until you delete it.",
+    .details = PH_WORLD_OPERAND_HELP
+    "\nIts versions and its room's invite are deleted from this machine. Leave its room first. Save folders "
+    "and friends' copies stay as they are. It also forgets a public world that you "
+    "have fetched. One that you have published stays public until you delete it.",
     .options = (const ph_option *const[]){&yes, NULL},
     .examples = (const char *const[]){"porthole world forget valley", NULL},
     .run = run,
