@@ -49,7 +49,9 @@ def double_click(pc, target):
 
 
 def programs(pc):
-    return pc.run("tasklist").stdout.count("porthole.exe")
+    pids = ",".join(map(str, pc.lab.spaces[pc.machine].pids()))
+    listed = subprocess.run(["ps", "-o", "stat=,comm=", "-p", pids], text=True, capture_output=True).stdout
+    return re.findall(r"^[^Z]\S* +porthole.exe", listed, re.MULTILINE)
 
 
 def test_a_double_click_opens_the_page_and_the_tray_quits(lab, porthole):
@@ -79,6 +81,7 @@ def test_a_double_click_opens_the_page_and_the_tray_quits(lab, porthole):
     assert value_of(pc, RUN_KEY, "Porthole") == f'"{windows_path(PROGRAM)}" ui --no-browser'
     pc.run(DESKTOP, "tray", START_AT_LOGIN)
     assert not value_of(pc, RUN_KEY, "Porthole")
+    assert len(programs(pc)) == 2, "the daemon, and what would start it again"
     pc.run(DESKTOP, "tray", QUIT, status=None)
     until(lambda: not programs(pc), "every Porthole to end")
 
@@ -158,4 +161,4 @@ def test_the_doctor_names_the_firewall(lab, porthole):
     assert state == "good" and "Windows Firewall" not in str(report["advice"])
     add_rule("cancelled prompt", "Block", "Public")
     state, report = examine()
-    assert state == "bad" and "firewall is the likely cause" in report["expect"]
+    assert state == "bad" and "firewall is the likely cause" in report["expect"][0]

@@ -75,7 +75,7 @@ def test_the_game_saves_although_porthole_is_killed(lab, porthole, pc):
     save = make_world(pc.drive / "Valley", 1)
     host = porthole.start("pc", "host", GAME, "--world", r"C:\Valley", "--run", WINDOWS_NOTEBOOK)
     say(lab, "pc", GAME, "unsaved")
-    host.kill()
+    host.send_signal(signal.SIGKILL)
     until(lambda: (save / "notes.txt").read_text() == "unsaved\n", "the game to save")
 
 

@@ -2,6 +2,7 @@
 
 #include "os/win/system.h"
 
+#include <io.h>
 #include <stdio.h>
 
 static bool started_us;
@@ -28,8 +29,10 @@ void ph_desktop_use_console(bool wanted) {
     if (!ph_desktop_started_us())
         return;
     if (!wanted) {
-        reopen_streams("NUL", "NUL");
+        for (int descriptor = 0; descriptor <= 2; descriptor++) /* before the console takes their handles away */
+            _close(descriptor);
         FreeConsole();
+        reopen_streams("NUL", "NUL");
     } else if (!GetStdHandle(STD_OUTPUT_HANDLE) && AllocConsole()) {
         reopen_streams("CONIN$", "CONOUT$");
         SetConsoleOutputCP(CP_UTF8);
