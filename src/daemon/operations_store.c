@@ -1,6 +1,7 @@
 /* The operations on the worlds that are kept here. */
 #include "daemon/kept_worlds.h"
 #include "daemon/operation.h"
+#include "daemon/room_args.h"
 #include "session/game_restore.h"
 #include "wire/objects.h"
 #include "world/actions.h"
@@ -27,7 +28,11 @@ static int act(ph_request *request, ph_action action) {
     action.folder = ph_args_text(args, &folder);
     action.who = ph_args_text(args, &who);
     action.history_bytes = ph_args_number(args, &ph_option_history);
+    const char **patterns = ph_alloc((args->value_count + 1) * sizeof *patterns);
+    for (size_t i = 0; (patterns[i] = ph_args_nth(args, &ph_option_exclude, i)); i++)
+        action.excludes = patterns;
     request->progress = ph_action_start(ph_request_worker(request), &action, ph_request_completion(request));
+    free((void *)patterns);
     return 0;
 }
 
@@ -87,8 +92,10 @@ static int revoke_right(ph_request *request, ph_error *error) {
 const ph_operation ph_store_operations[] = {
     {.name = "worlds", .arguments = PH_ARGUMENTS(&only_world), .run = list},
     {.name = "log", .arguments = PH_ARGUMENTS(&world), .run = show_log},
-    {.name = "snapshot", .arguments = PH_ARGUMENTS(&folder, &ph_option_history), .run = snapshot},
-    {.name = "restore", .arguments = PH_ARGUMENTS(&world, &folder, &version, &replace), .run = restore},
+    {.name = "snapshot", .arguments = PH_ARGUMENTS(&folder, &ph_option_exclude, &ph_option_history), .run = snapshot},
+    {.name = "restore",
+     .arguments = PH_ARGUMENTS(&world, &folder, &version, &replace, &ph_option_exclude),
+     .run = restore},
     {.name = "verify", .arguments = PH_ARGUMENTS(&world), .run = verify},
     {.name = "forget", .arguments = PH_ARGUMENTS(&world), .run = forget},
     {.name = "people", .arguments = PH_ARGUMENTS(&world), .run = people},

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "io/timer.h"
-#include "os/file.h"
 #include "os/fs.h"
 #include "os/named_lock.h"
 #include "os/stop_request.h"
@@ -10,9 +9,11 @@
 #include "session/code_seeds.h"
 #include "session/plan.h"
 #include "wire/member_status.h"
+#include "world/new_save.h"
 #include "world/restore.h"
 #include "world/save.h"
 #include "world/worker.h"
+#include "world/world_use.h"
 
 #include <stdio.h>
 
@@ -34,6 +35,8 @@ struct ph_session {
     bool is_stopping, follows_minecraft;
     uint8_t seed[PH_FOUNDER_SEED_BYTES];
     ph_named_lock *lock; /* on this node's place in the room */
+    ph_world_use *use;
+    char *made; /* the highest folder that was made for a new save, or NULL */
     ph_conditions conditions;
     ph_room *room;
     ph_forwarding *forwarding;
@@ -48,6 +51,8 @@ typedef struct {
     ph_session *session;
     ph_plan *plan; /* lent until the world is settled; else NULL */
     bool only_keeps, new_code, is_settled;
+    bool needs_folder; /* a host's, which is made once the user has been told */
+    char *made;
     ph_keypair keypair;
     ph_invite invite;
     ph_room_record record;
@@ -56,6 +61,7 @@ typedef struct {
 static void release(void *data) {
     task *e = data;
     ph_plan_free(e->plan);
+    free(e->made);
     ph_grants_free(&e->record.grants);
 }
 
@@ -118,6 +124,10 @@ static void take_plan(ph_session *session, task *e) {
     json_array_clear(plan->notices);
     if (session->is_settled)
         ph_plan_fill_options(plan, &session->config.hosting);
+    if (session->is_settled && session->offers && !plan->hosts && ph_plan_text(plan, "world") && plan->folder &&
+        !ph_fs_exists(plan->folder))
+        ph_emit_notice(session->config.events, "new_folder", "%s does not exist yet. It is made if you take over.",
+                       plan->folder);
     if (plan->cannot_host.code)
         ph_conditions_raise(&session->conditions, "cannot_host", ph_conditions_cause(&plan->cannot_host),
                             "You can play, but not take over. %s", plan->cannot_host.message);
@@ -125,9 +135,27 @@ static void take_plan(ph_session *session, task *e) {
 }
 
 static void take_record(ph_session *session, task *e) {
+    /* Forgetting a world is how a daemon is told to stop keeping it. */
+    if (!session->use && e->record.has_binding && !session->config.only_keeps)
+        session->use = ph_world_use_begin(&e->record.binding.world.id);
     ph_grants_free(&session->record.grants);
     session->record = e->record;
     e->record.grants = (ph_grants){0};
+}
+
+typedef struct {
+    char *folder, *made;
+} new_save;
+
+static int abandon(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error PH_UNUSED) {
+    const new_save *save = data;
+    ph_save_abandon(store, save->folder, save->made);
+    return 0;
+}
+
+static void release_new_save(void *data) {
+    free(((new_save *)data)->folder);
+    free(((new_save *)data)->made);
 }
 
 static void on_end(void *context) {
@@ -136,6 +164,11 @@ static void on_end(void *context) {
     ph_room_mesh_close(session->mesh);
     ph_forwarding_close(session->forwarding);
     ph_room_close(session->room);
+    if (session->made && session->error.code)
+        ph_worker_run(session->worker, &(ph_task){.work = abandon, .release = release_new_save},
+                      &(new_save){ph_strdup(session->plan->folder), ph_strdup(session->made)}, sizeof(new_save));
+    free(session->made);
+    ph_world_use_end(session->use);
     ph_worker_close(session->worker);
     ph_timer_close(session->end);
     ph_named_lock_release(session->lock);
@@ -379,9 +412,8 @@ static int gather_hosts_record(task *e, ph_store *store, ph_error *error) {
                                  .shares = &plan->shares,
                                  .game = plan->recipe ? plan->recipe->name : "",
                                  .new_code = e->new_code};
-    bool makes_folder = plan->start == PH_START_COMMAND && !plan->by_world && !ph_fs_exists(plan->folder);
-    int status = makes_folder ? ph_folder_make(plan->folder, error) : 0;
-    return status ? status : ph_room_record_for_host(store, &founding, &e->record, error);
+    e->needs_folder = plan->start == PH_START_COMMAND && !plan->by_world && !ph_fs_exists(plan->folder);
+    return e->needs_folder ? 0 : ph_room_record_for_host(store, &founding, &e->record, error);
 }
 
 static int gather_record(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
@@ -390,6 +422,14 @@ static int gather_record(void *data, ph_store *store, ph_progress *progress PH_U
     if (!status)
         status = e->plan->hosts ? gather_hosts_record(e, store, error)
                                 : ph_room_record_for_code(store, &e->plan->invite.code, &e->record, error);
+    return status || !e->record.has_binding ? status : settle(e, store, error);
+}
+
+static int make_folder(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
+    task *e = data;
+    int status = ph_save_make(e->plan->folder, &e->made, error);
+    if (!status)
+        status = gather_hosts_record(e, store, error);
     return status || !e->record.has_binding ? status : settle(e, store, error);
 }
 
@@ -417,8 +457,15 @@ static void on_gathered(void *data, const ph_error *error) {
     task *e = data;
     ph_session *session = e->session;
     take_plan(session, e);
+    session->made = e->made;
+    e->made = NULL;
     if (error && (!can_play_on(session, error) || ph_plan_text(session->plan, "name"))) {
         on_failed(session, error);
+    } else if (e->needs_folder && !session->is_stopping) {
+        ph_emit_notice(session->config.events, "new_folder",
+                       "There is no folder %s, so it is made, and the game starts a new world there.",
+                       session->plan->folder);
+        run_task(session, make_folder, on_gathered);
     } else if (!session->is_stopping) {
         if (!error)
             take_record(session, e);

@@ -9,7 +9,6 @@
 #include "world/prune.h"
 #include "world/report.h"
 #include "world/worker.h"
-#include "world/world_use.h"
 
 enum { PROGRESS_MS = 250, OFFERS_PER_SECOND = 20 };
 
@@ -29,7 +28,6 @@ struct ph_sync {
     ph_timer *timer, *progress_timer;
     ph_fetch *fetch;
     ph_map rates;
-    ph_world_use *use;
 };
 
 typedef struct {
@@ -269,8 +267,7 @@ ph_sync *ph_sync_new(uv_loop_t *loop, ph_mesh *mesh, const ph_sync_config *confi
                   .worker = ph_worker_new(loop, NULL),
                   .timer = ph_timer_new(loop, on_deadline, sync),
                   .progress_timer = ph_timer_new(loop, show_progress, sync),
-                  .rates = PH_MAP(offer_rate, peer),
-                  .use = ph_world_use_begin(&config->world.id)};
+                  .rates = PH_MAP(offer_rate, peer)};
     ph_mesh_observe(mesh, &observer, sync);
     ph_sync_core_init(&sync->core, &config->world.id, config->copies, config->max_bytes, &driver, sync);
     return sync;
@@ -288,7 +285,6 @@ void ph_sync_close(ph_sync *sync) {
     ph_timer_close(sync->progress_timer);
     ph_sync_core_free(&sync->core);
     ph_map_free_all(&sync->rates);
-    ph_world_use_end(sync->use);
     free(sync);
 }
 

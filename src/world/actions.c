@@ -10,6 +10,7 @@
 #include "world/prune.h"
 #include "world/report.h"
 #include "world/verify.h"
+#include "world/world_use.h"
 
 typedef struct {
     ph_job job;
@@ -39,7 +40,10 @@ static int report_forks(running *self, ph_store *store, const ph_hash *world, ph
 static int take_snapshot(running *self, ph_store *store, ph_error *error) {
     ph_keypair key;
     ph_snapshot snapshot;
-    ph_snapshot_options options = {.folder = self->action.folder, .author = &key, .progress = &self->job.progress};
+    ph_snapshot_options options = {.folder = self->action.folder,
+                                   .author = &key,
+                                   .excludes = self->action.excludes,
+                                   .progress = &self->job.progress};
     int status = ph_identity_load(&key, error);
     if (status || (status = ph_snapshot_take(store, &options, &snapshot, error)))
         return status;
@@ -64,6 +68,7 @@ static int restore(running *self, ph_store *store, ph_error *error) {
     ph_restore_options options = {.version = version.head.id,
                                   .folder = self->action.folder,
                                   .chosen = !version.newest || self->action.replace,
+                                  .excludes = self->action.excludes,
                                   .replace_as = self->action.replace ? &key : NULL,
                                   .progress = &self->job.progress};
     if (!(status = (self->action.restore ? self->action.restore : ph_restore)(store, &options, &restored, error)))
@@ -119,17 +124,16 @@ static int verify(running *self, ph_store *store, ph_error *error) {
             found.versions, found.versions == 1 ? "" : "s", self->world.name, sound ? ": all is sound" : "");
     if (sound)
         return 0;
-    return ph_fail(
-        error, PH_ERR_DAMAGED,
-        "Damage touches %zu of them; `porthole world log` shows which. It is repaired from any friend who has "
-        "the world once you are in a room together, or from the save folder at its next snapshot.",
-        found.damaged_versions);
+    return ph_fail_because(error, PH_ERR_DAMAGED, "which_version",
+                           "Damage touches %zu of them. It is repaired from any friend who has the world once you are "
+                           "in a room together, or from the save folder at its next snapshot.",
+                           found.damaged_versions);
 }
 
 static int forget(running *self, ph_store *store, ph_error *error) {
     uint64_t before = ph_packs_bytes(store);
-    int status = ph_store_forget(store, &self->world.id, error);
-    if (status)
+    int status = ph_world_check_unused(store, &self->world, error);
+    if (status || (status = ph_store_forget(store, &self->world.id, error)))
         return status;
     /* Whatever stops this, a later clean-up frees the space. */
     ph_store_reclaim(store, &self->job.progress, NULL);
@@ -137,8 +141,9 @@ static int forget(running *self, ph_store *store, ph_error *error) {
     char size[PH_SIZE_TEXT_BYTES];
     json_t *fields = json_pack("{so so sI}", "world", ph_json_hex(&self->world.id, PH_HASH_BYTES), "name",
                                ph_json_text(self->world.name), "freed_bytes", (json_int_t)freed);
-    ph_emit(&self->gatherer, "forgotten", fields, "%s is no longer kept here (%s freed). No save folder was touched.",
-            self->world.name, ph_size_text(size, freed));
+    ph_emit(&self->gatherer, "forgotten", fields,
+            "%s is no longer kept here, nor is its invite (%s freed). No save folder was touched.", self->world.name,
+            ph_size_text(size, freed));
     return 0;
 }
 
@@ -188,7 +193,17 @@ static void done(ph_job *job, const ph_error *error, bool abandoned) {
     free((char *)action->version);
     free((char *)action->folder);
     free((char *)action->who);
+    for (size_t i = 0; action->excludes && action->excludes[i]; i++)
+        free((char *)action->excludes[i]);
+    free((void *)action->excludes);
     free(self);
+}
+
+static const char *const *copy_list(const char *const *list) {
+    ph_buf copy = {0};
+    for (size_t i = 0; list && (!i || list[i - 1]); i++)
+        ph_buf_put(&copy, &(char *){ph_strdup_or_null(list[i])}, sizeof(char *));
+    return (const char *const *)copy.data;
 }
 
 ph_progress *ph_action_start(ph_worker *worker, const ph_action *action, ph_completion completion) {
@@ -200,6 +215,7 @@ ph_progress *ph_action_start(ph_worker *worker, const ph_action *action, ph_comp
     self->action.version = ph_strdup_or_null(action->version);
     self->action.folder = ph_strdup_or_null(action->folder);
     self->action.who = ph_strdup_or_null(action->who);
+    self->action.excludes = copy_list(action->excludes);
     self->gatherer = (ph_events){gather, self};
     self->gathered = json_array();
     ph_worker_submit(worker, &self->job);

@@ -1,6 +1,7 @@
 #include "world/listing.h"
 
 #include "base/text.h"
+#include "world/grants.h"
 #include "world/report.h"
 #include "world/wording.h"
 
@@ -109,6 +110,14 @@ int ph_list_versions(ph_store *store, const ph_world *world, const ph_events *ev
     return status;
 }
 
+static json_t *owner_json(ph_store *store, const ph_world *world) {
+    ph_grants grants = ph_grants_of(world);
+    ph_grants_load(store, &grants, NULL);
+    json_t *key = ph_json_hex(ph_grants_owner(&grants), PH_KEY_BYTES);
+    ph_grants_free(&grants);
+    return key;
+}
+
 int ph_list_world(ph_store *store, const ph_world *world, const ph_events *events, ph_error *error) {
     ph_version *versions, *newest = NULL;
     size_t count, kept = 0, forks = 0, undecided = 0;
@@ -122,11 +131,11 @@ int ph_list_world(ph_store *store, const ph_world *world, const ph_events *event
     json_t *fields = newest ? version_json(store, newest) : json_object();
     json_object_del(fields, "newest");
     json_object_del(fields, "fork");
-    json_object_update_new(
-        fields, json_pack("{so so so sI sI sI}", "world", ph_json_hex(&world->id, PH_HASH_BYTES), "name",
-                          ph_json_text(world->name), "owner",
-                          world->identity.len ? ph_json_hex(world->owner, PH_KEY_BYTES) : json_null(), "versions",
-                          (json_int_t)kept, "forks", (json_int_t)forks, "undecided", (json_int_t)undecided));
+    json_object_update_new(fields,
+                           json_pack("{so so so sI sI sI}", "world", ph_json_hex(&world->id, PH_HASH_BYTES), "name",
+                                     ph_json_text(world->name), "owner",
+                                     world->identity.len ? owner_json(store, world) : json_null(), "versions",
+                                     (json_int_t)kept, "forks", (json_int_t)forks, "undecided", (json_int_t)undecided));
     char id[PH_SHORT_ID_BYTES], when[PH_TIME_TEXT_BYTES], size[PH_SIZE_TEXT_BYTES];
     if (status)
         json_decref(fields);

@@ -3,6 +3,7 @@
 #include "os/file.h"
 #include "os/fs.h"
 #include "os/fs_path.h"
+#include "world/history.h"
 #include "world/marker.h"
 
 int ph_save_make(const char *real_path, char **made, ph_error *error) {
@@ -25,12 +26,21 @@ void ph_save_unmake(const char *real_path, const char *made) {
     free(folder);
 }
 
+static bool has_had_files(ph_store *store, const ph_hash *world) {
+    ph_version *versions;
+    size_t count;
+    bool found = ph_history_list(store, world, &versions, &count, NULL) != 0;
+    for (size_t i = 0; i < count; i++)
+        found |= versions[i].head.files > 0;
+    free(versions);
+    return found;
+}
+
 void ph_save_abandon(ph_store *store, const char *real_path, const char *made) {
     ph_fs_listing listing = {0};
     ph_marker marker;
     if (made && ph_fs_list(real_path, &listing) == 0 && listing.count == 1 &&
-        ph_marker_read(real_path, &marker, NULL) == 0 &&
-        (!marker.has_base || (marker.base.number == 1 && !marker.base.files)) &&
+        ph_marker_read(real_path, &marker, NULL) == 0 && !has_had_files(store, &marker.world.id) &&
         ph_store_forget(store, &marker.world.id, NULL) == 0) {
         char *path = ph_path_join(real_path, PH_MARKER_NAME);
         ph_fs_remove(path);

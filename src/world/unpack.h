@@ -5,7 +5,6 @@
 
 typedef struct ph_unpacker ph_unpacker;
 
-#define ph_unpack_target ph_save_real_path
 /* PH_ERR_REFUSED while a game has the folder open. *empty: it is missing, or holds nothing that a version would. */
 int ph_unpack_inspect(const char *target, bool *empty, ph_error *error);
 
