@@ -36,11 +36,14 @@ static void resolve(ph_locate *locate) {
 
 static void on_answer(void *context, int status, json_t *body, const char *failure) {
     ph_locate *locate = context;
+    char *answered_by = status ? ph_http_request_host(locate->request) : NULL;
     locate->request = NULL;
     json_int_t port = json_integer_value(json_object_get(body, "port"));
     const char *host = json_string_value(json_object_get(body, "host"));
     ph_server_name direct = locate->name;
-    if (status == 200 && port > 0 && port <= UINT16_MAX && (!host || ph_server_name_split(&direct, host))) {
+    bool has_host = (host || answered_by) && ph_server_name_split(&direct, host ? host : answered_by);
+    free(answered_by);
+    if (status == 200 && port > 0 && port <= UINT16_MAX && has_host) {
         locate->name = direct;
         locate->name.port = (uint16_t)port;
         resolve(locate);

@@ -7,6 +7,7 @@
 #include <curl/curl.h>
 #include <sys/queue.h>
 
+#define MAX_REDIRECTS 5L /* to https, to www, and to another site, with some to spare */
 #define MAX_ANSWER_BYTES (64 << 10)
 
 typedef struct watched_socket {
@@ -60,6 +61,18 @@ void ph_http_request_close(ph_http_request *request) {
     ph_timer_close(request->timer);
     ph_buf_free(&request->answer);
     free(request);
+}
+
+char *ph_http_request_host(const ph_http_request *request) {
+    char *url = NULL, *host = NULL;
+    CURLU *parts = ph_must_have(curl_url());
+    if (curl_easy_getinfo(request->easy, CURLINFO_EFFECTIVE_URL, &url) == CURLE_OK && url &&
+        !curl_url_set(parts, CURLUPART_URL, url, 0))
+        curl_url_get(parts, CURLUPART_HOST, &host, 0);
+    char *copy = ph_strdup_or_null(host);
+    curl_free(host);
+    curl_url_cleanup(parts);
+    return copy;
 }
 
 static void conclude(ph_http_request *request, CURLcode result) {
@@ -131,6 +144,11 @@ static void prepare(ph_http_request *request, const char *method, const char *ur
     CURL *easy = request->easy;
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(easy, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(easy, CURLOPT_MAXREDIRS, MAX_REDIRECTS);
+    curl_easy_setopt(easy, CURLOPT_POSTREDIR, (long)CURL_REDIR_POST_ALL);
+    curl_easy_setopt(easy, CURLOPT_REDIR_PROTOCOLS_STR,
+                     strncmp(url, "https:", strlen("https:")) == 0 ? "https" : "http,https");
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "porthole/" PORTHOLE_VERSION);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, timeout_ms);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);

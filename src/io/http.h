@@ -1,4 +1,4 @@
-/* One HTTP request with a JSON answer. */
+/* One HTTP request with a JSON answer. It follows redirects, but none from https to http. */
 #pragma once
 
 #include <jansson.h>
@@ -13,5 +13,7 @@ typedef void ph_http_done_fn(void *context, int status, json_t *body, const char
 /* Takes `body`, which may be NULL. */
 ph_http_request *ph_http_request_new(uv_loop_t *loop, const char *method, const char *url, json_t *body,
                                      long timeout_ms, ph_http_done_fn *done, void *context);
+/* Within `done`: the host that answered, after any redirects, or NULL. The caller frees it. */
+char *ph_http_request_host(const ph_http_request *request);
 /* Gives up before `done`, at once. NULL is fine. */
 void ph_http_request_close(ph_http_request *request);

@@ -1,8 +1,10 @@
 """`serve`, spoken to directly: Porthole's rooms and relay, their limits, and frp-sh's probe, routes and relay."""
 import http.client
+import http.server
 import json
 import re
 import socket
+import threading
 import time
 
 import pytest
@@ -206,3 +208,23 @@ def test_frp_sh_relay(serve):
 def test_a_taken_port_is_named(lab, porthole):
     porthole.serve()
     assert "8080" in porthole.run("srv", "serve", status=1).wait("error", reason="port_in_use")["message"]
+
+
+@pytest.mark.parametrize("target, works", [(f"http://{SERVER}:8080/porthole", True), ("/porthole", False)])
+def test_a_servers_url_may_redirect_to_another_machine_but_not_for_ever(lab, porthole, homes, target, works):
+    class Moved(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(301)
+            self.send_header("Location", target)
+            self.end_headers()
+
+    with lab.inside("a"):
+        old_site = http.server.HTTPServer(("127.0.0.1", 80), Moved)
+    threading.Thread(target=old_site.serve_forever, daemon=True).start()
+    host = porthole.start("a", "host", 5000, "--server", "http://127.0.0.1", "--relay")
+    if works:
+        porthole.join("b", host.wait("hosting")["code"] + f"@{SERVER}")
+    else:
+        assert "redirects" in host.wait("error", reason="server_unreachable")["message"]
+    old_site.shutdown()
+    old_site.server_close()
