@@ -382,6 +382,12 @@ static void take_in(ph_machine *machine, const ph_machine_view *view, uint64_t n
     status->fetching_bytes = view->fetching_bytes;
     if (machine->holdback && now_ms >= machine->holdback_until_ms)
         machine->holdback = PH_HOLDBACK_NONE;
+    /* Opening a save to LAN is a new decision, whatever was said or went wrong before it. */
+    if (view->offer == PH_OFFER_EAGER && machine->willing == PH_OFFER_NONE) {
+        machine->holdback = PH_HOLDBACK_NONE;
+        ph_conditions_clear(machine->config.conditions, "world_closed");
+    }
+    machine->willing = view->offer;
     bool is_free = !machine->holdback && !machine->stop && status->ending != PH_ENDING_NOT_HOST;
     status->offer = is_free && view->may_host ? view->offer : PH_OFFER_NONE;
     PH_EACH_MEMBER (member, &view->room)

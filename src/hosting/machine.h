@@ -102,6 +102,7 @@ typedef struct {
 
     ph_holdback holdback;
     uint64_t holdback_until_ms;
+    ph_offer willing; /* as the last view had it */
     ph_node_id followed;
     ph_tip made;       /* by us, so that it counts before the store has been read again */
     ph_tip best_heard; /* from anybody who may host, even if they have gone since */

@@ -106,6 +106,8 @@ static void on_reachable(void *context, const char *game, const ph_addr *address
         return; /* the player is in the game already */
     ph_game_name_copy(session->way_in.game, ph_text_bytes(game));
     session->way_in.address = *address;
+    if (is_own_game) /* after a takeover the player has to connect again */
+        session->way_in.told = (ph_addr){0};
     tell_way_in(session);
 }
 

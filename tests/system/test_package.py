@@ -53,5 +53,6 @@ def test_completions(lab, shell):
 
 
 def test_the_demo_tells_its_story_and_ends(lab):
-    told = lab.run("pc", "/usr/bin/python3", ROOT / "lab/demo.py", env={"PORTHOLE_ISOLATED": 1}, seconds=120).stdout
-    assert "castle bridge tower" in told
+    told = lab.run("pc", "/usr/bin/python3", ROOT / "lab/demo.py", "openttd", env={"PORTHOLE_ISOLATED": 1},
+                   seconds=120).stdout
+    assert "He plays on: founding company number 2" in told

@@ -2,6 +2,7 @@
 import shutil
 import sys
 
+import games
 import pytest
 from lab import ROOT, SERVER
 from porthole import Porthole, local_port
@@ -60,6 +61,22 @@ def test_two_commands_take_a_real_game_to_a_friends_takeover(lab, porthole, name
     host.stop()
     assert heir.wait("hosting")["invite"] == invite
     assert game.play(lab, "b", port, heir) == game.carried_on
+
+
+def test_what_the_game_saved_after_porthole_was_killed_is_not_lost(lab, porthole):
+    game = GAMES["openttd"]
+    game.make_save(lab, "a")
+    host, _ = porthole.host("a", "valley", "--every", 600)
+    host.wait("snapshot")
+    assert game.play(lab, "a", 3979, host) == game.first
+    host.kill()
+    assert game.play(lab, "a", 3979, porthole.host("a", "valley")[0]) == game.carried_on
+
+
+def test_a_save_that_is_open_in_a_game_gets_no_second_server(lab, porthole):
+    games.minetest_server(lab, "a", GAMES["luanti"].make_save(lab, "a"), 30001)
+    failed = lab.run("a", porthole.binary, "--json", "host", "valley", "--server", SERVER, status=1)
+    assert "is open in a game" in failed.wait("error")["message"]
 
 
 def test_a_save_that_openttd_cannot_load_is_not_replaced_by_its_new_map(lab, porthole):

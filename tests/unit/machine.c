@@ -280,6 +280,25 @@ TEST(after_the_end_of_an_evening_all_hold_it_and_nobody_takes_over) {
     }
 }
 
+TEST(whoever_opens_the_save_hosts_and_stays_on_after_closing_it) {
+    EACH_SEED(seed) {
+        open_room(3, seed);
+        ben->offer = cy->offer = PH_OFFER_NONE;
+        int mark = sim_play(ben, 1000);
+        ana->offer = PH_OFFER_NONE;
+        sim_run(group, MINUTE_MS);
+        assert_true(!sim_claimants(group) && sim_phase(ana) == PH_PHASE_GUEST && holds(ben, mark));
+        ben->offer = PH_OFFER_EAGER;
+        sim_run(group, 5000);
+        assert_true(sim_host(group) == ben && is_in_play(mark));
+        assert_int_equal(sim_close_world(ben), 0);
+        sim_run(group, MINUTE_MS);
+        cy->offer = PH_OFFER_EAGER;
+        sim_run(group, 5000);
+        assert_true(sim_host(group) == cy && is_in_play(mark));
+    }
+}
+
 TEST(an_heir_that_cannot_get_the_newest_version_says_so_before_it_hosts) {
     open_room(2, 1);
     ben->disk_is_full = true;
@@ -318,6 +337,7 @@ int main(void) {
         cmocka_unit_test(a_leaving_guest_waits_only_briefly_for_a_host_that_cannot_save),
         cmocka_unit_test(hosting_is_passed_to_the_person_named_and_can_come_back),
         cmocka_unit_test(after_the_end_of_an_evening_all_hold_it_and_nobody_takes_over),
+        cmocka_unit_test(whoever_opens_the_save_hosts_and_stays_on_after_closing_it),
         cmocka_unit_test(an_heir_that_cannot_get_the_newest_version_says_so_before_it_hosts),
         cmocka_unit_test(play_that_cannot_be_seen_counts_from_two_minutes_on),
     };
