@@ -92,12 +92,12 @@ static const ph_archive_row *read_newest(version_job *job, ph_store *store, cons
 
 static int store_archive(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
     version_job *job = data;
-    int status;
-    const ph_archive_row *newest = read_newest(job, store, PH_ARCHIVE_LANE, &status, error);
+    uint64_t stored_version;
+    int status = ph_archives_last_version(store, &job->world, &stored_version, error);
     ph_blob blob = {.fd = job->file,
                     .key = job->is_encrypted ? &job->key : NULL,
                     .manifest.key = job->key_material,
-                    .manifest.version = PH_MAX(job->last_version, newest ? newest->version : 0) + 1};
+                    .manifest.version = PH_MAX(job->last_version, stored_version) + 1};
     if (status || (status = ph_pieces_pin(store, progress, error)))
         return status;
     if (!(status = ph_blob_cut(store, &blob, progress, error))) {

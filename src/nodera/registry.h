@@ -46,7 +46,7 @@ typedef struct {
     bool locked;          /* it has been published here under a password */
     bool backups_stopped; /* since the last version, the game has sent one without that password */
     uint64_t added_at, updated_at, retention_deadline;
-    uint64_t last_version; /* the highest that was ever published here. It outlives a deletion */
+    uint64_t last_version; /* see ph_archives_last_version */
     char *folder;          /* that it was last published from, or NULL */
     bool has_author;       /* our copy names its owner, who is then that of `grants` */
     ph_buf claim;          /* its pinned owner's */

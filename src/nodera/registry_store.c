@@ -9,7 +9,7 @@
 
 #define RECORD_KIND "volume" /* stored, so it never changes */
 
-/* Format 2 adds the last version, the folder and the author. */
+/* Format 2 adds the folder and the author. */
 enum { FORMAT = 2 };
 enum { ANNOUNCED = 1, HOSTED = 2, UNLISTED = 4, LOCKED = 8, ADOPTED = 16, BACKUPS_STOPPED = 32, HAS_AUTHOR = 64 };
 enum { RETAINED_VERSIONS = 3, MAX_RETAINED_VERSIONS = 8, RETAINED_REGION_VERSIONS = 2 };
@@ -28,7 +28,6 @@ void ph_registry_record_encode(ph_buf *out, const ph_public_world *world) {
     ph_buf_put_be(out, 8, world->updated_at);
     ph_buf_put_be(out, 8, world->retention_deadline);
     ph_buf_put_sized(out, 2, ph_text_bytes(world->name));
-    ph_buf_put_be(out, 8, world->last_version);
     ph_buf_put_sized(out, 4, ph_text_bytes(world->folder ? world->folder : ""));
     ph_buf_put(out, &world->grants.owner, sizeof world->grants.owner);
     ph_buf_put(out, world->grants.owner_key, PH_KEY_BYTES);
@@ -49,7 +48,6 @@ static ph_world_role role_of(uint64_t flags) {
 static void read_format_2(ph_reader *in, ph_public_world *world, bool has_author) {
     ph_node_id author;
     uint8_t key[PH_KEY_BYTES];
-    world->last_version = ph_read_be(in, 8);
     ph_bytes folder = ph_read_sized(in, 4);
     world->folder = folder.len ? ph_memdup(folder.data, folder.len) : NULL;
     ph_read_into(in, &author, sizeof author);
@@ -144,7 +142,8 @@ int ph_registry_store_read(ph_store *store, ph_registry *registry, ph_error *err
         return ph_fail(error, PH_ERR_TOO_NEW, "Your public worlds were stored by a newer Porthole. Update this one.");
     size_t cursor = 0;
     for (ph_public_world *world; !status && (world = ph_registry_next(registry, &cursor));)
-        if (!ph_public_world_is_deleted(world))
+        if (!(status = ph_archives_last_version(store, &world->id, &world->last_version, error)) &&
+            !ph_public_world_is_deleted(world))
             status = ph_holdings_read(store, &world->id, &world->holdings, error);
     return status;
 }

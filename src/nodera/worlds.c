@@ -74,13 +74,13 @@ typedef struct {
     ph_hash id;
     ph_buf record;
     ph_completion completion;
-    uint64_t freed_bytes;
+    uint64_t last_version, freed_bytes;
 } write_job;
 
 static int write_record(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
     const write_job *job = data;
-    int status = ph_registry_store_write(store, &job->id, ph_buf_bytes(&job->record), error);
-    if (status)
+    int status = ph_archives_note_version(store, &job->id, job->last_version, error);
+    if (status || (status = ph_registry_store_write(store, &job->id, ph_buf_bytes(&job->record), error)))
         ph_log("public: %s", error->message);
     return status;
 }
@@ -92,7 +92,7 @@ static void release(void *data) {
 }
 
 void ph_worlds_save(ph_nodera_node *node, const ph_public_world *world) {
-    write_job job = {.id = world->id};
+    write_job job = {.id = world->id, .last_version = world->last_version};
     ph_worlds_announce_soon(node);
     if (world->lan_port || !ph_public_world_is_worth_storing(world))
         return;
@@ -145,8 +145,11 @@ void ph_worlds_withdraw(ph_nodera_node *node, const ph_hash *id) {
 static int drop_versions(void *data, ph_store *store, ph_progress *progress, ph_error *error) {
     write_job *job = data;
     uint64_t before = ph_packs_bytes(store);
-    int status = write_record(job, store, progress, error);
-    if (status || (status = ph_archives_trim(store, &job->id, NULL, 0, error)))
+    uint64_t stored_version;
+    int status = ph_archives_last_version(store, &job->id, &stored_version, error);
+    job->last_version = PH_MAX(job->last_version, stored_version);
+    if (status || (status = write_record(job, store, progress, error)) ||
+        (status = ph_archives_trim(store, &job->id, NULL, 0, error)))
         return status;
     ph_store_reclaim(store, progress, NULL); /* whatever stops this, a later clean-up frees the space */
     uint64_t after = ph_packs_bytes(store);
@@ -161,14 +164,12 @@ static void on_dropped(void *data, const ph_error *error) {
 
 void ph_worlds_drop(ph_nodera_node *node, const ph_hash *id, ph_completion completion) {
     ph_public_world *world = ph_registry_find(&node->registry, id);
-    const ph_held_version *newest = ph_public_world_newest(world, PH_ARCHIVE_LANE, true);
     write_job job = {.id = *id, .completion = completion};
     if (!world) {
         on_dropped(&job, NULL);
         return;
     }
-    if (newest && ph_public_world_is_owned_by(world, node->keypair.public_key))
-        world->last_version = PH_MAX(world->last_version, newest->row.version);
+    job.last_version = world->last_version;
     stop_announcing(world);
     ph_holdings_free(&world->holdings);
     world->seal.len = 0;

@@ -1,5 +1,6 @@
 #include "session/identity_transfer.h"
 
+#include "base/text.h"
 #include "config/identity.h"
 #include "config/sealed_file.h"
 #include "os/file.h"
@@ -8,6 +9,7 @@
 #include "os/home.h"
 #include "session/remembered.h"
 #include "session/room_record.h"
+#include "world/archives.h"
 
 #include <sodium.h>
 
@@ -15,9 +17,10 @@
  * not known are passed over. */
 enum { SEED_BYTES = 32, MAX_FILE_BYTES = 65536 };
 typedef enum {
-    ITEM_FILE = 1, /* a folder, a name, the content */
-    ITEM_WORLD,    /* its identity; the records that follow are its own */
-    ITEM_RECORD,   /* a kind, a key, the value */
+    ITEM_FILE = 1,  /* a folder, a name, the content */
+    ITEM_WORLD,     /* its identity; the records that follow are its own */
+    ITEM_RECORD,    /* a kind, a key, the value */
+    ITEM_PUBLISHED, /* a public world's id, and the number of its last version in 8 bytes */
 } item_type;
 
 /* The codes of rooms with no world, and the keys of public worlds. */
@@ -31,7 +34,21 @@ static void put_item(ph_buf *out, item_type type, ph_bytes first, ph_bytes secon
     ph_buf_put_sized(out, 4, third);
 }
 
-static int put_folder(ph_buf *out, const char *name, ph_error *error) {
+/* A public world's key is named by its id. The next version must follow those that others hold. */
+static int put_published(ph_store *store, ph_buf *out, const char *key_name, ph_error *error) {
+    char hex[PH_HASH_TEXT_BYTES];
+    ph_hash id;
+    uint64_t version;
+    uint8_t number[8];
+    if (!ph_unhex(&id, sizeof id, ph_text_clean(hex, sizeof hex, ph_text_bytes(key_name))))
+        return 0;
+    int status = ph_archives_last_version(store, &id, &version, error);
+    ph_store_be(number, sizeof number, version);
+    put_item(out, ITEM_PUBLISHED, ph_hash_bytes(&id), (ph_bytes){number, sizeof number}, ph_text_bytes(""));
+    return status;
+}
+
+static int put_folder(ph_store *store, ph_buf *out, const char *name, ph_error *error) {
     char *folder = ph_home_path(PH_HOME_DATA, name);
     ph_fs_listing listing;
     int cause = ph_fs_list(folder, &listing);
@@ -41,6 +58,8 @@ static int put_folder(ph_buf *out, const char *name, ph_error *error) {
         ph_buf content = {0};
         if (!(status = ph_file_read(path, MAX_FILE_BYTES, &content, error)))
             put_item(out, ITEM_FILE, ph_text_bytes(name), ph_text_bytes(listing.names[i]), ph_buf_bytes(&content));
+        if (!status && name == folders[1])
+            status = put_published(store, out, listing.names[i], error);
         ph_buf_free(&content);
         free(path);
     }
@@ -92,7 +111,7 @@ int ph_identity_export(ph_store *store, const char *path, const char *passphrase
     memcpy(done->key, key.public_key, PH_KEY_BYTES);
     ph_buf_put(&content, key.secret, SEED_BYTES);
     for (size_t i = 0; !status && i < PH_COUNT(folders); i++)
-        status = put_folder(&content, folders[i], error);
+        status = put_folder(store, &content, folders[i], error);
     if (!status && !(status = put_worlds(store, &content, &done->worlds, error)))
         status = ph_sealed_file_create(path, passphrase, ph_buf_bytes(&content), error);
     wipe(&content);
@@ -154,6 +173,11 @@ static int take_record(const importing *self, ph_bytes kind_name, ph_bytes key, 
     return status;
 }
 
+static int take_published(const importing *self, ph_bytes world, ph_bytes number, ph_error *error) {
+    ph_hash id = ph_hash_from(world);
+    return number.len == 8 ? ph_archives_note_version(self->store, &id, ph_load_be(number.data, 8), error) : 0;
+}
+
 static int take_items(importing *self, ph_reader items, size_t *worlds, ph_error *error) {
     int status = 0;
     while (!status && items.len) {
@@ -162,10 +186,11 @@ static int take_items(importing *self, ph_reader items, size_t *worlds, ph_error
         if (items.failed)
             return ph_fail(error, PH_ERR_MALFORMED, "This identity is cut short.");
         *worlds += type == ITEM_WORLD;
-        status = type == ITEM_FILE     ? take_file(self, first, second, third, error)
-                 : type == ITEM_WORLD  ? take_world(self, first, error)
-                 : type == ITEM_RECORD ? take_record(self, first, second, third, error)
-                                       : 0;
+        status = type == ITEM_FILE        ? take_file(self, first, second, third, error)
+                 : type == ITEM_WORLD     ? take_world(self, first, error)
+                 : type == ITEM_RECORD    ? take_record(self, first, second, third, error)
+                 : type == ITEM_PUBLISHED ? take_published(self, first, second, error)
+                                          : 0;
     }
     return status;
 }

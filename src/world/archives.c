@@ -5,6 +5,8 @@
 #include "world/packs.h"
 #include "world/prune.h"
 
+#define VERSION_RECORD_KIND "archive version"
+
 static ph_bytes any_or(const ph_hash *world) {
     return world ? ph_hash_bytes(world) : (ph_bytes){0};
 }
@@ -78,6 +80,37 @@ int ph_archives_retain(ph_store *store, const ph_hash *world, const char *lane, 
     int status = ph_archives_trim(store, world, lane, count, error);
     bool dropped_any = !status && sqlite3_changes(store->db) > 0;
     return dropped_any ? ph_store_prune(store, &(ph_hash){0}, PH_HISTORY_BUDGET_BYTES, progress, error) : status;
+}
+
+static int noted_version(ph_store *store, const ph_hash *world, uint64_t *version, ph_error *error) {
+    ph_buf record = {0};
+    int status = ph_record_get(store, &(ph_hash){0}, VERSION_RECORD_KIND, ph_hash_bytes(world), &record, error);
+    *version = record.len >= 8 ? ph_load_be(record.data, 8) : 0;
+    ph_buf_free(&record);
+    return status == PH_ERR_NOT_FOUND ? 0 : status;
+}
+
+int ph_archives_last_version(ph_store *store, const ph_hash *world, uint64_t *version, ph_error *error) {
+    int status = noted_version(store, world, version, error);
+    if (status)
+        return status;
+    sqlite3_stmt *query = ph_db_query(store, "SELECT max(version) FROM archives WHERE world = ? AND lane = ?", "ht",
+                                      world, PH_ARCHIVE_LANE);
+    if (ph_db_row(store, query))
+        *version = PH_MAX(*version, (uint64_t)sqlite3_column_int64(query, 0));
+    return ph_db_end(store, query, error);
+}
+
+int ph_archives_note_version(ph_store *store, const ph_hash *world, uint64_t version, ph_error *error) {
+    uint64_t noted;
+    ph_buf record = {0};
+    ph_buf_put_be(&record, 8, version);
+    int status = noted_version(store, world, &noted, error);
+    if (!status && version > noted)
+        status = ph_record_put(store, &(ph_hash){0}, VERSION_RECORD_KIND, ph_hash_bytes(world), ph_buf_bytes(&record),
+                               error);
+    ph_buf_free(&record);
+    return status;
 }
 
 int ph_pieces_bitmap(ph_store *store, const ph_piece_list *pieces, ph_buf *bitmap, size_t *held, ph_error *error) {

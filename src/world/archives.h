@@ -31,5 +31,10 @@ int ph_archives_trim(ph_store *store, const ph_hash *world, const char *lane, si
 /* The same for a `count` above 0, and then frees space if that is due. */
 int ph_archives_retain(ph_store *store, const ph_hash *world, const char *lane, size_t count, ph_progress *progress,
                        ph_error *error);
+/* The highest number that a world's archive is known to have had: of those that are here, or were noted. Replicas take
+ * only a higher one, so it outlives the versions themselves. */
+int ph_archives_last_version(ph_store *store, const ph_hash *world, uint64_t *version, ph_error *error);
+/* Raises that number. */
+int ph_archives_note_version(ph_store *store, const ph_hash *world, uint64_t version, ph_error *error);
 /* Appends Nodera's bitmap of the pieces that are here. */
 int ph_pieces_bitmap(ph_store *store, const ph_piece_list *pieces, ph_buf *bitmap, size_t *held, ph_error *error);

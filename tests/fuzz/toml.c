@@ -1,5 +1,7 @@
+/* The reader of settings and recipes. */
 #include "config/toml.h"
 #include "base/text.h"
+#include "games/recipe.h"
 
 #include <assert.h>
 
@@ -13,6 +15,15 @@ static void check_reads_back(const char *value) {
     assert(!status && again.item_count == 1 && strcmp(again.items[0], value) == 0);
     ph_toml_free(&again);
     ph_buf_free(&text);
+}
+
+static void read_recipe(ph_bytes text) {
+    ph_recipe recipe = {0};
+    if (!ph_recipe_read(&recipe, "recipe", text, "linux", &(ph_error){0})) {
+        assert(recipe.title && ph_recipe_shares(&recipe).count);
+        free(ph_recipe_connect_text(&recipe, "127.0.0.1", 1));
+    }
+    ph_recipe_free(&recipe);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -29,5 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         }
     }
     ph_toml_free(&toml);
+    read_recipe((ph_bytes){data, size});
     return 0;
 }

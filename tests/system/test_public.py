@@ -2,6 +2,7 @@
 import hashlib
 import os
 import pty
+import shutil
 import socket
 import struct
 import threading
@@ -133,6 +134,19 @@ def test_a_world_that_was_deleted_and_published_again_is_fetched_anew(lab, porth
     assert republish(porthole, save, owner) == 2
     assert world(porthole, "b", "fetch", "valley", "second").wait("fetched")["version"] == 2
     assert contents(lab.dir / "b/second") == contents(save) != contents(lab.dir / "b/first")
+
+
+def test_versions_go_on_from_another_computer(lab, porthole, homes):
+    owner, save, published = publish(porthole, "a")
+    assert republish(porthole, save, owner) == 2
+    owner.process.stop()
+    file, secret = lab.dir / "me.porthole", {"PORTHOLE_PASSPHRASE": "correct horse"}
+    porthole.run("a", "identity", "export", file, env=secret)
+    porthole.run("b", "identity", "import", file, env=secret)
+    shutil.copytree(save, lab.dir / "b/Valley")
+    Worker(porthole, "b")
+    again = world(porthole, "b", "publish", "./Valley").wait("published")
+    assert (again["world"], again["version"]) == (published, 3)
 
 
 def test_an_older_copy_is_never_passed_off_as_the_newest(lab, porthole, homes):

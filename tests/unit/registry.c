@@ -74,8 +74,9 @@ TEST(a_record_of_format_1_opens_whole_and_is_written_back_with_more) {
         assert_true(world->added_at == 11 && world->updated_at == 12 && world->retention_deadline == 13);
         assert_true(ph_public_world_is_owned_by(world, author.own.public_key));
         assert_true(world->seal.len == 4 && world->grants.count == 1);
-        assert_int_equal(world->last_version, format == 1 ? 0 : 5);
-        world->last_version = 5;
+        assert_string_equal(world->folder ? world->folder : "", format == 1 ? "" : "/saves/Valley");
+        free(world->folder);
+        world->folder = ph_strdup("/saves/Valley");
         current.len = 0;
         ph_registry_record_encode(&current, world);
         ph_registry_free(&registry);
