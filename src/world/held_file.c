@@ -93,7 +93,7 @@ static void take_run(void *context, size_t run, unsigned thread) {
         if (!each->piece ||
             !ph_fingerprint_fits(self->fingerprinters[thread], (ph_bytes){data, each->len}, each->fingerprint)) {
             each->copy = ph_memdup(data, each->len);
-            if ((self->room_bytes -= each->len) < 0)
+            if (atomic_fetch_sub(&self->room_bytes, (int64_t)each->len) < (int64_t)each->len)
                 self->failed = true;
         }
         data += each->len;
