@@ -190,8 +190,10 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
         ph_link_fail_with(link, (int)len);
     else
         ngtcp2_conn_update_pkt_tx_time(link->conn, now_ns);
-    if (p.has_play)
+    if (p.has_play) {
         ph_uplink_note_play(link->uplink);
+        ph_path_note_play(link->path);
+    }
     uint64_t due_ns = pieces_due_ns(link, now_ns);
     if (link->share.waiting)
         ph_uplink_schedule(link->uplink);

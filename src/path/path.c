@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "io/timer.h"
 #include "os/clock.h"
+#include "path/crowd.h"
 #include "path/loss.h"
 #include "path/parity.h"
 #include "path/puncher.h"
@@ -12,6 +13,7 @@
 enum {
     GIVE_UP_MS = 70000, /* an outage of a minute, and time to find each other again */
     MAX_RTT_US = 5000000,
+    PLAY_LASTS_MS = 10000, /* longer than a failed path takes to be replaced */
     STALE_LINK_MS = 5000,
     CANDIDATE_LISTS_PER_SECOND = 1,
     CANDIDATE_LIST_BURST = 10,
@@ -33,6 +35,9 @@ struct ph_path {
     double best_rtt_ms; /* on the active route */
     void (*signal_aside)(void *context, const ph_signal *signal);
     void *aside_context;
+    enum { NEW, SILENT, STARTED } start;
+    ph_crowd_member crowd;
+    uint64_t start_ms, played_until_ms;
     bool exploring, they_explore;
     uint64_t heard_ms, sent_bytes, received_bytes;
     ph_selector selector;
@@ -131,13 +136,29 @@ static void measure_queue(ph_path *path) {
     path->attachment.queue_ms = route->socket ? route->rtt_ms - path->best_rtt_ms : 0;
 }
 
+static bool start_when_due(ph_path *path, uint64_t now_ms) {
+    if (path->start == NEW)
+        path->start_ms = now_ms + ph_crowd_start_delay_ms(&path->crowd);
+    path->start = now_ms < path->start_ms ? SILENT : STARTED;
+    if (path->start == SILENT) {
+        ph_timer_at(path->timer, path->start_ms);
+        return false;
+    }
+    path->heard_ms = now_ms;
+    path->callbacks->changed(path->context);
+    return true;
+}
+
 static void tend(void *context) {
     ph_path *path = context;
     uint64_t now_ms = uv_now(path->loop);
+    if (path->start != STARTED && !start_when_due(path, now_ms))
+        return;
     if (now_ms - path->heard_ms > GIVE_UP_MS) {
         path->callbacks->ended(path->context, false);
         return;
     }
+    path->selector.relaxed = now_ms >= path->played_until_ms && ph_crowd_is_large(&path->crowd);
     size_t bytes;
     for (const ph_route *route; (route = ph_selector_poll(&path->selector, now_ms, &bytes));)
         send_ping(path, route, (ph_udp_batch){0}, (ph_ping){.sent_us = now_us(), .bytes = (uint16_t)bytes});
@@ -188,6 +209,10 @@ static void take_ping(ph_path *path, ph_udp *socket, const ph_udp_batch *batch, 
     if ((ping.is_answer && rtt_us > MAX_RTT_US) || !is_same_link(path, &ping, now_ms))
         return;
     path->heard_ms = now_ms;
+    if (path->start != STARTED) {
+        path->start = SILENT;
+        path->start_ms = now_ms;
+    }
     ph_route back = {.relay = ping.relay};
     ph_udp_batch how = {0};
     if (socket && !ping.relay) {
@@ -353,6 +378,7 @@ ph_path *ph_path_new(uv_loop_t *loop, ph_endpoint *endpoint, const ph_node_id *p
         free(path);
         return NULL;
     }
+    ph_crowd_enter(&path->crowd, endpoint, uv_now(loop));
     ph_selector_init(&path->selector, uv_now(loop));
     bool leads = ph_node_id_compare(&settings->self, peer) < 0;
     path->puncher = ph_puncher_new(loop, endpoint, &path->attachment, leads, &puncher_callbacks, path);
@@ -366,6 +392,7 @@ void ph_path_close(ph_path *path) {
     if (!path)
         return;
     ph_endpoint_detach(path->endpoint, &path->attachment);
+    ph_crowd_leave(&path->crowd);
     ph_puncher_close(path->puncher);
     ph_timer_close(path->timer);
     ph_timer_close(path->order_timer);
@@ -422,7 +449,7 @@ void ph_path_on_signal(ph_path *path, ph_bytes message) {
 }
 
 bool ph_path_is_open(const ph_path *path) {
-    return path->seat >= 0 || (path->selector.working && path->their_switches);
+    return path->start == STARTED && (path->seat >= 0 || (path->selector.working && path->their_switches));
 }
 
 void ph_path_allow_relaying(ph_path *path) {
@@ -530,6 +557,11 @@ void ph_path_send(ph_path *path, const ph_path_batch *batch) {
 
 void ph_path_set_window(ph_path *path, size_t packets) {
     path->window_packets = packets;
+}
+
+void ph_path_note_play(ph_path *path) {
+    path->played_until_ms = uv_now(path->loop) + PLAY_LASTS_MS;
+    path->selector.relaxed = false;
 }
 
 void ph_path_gauge(ph_path *path) {

@@ -19,7 +19,7 @@ typedef struct {
     void (*packet)(void *context, uint8_t generation, ph_bytes packet);
     /* Deliver this to the member's ph_path_on_signal, reliably and in private. */
     void (*signal)(void *context, ph_bytes message);
-    /* The route's kind has changed, or the member who relays it. */
+    /* The route's kind has changed, or the member who relays it; or the path has opened. */
     void (*changed)(void *context);
     /* Either side now sends another way, or an outage is over: the window, round trip and packet size are void. */
     void (*renewed)(void *context);
@@ -87,6 +87,8 @@ void ph_path_set_window(ph_path *path, size_t packets);
 /* Writes into the headroom. */
 void ph_path_send(ph_path *path, const ph_path_batch *batch);
 
+/* It carries a game, so its failure must be noticed quickly however large the room is. */
+void ph_path_note_play(ph_path *path);
 /* Sends a ping that measures the queue, for the `delay` callback. */
 void ph_path_gauge(ph_path *path);
 

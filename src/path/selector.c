@@ -18,12 +18,18 @@ enum {
     PROOF_LASTS_MS = 2000,
     FORGET_MS = 15000,
     SIZE_CHECK_MS = 1000,
+    RELAXED_TIMES = 8, /* as long between repeats: an answer may then be five seconds late */
 };
+
+static uint64_t eased(const ph_selector *selector, uint64_t gap_ms) {
+    return selector->relaxed ? RELAXED_TIMES * gap_ms : gap_ms;
+}
 
 static void try_afresh(ph_route *route, uint64_t now_ms) {
     route->misses = 0;
     route->ping_ms = now_ms;
-    route->answered = route->kind == PH_PATH_RELAYED; /* the fallback must not cost an extra round trip */
+    route->answered =
+        !route->socket && !route->relay; /* the server, as the fallback, must not cost a round trip more */
 }
 
 static bool is_in_use(const ph_selector *selector, const ph_route *route) {
@@ -120,7 +126,8 @@ void ph_selector_on_ping(ph_selector *selector, ph_route *route, uint64_t now_ms
 }
 
 static uint64_t ping_gap_ms(const ph_selector *selector, uint64_t now_ms) {
-    return selector->sent_ms && now_ms - selector->sent_ms < BUSY_FOR_MS ? BUSY_PING_MS : IDLE_PING_MS;
+    bool busy = !selector->relaxed && selector->sent_ms && now_ms - selector->sent_ms < BUSY_FOR_MS;
+    return busy ? BUSY_PING_MS : IDLE_PING_MS;
 }
 
 void ph_selector_on_answer(ph_selector *selector, ph_route *route, size_t ping_bytes, double rtt_ms, uint64_t now_ms) {
@@ -146,7 +153,7 @@ bool ph_selector_on_sent(ph_selector *selector, size_t packet_bytes, uint64_t no
     ph_route *route = &selector->routes[selector->active];
     selector->sent_ms = now_ms;
     selector->largest_sent_bytes = PH_MAX(selector->largest_sent_bytes, packet_bytes);
-    if (!selector->working || route->misses || route->ping_ms <= now_ms + BUSY_PING_MS)
+    if (!selector->working || selector->relaxed || route->misses || route->ping_ms <= now_ms + BUSY_PING_MS)
         return false;
     route->ping_ms = now_ms + BUSY_PING_MS;
     return true;
@@ -157,8 +164,12 @@ static bool has_failed(const ph_route *route, uint64_t now_ms) {
 }
 
 static size_t ping_in_use(ph_selector *selector, ph_route *route, uint64_t now_ms) {
-    if (route->misses == 1)
-        ph_selector_retry(selector, now_ms); /* so that a proven route is at hand if this one fails */
+    /* So that a proven route is at hand if this one fails. Not at every late answer: where those come from overload,
+     * more pings make it worse. */
+    if (route->misses == 1 && now_ms >= selector->spares_due_ms) {
+        ph_selector_retry(selector, now_ms);
+        selector->spares_due_ms = now_ms + eased(selector, PROOF_LASTS_MS);
+    }
     if (route->misses == 0) {
         route->waiting_since_ms = now_ms;
         /* A path may start to drop large packets alone, so pings now and then are as large as the data. */
@@ -168,7 +179,7 @@ static size_t ping_in_use(ph_selector *selector, ph_route *route, uint64_t now_m
             selector->checked_ms = now_ms;
         }
     }
-    route->ping_ms = now_ms + REPEAT_MS + (route->misses++ ? 0 : (uint64_t)(1.5 * route->rtt_ms));
+    route->ping_ms = now_ms + eased(selector, REPEAT_MS) + (route->misses++ ? 0 : (uint64_t)(1.5 * route->rtt_ms));
     return PH_MAX(selector->check_bytes, PH_PING_BYTES);
 }
 
@@ -179,7 +190,7 @@ static size_t ping_spare(const ph_selector *selector, ph_route *route, uint64_t 
     uint64_t gap_ms = first_tries ? 100U << route->misses++ : STEADY_RETRY_MS;
     if (!selector->working)
         gap_ms = PH_MIN(gap_ms, now_ms - selector->failed_ms < URGENT_FOR_MS ? URGENT_RETRY_MS : OUTAGE_RETRY_MS);
-    route->ping_ms = now_ms + gap_ms;
+    route->ping_ms = now_ms + (first_tries || !selector->working ? eased(selector, gap_ms) : gap_ms);
     route->answered &= first_tries;
     return first_tries || !selector->working || route->kind > ph_selector_active(selector)->kind ? bytes : 0;
 }

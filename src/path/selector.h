@@ -24,9 +24,10 @@ typedef struct {
     size_t count, active;
     bool working; /* otherwise `active` is the relay, for want of anything better */
     bool ever_worked;
+    bool relaxed; /* the caller's: nobody is waiting on this path, so it pings less and is slow to give a route up */
     uint8_t switches; /* grows whenever what QUIC has learnt of the path is void */
     size_t check_bytes, largest_sent_bytes;
-    uint64_t sent_ms, checked_ms, failed_ms;
+    uint64_t sent_ms, checked_ms, failed_ms, spares_due_ms;
 } ph_selector;
 
 void ph_selector_init(ph_selector *selector, uint64_t now_ms);

@@ -12,6 +12,8 @@ enum {
     /* Others can have a piece only once it is committed, and each commit waits for the disk. */
     SHARED_COMMIT_MS = 200,
     LONE_COMMIT_MS = 2000,
+    /* Each tells all the others what it has asked for and got. Past this many, that costs more than it saves. */
+    FEW_SOURCES = 8,
     PATIENCE_MS = 15000,
     STOCK_PATIENCE_MS = 3000, /* a stock peer drops requests past its budget in silence */
     /* Where all is new, bases only cost the holder time: after this many in vain, one request in 16 names them. */
@@ -122,7 +124,7 @@ static void ask(ph_download *d) {
              before = source->asked_bytes) {
             ph_budget_spend(d->swarm->budget, false, source->asked_bytes - before);
             request(d, source, (ph_u32_set){indexes, count});
-            if (source->tier)
+            if (source->tier && picker->source_count <= FEW_SOURCES)
                 tell(d, NULL, (ph_piece_news){.asked = {indexes, count}});
         }
     }
@@ -263,8 +265,8 @@ static void write_soon(ph_download *d) {
     size_t here = d->picker.held_count + d->uncommitted.len / sizeof(uint32_t);
     if (d->busy)
         return;
-    d->commits =
-        here == d->config.pieces.count || now_ms - d->committed_ms >= (d->shared ? SHARED_COMMIT_MS : LONE_COMMIT_MS);
+    uint64_t gap_ms = d->shared ? SHARED_COMMIT_MS * (1 + d->picker.source_count / FEW_SOURCES) : LONE_COMMIT_MS;
+    d->commits = here == d->config.pieces.count || now_ms - d->committed_ms >= gap_ms;
     if (!d->arrivals.len && !(d->commits && d->uncommitted.len))
         return;
     ph_buf emptied = d->batch;

@@ -4,14 +4,14 @@
 #include "wire/packet.h"
 
 static ph_selector selector;
-static uint64_t now_ms;
+static uint64_t now_ms, pings;
 /* The largest ping that each kind of route carries. */
 static size_t carries[3];
 
 static void run_for(uint64_t ms) {
     for (uint64_t end_ms = now_ms + ms; now_ms < end_ms; now_ms += 10) {
         size_t bytes;
-        for (const ph_route *route; (route = ph_selector_poll(&selector, now_ms, &bytes));)
+        for (const ph_route *route; (route = ph_selector_poll(&selector, now_ms, &bytes)); pings++)
             if (bytes <= carries[route->kind])
                 ph_selector_on_answer(&selector, &selector.routes[route - selector.routes], bytes, 10, now_ms);
     }
@@ -93,8 +93,29 @@ TEST(copies_start_with_a_gap_and_stay_within_their_budget) {
     assert_false(ph_loss_take_copy(&loss, 100, 61000));
 }
 
+static uint64_t pings_in_a_stall(bool relaxed) {
+    start(1500, 1500, 1500);
+    selector.relaxed = relaxed;
+    run_for(3000);
+    memset(carries, 0, sizeof carries);
+    pings = 0;
+    run_for(4000);
+    return pings;
+}
+
+TEST(a_relaxed_path_sits_out_a_stall_with_few_pings_and_still_notices_a_failure) {
+    uint64_t usual = pings_in_a_stall(false);
+    assert_false(selector.working);
+    assert_in_range(pings_in_a_stall(true), 1, usual / 4);
+    assert_working(PH_PATH_DIRECT);
+    carries[PH_PATH_RELAYED] = 1500;
+    run_for(5000);
+    assert_working(PH_PATH_RELAYED);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_relaxed_path_sits_out_a_stall_with_few_pings_and_still_notices_a_failure),
         cmocka_unit_test(each_failure_demotes_and_each_return_promotes),
         cmocka_unit_test(a_route_that_carries_only_small_packets_is_not_taken),
         cmocka_unit_test(when_all_have_failed_all_are_tried_again_often),
