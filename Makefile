@@ -2,6 +2,7 @@
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 PYTHON = /usr/bin/python3
 SYSTEM_TESTS = scripts/isolated.sh $(PYTHON) -m pytest -q -n 4 $(TESTS)
+TIDY = $(PYTHON) scripts/tidy.py build/sanitized $(LIBRARY_CACHE)/tidy
 
 PREFIX = /usr/local
 FUZZ_SECONDS = 600
@@ -57,7 +58,12 @@ test-windows: test-setup checked windows
 macos: test-setup checked
 	$(PYTHON) scripts/check_macos.py build $(LIBRARY_CACHE)
 
-test: test-setup lint unit system
+# clang-tidy needs more processor time than all the tests, which mostly wait, so it has what they leave.
+test: test-setup checked sanitized
+	scripts/lint.sh
+	nice -n 19 $(TIDY) & tidy=$$!; \
+	$(MAKE) -o test-setup -o checked -o sanitized unit system macos || { kill $$tidy; exit 1; }; \
+	wait $$tidy
 
 test-setup:
 	@scripts/setup.sh test
@@ -72,6 +78,7 @@ sanitized:
 
 lint: sanitized
 	scripts/lint.sh $(FILES)
+	$(TIDY) $(FILES)
 
 format:
 	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every linter on the named files, or on the whole tree. Needs build/sanitized to be configured.
+# Runs every linter but clang-tidy (scripts/tidy.py) on the named files, or on the whole tree. Needs build/sanitized.
 set -eu
 cd "$(dirname "$0")/.."
 files=${*:-$(git ls-files -co --exclude-standard)}
@@ -13,11 +13,10 @@ each() {
 
 /usr/bin/python3 scripts/include_order.py
 /usr/bin/python3 scripts/front_end_words.py
+/usr/bin/python3 scripts/os_boundary.py build/sanitized
+/usr/bin/python3 scripts/call_circles.py build/sanitized
 each '\.[ch]$' clang-format --dry-run -Werror
 each '\.sh$|^\.ci/run$' shellcheck -x
 each '^web/.*\.js$' env NODE_PATH=/usr/share/nodejs eslint --format unix
 each '\.py$' /usr/bin/python3 -m flake8
 each '^(scripts|lab|bench)/.*\.py$' env MYPYPATH=lab:bench /usr/bin/python3 -m mypy --cache-dir build/mypy
-# The other systems' files need their headers: see scripts/cross/lint_windows.sh.
-files=$(echo "$files" | tr ' ' '\n' | grep -vE '^src/os/(win|mac)/|^tests/(windows/|unit/windows_)' || true)
-each '\.c$' -P "$(nproc)" -n 4 clang-tidy --quiet -p build/sanitized --extra-arg=-fno-caret-diagnostics

@@ -282,10 +282,6 @@ ph_conn *ph_conn_adopt(ph_tcp *tcp, const ph_conn_callbacks *callbacks, void *co
     return conn;
 }
 
-ph_conn *ph_conn_accept(uv_loop_t *loop, int fd, const ph_conn_callbacks *callbacks, void *context) {
-    return ph_conn_adopt(ph_tcp_adopt(loop, (uv_os_sock_t)fd), callbacks, context);
-}
-
 static void on_dialled(void *context, ph_tcp *tcp, int status) {
     ph_conn *conn = context;
     conn->dial = NULL;

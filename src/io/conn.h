@@ -26,8 +26,6 @@ typedef struct {
 /* `callbacks` must outlive the connection. Writes made before it is connected wait. */
 /* Takes a socket from a listener. */
 ph_conn *ph_conn_adopt(ph_tcp *tcp, const ph_conn_callbacks *callbacks, void *context);
-/* Unix only: the same for a descriptor. */
-ph_conn *ph_conn_accept(uv_loop_t *loop, int fd, const ph_conn_callbacks *callbacks, void *context);
 /* Races the addresses, as io/dial.h says. `source` may be NULL. The owner sets its own time-out. */
 ph_conn *ph_conn_connect(uv_loop_t *loop, const ph_addr *addrs, size_t count, const ph_addr *source,
                          const ph_conn_callbacks *callbacks, void *context);

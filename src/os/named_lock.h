@@ -10,6 +10,3 @@ ph_named_lock *ph_named_lock_acquire(const char *name);
 /* NULL is fine. */
 void ph_named_lock_release(ph_named_lock *lock);
 bool ph_named_lock_is_held(const char *name);
-
-/* Unix only: the same as a descriptor, or -1. */
-int ph_named_lock_take(const char *name);

@@ -19,10 +19,6 @@ static int open_named(const char *name, bool own) {
     return -1;
 }
 
-int ph_named_lock_take(const char *name) {
-    return open_named(name, true);
-}
-
 ph_named_lock *ph_named_lock_acquire(const char *name) {
     ph_named_lock lock = {open_named(name, true)};
     return lock.fd < 0 ? NULL : ph_memdup(&lock, sizeof lock);
