@@ -107,6 +107,11 @@ static void run_thread(void *context) {
         portmap->has_result = true;
         if (!portmap->abandoned)
             uv_async_send(&portmap->news);
+        bool sweeps = !portmap->closing;
+        uv_mutex_unlock(&portmap->lock);
+        if (sweeps)
+            ph_router_client_sweep(router);
+        uv_mutex_lock(&portmap->lock);
     }
     uv_mutex_unlock(&portmap->lock);
     map_through(portmap, &router); /* closing, so this removes the mapping and says so */

@@ -1,7 +1,9 @@
 #include "path/router_client.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "os/socket.h"
+#include "os/socket_table.h"
 
 #include <miniupnpc/miniupnpc.h>
 #include <miniupnpc/miniwget.h>
@@ -10,6 +12,8 @@
 #include <sodium.h>
 #include <stdio.h>
 
+#define DESCRIPTION "Porthole"
+
 enum {
     LEASE_S = 600,        /* what a killed process leaves on the router is gone after this */
     SEARCH_MS = 1000,     /* the least that UPnP allows devices to answer in */
@@ -17,6 +21,7 @@ enum {
     PMP_SEARCH_TRIES = 1, /* 250 ms */
     PMP_TRIES = 3,        /* 1.75 s */
     PORT_TRIES = 4,
+    MAX_LISTED = 256, /* more than a home router's table holds */
     UPNP_ONLY_PERMANENT_LEASES = 725,
 };
 
@@ -26,7 +31,7 @@ struct ph_router_client {
     uint16_t port;
     int transports;     /* how many of UDP and TCP, in that order, to map */
     uint16_t mapped[2]; /* the outside port that each holds, or 0 */
-    bool upnp;
+    bool upnp, swept;
     in_addr_t router;
     struct UPNPUrls urls;
     struct IGDdatas description;
@@ -128,9 +133,9 @@ static uint32_t request(const ph_router_client *gateway, transport which, uint16
         UPNP_DeletePortMapping(url, service, outside, name, NULL);
         return 0;
     }
-    int status = UPNP_AddPortMapping(url, service, outside, inside, gateway->own_ip, "Porthole", name, NULL, lease);
+    int status = UPNP_AddPortMapping(url, service, outside, inside, gateway->own_ip, DESCRIPTION, name, NULL, lease);
     if (status == UPNP_ONLY_PERMANENT_LEASES)
-        status = UPNP_AddPortMapping(url, service, outside, inside, gateway->own_ip, "Porthole", name, NULL, "0");
+        status = UPNP_AddPortMapping(url, service, outside, inside, gateway->own_ip, DESCRIPTION, name, NULL, "0");
     if (status)
         ph_log("portmap: the router answers UPnP error %d for %s port %s", status, name, outside);
     return status ? 0 : lease_s;
@@ -170,6 +175,32 @@ uint32_t ph_router_client_map(ph_router_client *gateway, ph_addr *outside) {
         lease_s = map_at(gateway, (uint16_t)(FIRST_DYNAMIC_PORT + randombytes_uniform(65536 - FIRST_DYNAMIC_PORT)));
     *outside = ph_addr_with_port(outside, gateway->mapped[UDP]);
     return lease_s;
+}
+
+void ph_router_client_sweep(ph_router_client *gateway) {
+    if (!gateway || !gateway->upnp || gateway->swept)
+        return;
+    gateway->swept = true;
+    const char *url = gateway->urls.controlURL, *service = gateway->description.first.servicetype;
+    for (int asked = 0, index = 0; asked < MAX_LISTED; asked++) {
+        /* The sizes are the library's. */
+        char number[12], outside[6] = "", client[16] = "", inside[6] = "", protocol[4] = "", description[80] = "";
+        char enabled[4], remote[64], lease[16];
+        uint64_t port;
+        snprintf(number, sizeof number, "%d", index);
+        if (UPNP_GetGenericPortMappingEntry(url, service, number, outside, client, inside, protocol, description,
+                                            enabled, remote, lease))
+            return;
+        bool is_ours = strcmp(description, DESCRIPTION) == 0 && strcmp(client, gateway->own_ip) == 0 &&
+                       ph_text_number(inside, UINT16_MAX, &port);
+        ph_addr server = is_ours ? ph_socket_table_find(strcmp(protocol, "UDP") == 0, (uint16_t)port) : (ph_addr){0};
+        /* The entries after a deleted one move up. */
+        if (is_ours && !ph_addr_is_set(&server) && port != gateway->port &&
+            UPNP_DeletePortMapping(url, service, outside, protocol, NULL) == 0)
+            ph_log("portmap: removed %s port %s, which an earlier run had left", protocol, outside);
+        else
+            index++;
+    }
 }
 
 bool ph_router_client_is_upnp(const ph_router_client *gateway) {

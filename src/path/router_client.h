@@ -10,6 +10,9 @@ typedef struct ph_router_client ph_router_client;
 ph_router_client *ph_router_client_find(uint16_t port, bool tcp_too, bool upnp_only);
 /* Makes or renews the mapping. Returns the seconds that it will last, or 0 if there is none. */
 uint32_t ph_router_client_map(ph_router_client *gateway, ph_addr *outside);
+/* The first time, removes what killed runs on this machine have left: some routers make only mappings that never lapse.
+ * NULL is fine. */
+void ph_router_client_sweep(ph_router_client *gateway);
 bool ph_router_client_is_upnp(const ph_router_client *gateway);
 /* Removes the mapping, if there is one. NULL is fine. */
 void ph_router_client_free(ph_router_client *gateway);

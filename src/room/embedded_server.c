@@ -24,22 +24,18 @@ struct ph_embedded_server {
 static reach reach_of(const ph_addr *own) {
     if (ph_addr_is_public(own))
         return own->any.sa_family == AF_INET ? PUBLIC : IPV6;
-    return ph_addr_is_loopback(own) ? MACHINE : LAN;
+    return LAN;
 }
 
 static reach choose(const ph_embedded_server *own, ph_addr *best) {
-    static const uint8_t anywhere[] = {192, 0, 2, 1};
-    ph_interface all[PH_MAX_INTERFACES + 1];
-    ph_addr far = ph_addr_of((ph_bytes){anywhere, sizeof anywhere}, 9);
-    /* The default route's address goes before its equals, such as those of containers' bridges. */
-    all[0].address = ph_interfaces_source(&far);
-    size_t count = 1 + ph_interfaces_list(all + 1);
+    ph_addr all[PH_MAX_INTERFACES];
+    size_t count = ph_interfaces_offer(all);
     reach most = MACHINE;
     *best = ph_addr_loopback(AF_INET, 0);
-    for (const ph_interface *each = all; each < all + count; each++) {
-        if (ph_addr_is_set(&each->address) && reach_of(&each->address) > most) {
-            most = reach_of(&each->address);
-            *best = each->address;
+    for (const ph_addr *each = all; each < all + count; each++) {
+        if (reach_of(each) > most) {
+            most = reach_of(each);
+            *best = *each;
         }
     }
     *best = ph_addr_with_port(best, ph_server_port(own->server));

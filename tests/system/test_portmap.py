@@ -97,6 +97,22 @@ def test_a_rebooted_router_is_asked_again(lab):
     holder.stop()
 
 
+def test_what_a_killed_run_left_is_removed_and_a_living_ones_is_not(lab):
+    home = lab.home("a")
+    miniupnpd(lab, home, natpmp=False)
+    lab.neighbour("n", home)
+    lab.service("a", 7001, "0.0.0.0")
+    for machine, port in ("a", 7001), ("n", 7002), ("a", 7003):
+        holder = lab.start(machine, tool("portmap"), port, "both")
+        mapped(holder)
+        holder.kill()
+    holder = hold(lab, transports="udp")
+    mapped(holder)
+    until(lambda: not any(":7003" in rule for rule in mappings(home)), "the dead mappings to go")
+    assert sorted(rule.rsplit(":", 1)[1].strip() for rule in mappings(home)) == ["7000", "7001", "7001", "7002", "7002"]
+    holder.stop()
+
+
 def test_without_a_service_or_a_route_there_is_no_mapping(lab):
     lab.home("a")
     for holder in hold(lab, "a"), hold(lab, "pc"):

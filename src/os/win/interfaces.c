@@ -15,6 +15,12 @@ unsigned ph_interfaces_index(const uv_interface_address_t *address) {
     return index;
 }
 
+bool ph_interfaces_is_preferred(const ph_interface *entry) {
+    MIB_UNICASTIPADDRESS_ROW row = {.Address.Ipv6 = entry->address.v6, .InterfaceIndex = entry->index};
+    return entry->address.any.sa_family != AF_INET6 || GetUnicastIpAddressEntry(&row) != NO_ERROR ||
+           row.DadState == IpDadStatePreferred;
+}
+
 ph_addr ph_interfaces_source(const ph_addr *remote) {
     ph_addr target = *remote, source = {0};
     SOCKET socket = ph_win_socket_open(&target, SOCK_DGRAM, false);
