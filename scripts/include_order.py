@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 TOP_TO_BOTTOM = ["cli", "control", "daemon", "doctor", "frp", "nodera", "session", "hosting", "games", "room", "server",
-                 "swarm", "mesh", "tunnel", "link", "path", "directory", "world", "wire", "config", "io", "os", "base"]
+                 "swarm", "mesh", "tunnel", "link", "path", "directory", "dht", "world", "wire", "config", "io", "os",
+                 "base"]
 # Codecs do no I/O, and the store has no network.
 FORBIDDEN = {"wire": re.compile(r'"(os|io)/|<uv\.h>'), "world": re.compile(r'"(os/udp|io/conn|io/listener)')}
 

@@ -56,6 +56,14 @@ fetch_ngtcp2() {
     rm -rf "$state"
 }
 
+# A second implementation of the DHT, for the tests.
+fetch_bittorrent_dht() {
+    [ ! -d build/npm/node_modules/bittorrent-dht ] || return 0
+    command -v npm >/dev/null || install_missing npm
+    mkdir -p build/npm
+    npm install --silent --no-audit --no-fund --ignore-scripts --prefix build/npm bittorrent-dht@11.0.12
+}
+
 packages() { sed 's/#.*//' "scripts/packages-$1.txt"; }
 
 if ! command -v dpkg-query >/dev/null; then
@@ -67,7 +75,7 @@ case ${1:-} in
 build) install_missing $(packages build) ;;
 demo) install_missing python3 iproute2 nftables util-linux ;;
 package) install_missing dpkg-dev file ;;
-test) install_missing $(packages build) $(packages test) ;;
+test) install_missing $(packages build) $(packages test) && fetch_bittorrent_dht ;;
 windows) install_missing $(packages cross) gcc-mingw-w64-x86-64-posix nsis zip ;;
 static) install_missing $(packages cross) musl-tools ;;
 wine) install_missing wine64 unzip ;;

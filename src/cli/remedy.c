@@ -12,6 +12,9 @@ static const struct {
     {"frp_code", "If it is a room of frp-sh's, use: porthole game join"},
     {"frp_server", "For a server of frp-sh's, use: porthole game"},
     {"hosting", "Send your friends this line:\n    porthole join {invite}"},
+    {"no_dht", "Try another network, or have the host name a server, which needs no UDP: porthole host --server NAME"},
+    {"no_path", "Let a friend with an ordinary router join first, turn on UPnP or IPv6 in either router, or have the "
+                "host name a server: porthole host --server NAME"},
     {"own_game_port", "Choose another with --listen."},
     {"private_server", "Use a server that runs: porthole serve"},
     {"server_password", "Give it with --server-password."},

@@ -59,7 +59,8 @@ static int doctor(ph_request *request, ph_error *error PH_UNUSED) {
     ph_doctor_config config = {.server = ph_args_server(&request->args, server),
                                .stun = paths.stun,
                                .port_mapping = paths.port_mapping,
-                               .port_search = paths.port_search};
+                               .port_search = paths.port_search,
+                               .dht = paths.dht};
     request->cancel = stop_examining;
     request->pending = ph_doctor_new(request->loop, &config, on_examined, request);
     return 0;
@@ -72,7 +73,8 @@ const ph_operation ph_machine_operations[] = {
      .run = settings},
     {.name = "autostart", .arguments = PH_ARGUMENTS(&at_login), .run = autostart},
     {.name = "doctor",
-     .arguments = PH_ARGUMENTS(&ph_option_server, &ph_option_stun, &ph_option_port_mapping, &ph_option_port_search),
+     .arguments = PH_ARGUMENTS(&ph_option_server, &ph_option_dht, &ph_option_stun, &ph_option_port_mapping,
+                               &ph_option_port_search),
      .run = doctor},
     {0},
 };

@@ -1,7 +1,10 @@
 #include "daemon/options.h"
 
 #include "base/text.h"
+#include "dht/dht.h"
 #include "nodera/services.h"
+
+#include <stdio.h>
 
 static int check_server(const char *text, const char *as PH_UNUSED, ph_error *error) {
     char server[PH_SERVER_BYTES];
@@ -19,6 +22,10 @@ static int check_host_port(const char *text, const char *as, ph_error *error) {
         return ph_fail(error, PH_ERR_USAGE,
                        "%s must be a host, or host:port, such as stun.example.org:3478, not \"%s\".", as, text);
     return 0;
+}
+
+static int check_dht(const char *text, const char *as PH_UNUSED, ph_error *error) {
+    return ph_dht_check_contacts(text, error);
 }
 
 static int check_name(const char *text, const char *as, ph_error *error) {
@@ -56,6 +63,12 @@ const ph_option ph_option_stun = {.name = "stun",
                                   .setting = true,
                                   .check = check_host_port,
                                   .help = "a STUN server, as a second way to learn your public address"};
+const ph_option ph_option_dht = {.name = "dht",
+                                 .type = PH_OPTION_TEXT,
+                                 .value_name = "HOST:PORT[,...]",
+                                 .setting = true,
+                                 .check = check_dht,
+                                 .help = "the DHT's first contacts, in place of the built-in ones; off for none"};
 const ph_option ph_option_port_mapping = {.name = "port-mapping",
                                           .type = PH_OPTION_SWITCH,
                                           .fallback = "true",
@@ -154,8 +167,11 @@ const char *ph_args_server(const ph_args *args, char out[PH_SERVER_BYTES]) {
 
 ph_path_options ph_args_paths(const ph_args *args) {
     bool relay_only = ph_args_switch(args, &ph_option_relay);
-    return (ph_path_options){.relay_only = relay_only,
+    const char *dht = ph_args_text(args, &ph_option_dht);
+    ph_path_options paths = {.relay_only = relay_only,
                              .port_mapping = !relay_only && ph_args_switch(args, &ph_option_port_mapping),
                              .port_search = ph_args_switch(args, &ph_option_port_search),
                              .stun = ph_args_text(args, &ph_option_stun)};
+    snprintf(paths.dht, sizeof paths.dht, "%s", dht ? dht : "");
+    return paths;
 }

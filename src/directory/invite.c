@@ -218,13 +218,15 @@ bool ph_invite_is_meant(const char *text) {
 }
 
 void ph_room_keys_derive(ph_room_keys *keys, const ph_code *code) {
-    uint8_t salt[16] = {0}, master[32], seed[32];
+    uint8_t salt[16] = {0}, master[32], seed[32], dht_seed[32];
     memcpy(salt, code->room_id, strlen(code->room_id));
     ph_stretch(master, ph_text_bytes(code->secret), salt);
-    uint8_t *subkeys[] = {seed, keys->admission, keys->probe, keys->lan};
+    uint8_t *subkeys[] = {seed, keys->admission, keys->probe, keys->lan, dht_seed, keys->record};
     for (size_t i = 0; i < PH_COUNT(subkeys); i++)
         crypto_kdf_derive_from_key(subkeys[i], 32, i + 1, "porthole", master);
     ph_keypair_from_seed(&keys->room, seed);
+    ph_keypair_from_seed(&keys->dht, dht_seed);
+    sodium_memzero(dht_seed, sizeof dht_seed);
     sodium_memzero(master, sizeof master);
     sodium_memzero(seed, sizeof seed);
 }

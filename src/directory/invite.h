@@ -42,6 +42,8 @@ typedef struct {
     uint8_t admission[32]; /* proves the code inside a link */
     uint8_t probe[32];     /* authenticates path probes */
     uint8_t lan[32];       /* authenticates searches on the LAN */
+    ph_keypair dht;        /* signs the room's record, and says where it lies */
+    uint8_t record[32];    /* encrypts it */
 } ph_room_keys;
 
 /* Argon2id: 16 MiB and some tens of milliseconds. Safe on any thread. */

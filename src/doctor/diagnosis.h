@@ -18,6 +18,8 @@ typedef struct {
     bool mapping_tried, port_search;
     const char *mapping_protocol; /* or NULL */
     ph_addr mapped;
+    bool dht_tried, dht_read;
+    size_t dht_nodes; /* that answered */
     ph_firewall_verdict firewall;
 } ph_examination;
 

@@ -1,5 +1,6 @@
 #include "doctor/doctor.h"
 
+#include "dht/dht.h"
 #include "directory/locate.h"
 #include "doctor/diagnosis.h"
 #include "io/conn.h"
@@ -12,7 +13,7 @@
 
 #include <stdio.h>
 
-enum { ASK_MS = 4000 };
+enum { ASK_MS = 4000 }; /* a server or a DHT that takes longer is of no use for a game */
 
 struct ph_doctor {
     uv_loop_t *loop;
@@ -23,10 +24,13 @@ struct ph_doctor {
     ph_locate *locate;
     ph_conn *conn;
     ph_resolve *resolve;
+    ph_dht *dht;
+    ph_udp *dht_socket;
+    ph_keypair dht_key; /* made up: what is looked for is only whether the look-up ends */
     ph_nat_probe *nat_probe;
     ph_portmap *portmap;
     ph_udp *mapped_socket;
-    bool surveyed;
+    bool has_probed;
     uint64_t connected_ns;
     ph_timer *deadline, *advance;
     ph_doctor_done_fn *done;
@@ -39,6 +43,8 @@ void ph_doctor_close(ph_doctor *doctor) {
     ph_locate_close(doctor->locate);
     ph_conn_close(doctor->conn);
     ph_resolve_close(doctor->resolve);
+    ph_dht_close(doctor->dht);
+    ph_udp_close(doctor->dht_socket);
     ph_nat_probe_close(doctor->nat_probe);
     ph_portmap_close(doctor->portmap);
     ph_udp_close(doctor->mapped_socket);
@@ -48,20 +54,31 @@ void ph_doctor_close(ph_doctor *doctor) {
     free(doctor);
 }
 
-static void on_surveyed(void *context, const ph_nat_probe_result *result) {
+static void on_probed(void *context, const ph_nat_probe_result *result) {
     ph_doctor *doctor = context;
     doctor->found.nat_probe = *result;
     doctor->found.probed = doctor->found.server_reachable || result->answers;
     doctor->found.outside_is_ours = ph_addr_is_public(&result->nat.mapped) && ph_interfaces_have(&result->nat.mapped);
-    doctor->surveyed = true;
+    doctor->has_probed = true;
     ph_timer_after(doctor->advance, 0);
+}
+
+static void end_look_up(ph_doctor *doctor) {
+    ph_dht_status status = ph_dht_describe(doctor->dht);
+    doctor->found.dht_nodes = status.good_nodes;
+    doctor->found.dht_read = status.has_read;
+    ph_dht_witnesses(doctor->dht, doctor->targets.dht_nodes, PH_COUNT(doctor->targets.dht_nodes));
+    ph_dht_close(doctor->dht);
+    doctor->dht = NULL;
 }
 
 static void advance(void *context) {
     ph_doctor *doctor = context;
-    if (!doctor->locate && !doctor->conn && !doctor->resolve && !doctor->nat_probe)
-        doctor->nat_probe = ph_nat_probe_new(doctor->loop, &doctor->targets, on_surveyed, doctor);
-    if (!doctor->surveyed || doctor->portmap)
+    if (doctor->dht && (ph_dht_describe(doctor->dht).has_read || !ph_timer_is_set(doctor->deadline)))
+        end_look_up(doctor);
+    if (!doctor->locate && !doctor->conn && !doctor->resolve && !doctor->dht && !doctor->nat_probe)
+        doctor->nat_probe = ph_nat_probe_new(doctor->loop, &doctor->targets, on_probed, doctor);
+    if (!doctor->has_probed || doctor->portmap)
         return;
     json_t *report = ph_diagnose(&doctor->found);
     doctor->done(doctor->context, report);
@@ -140,12 +157,36 @@ static void on_deadline(void *context) {
 }
 
 static void look_at_interfaces(ph_examination *found) {
-    ph_interface all[PH_MAX_INTERFACES];
-    for (size_t i = ph_interfaces_list(all); i-- > 0;) {
-        found->online |= !ph_addr_is_loopback(&all[i].address);
-        if (all[i].address.any.sa_family == AF_INET6 && ph_addr_is_public(&all[i].address))
-            found->ipv6 = all[i].address;
-    }
+    ph_addr all[PH_MAX_INTERFACES];
+    size_t count = ph_interfaces_offer(all);
+    found->online = count > 0;
+    while (count--)
+        if (all[count].any.sa_family == AF_INET6 && ph_addr_is_public(&all[count]))
+            found->ipv6 = all[count];
+}
+
+static void send_query(void *context, const ph_addr *to, ph_bytes datagram, bool is_first PH_UNUSED) {
+    ph_udp_send_to(((ph_doctor *)context)->dht_socket, to, datagram);
+}
+
+static void on_datagrams(void *context, ph_udp *udp PH_UNUSED, ph_udp_batch *batch) {
+    const ph_doctor *doctor = context;
+    for (ph_bytes datagram = {0}; doctor->dht && ph_udp_next(batch, &datagram);)
+        ph_dht_receive(doctor->dht, &batch->remote, datagram);
+}
+
+static void on_answered(void *context) {
+    ph_timer_after(((ph_doctor *)context)->advance, 0);
+}
+
+static void look_up(ph_doctor *doctor, const char *contacts) {
+    static const ph_udp_callbacks on_udp = {.received = on_datagrams};
+    static const ph_dht_calls calls = {.send = send_query};
+    if (ph_udp_open(doctor->loop, &(ph_addr){0}, 0, &on_udp, doctor, &doctor->dht_socket, NULL))
+        return;
+    ph_keypair_generate(&doctor->dht_key);
+    doctor->found.dht_tried = true;
+    doctor->dht = ph_dht_new(doctor->loop, &(ph_dht_config){contacts, &doctor->dht_key, &calls, on_answered, doctor});
 }
 
 static void ignore(void *context PH_UNUSED, ph_udp *udp PH_UNUSED, ph_udp_batch *batch PH_UNUSED) {}
@@ -164,6 +205,8 @@ ph_doctor *ph_doctor_new(uv_loop_t *loop, const ph_doctor_config *config, ph_doc
     look_at_interfaces(&doctor->found);
     if (doctor->server)
         doctor->locate = ph_locate_new(loop, doctor->server, strstr(doctor->server, "://") != NULL, on_located, doctor);
+    if (!doctor->server && doctor->found.online && config->dht && !ph_dht_is_off(config->dht))
+        look_up(doctor, config->dht);
     char host[PH_HOST_BYTES];
     uint16_t port = PH_STUN_PORT;
     if (config->stun && ph_host_port_split(config->stun, host, &port))

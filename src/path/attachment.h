@@ -34,6 +34,7 @@ const ph_endpoint_config *ph_endpoint_settings(const ph_endpoint *endpoint);
 ph_udp *ph_endpoint_socket(const ph_endpoint *endpoint);
 /* NULL for an endpoint that only relays. */
 ph_candidates *ph_endpoint_candidates(const ph_endpoint *endpoint);
+ph_nat_probe_targets ph_endpoint_nat_probe_targets(const ph_endpoint *endpoint);
 bool ph_endpoint_take_lot(ph_endpoint *endpoint);
 
 /* The room to leave before each packet for ph_endpoint_relay, which counts it in `segment_bytes`. */

@@ -15,7 +15,7 @@ struct ph_candidates {
     ph_addr own[PH_MAX_CANDIDATES - 1], mapped;
     size_t own_count;
     ph_nat_probe_targets targets;
-    ph_addr observed;
+    ph_addr observed, landmark;
     char stun_host[PH_HOST_BYTES];
     uint16_t stun_port;
     ph_resolve *resolving;
@@ -29,7 +29,8 @@ struct ph_candidates {
 
 static void trace(ph_candidates *w) {
     ph_traceroute_close(w->hops);
-    w->hops = ph_traceroute_new(w->loop, ph_addr_is_set(&w->targets.probe) ? &w->targets.probe : &w->targets.stun);
+    const ph_addr *toward = ph_addr_is_set(&w->targets.probe) ? &w->targets.probe : &w->targets.stun;
+    w->hops = ph_traceroute_new(w->loop, ph_addr_is_set(toward) ? toward : &w->landmark);
 }
 
 static void on_resolved(void *context, const ph_addr *addrs, size_t count, int status) {
@@ -49,12 +50,11 @@ static void resolve_stun(ph_candidates *w) {
 
 /* True if the list has changed. */
 static bool list_own(ph_candidates *w) {
-    ph_interface all[PH_MAX_INTERFACES];
-    ph_addr own[PH_COUNT(w->own)] = {0};
-    size_t total = ph_interfaces_list(all), count = 0;
-    for (size_t i = 0; i < total && count < PH_COUNT(own); i++)
-        if (!ph_addr_is_loopback(&all[i].address))
-            own[count++] = ph_addr_with_port(&all[i].address, w->port);
+    ph_addr own[PH_MAX_INTERFACES];
+    size_t count = ph_interfaces_offer(own);
+    count = PH_MIN(count, PH_COUNT(w->own));
+    for (size_t i = 0; i < count; i++)
+        own[i] = ph_addr_with_port(&own[i], w->port);
     if (!count)
         own[count++] = ph_addr_loopback(AF_INET, w->port);
     bool changed = count != w->own_count;
@@ -132,15 +132,23 @@ void ph_candidates_set_server(ph_candidates *w, const ph_room_entry *entry) {
     w->observed = entry->observed;
 }
 
+void ph_candidates_set_landmark(ph_candidates *w, const ph_addr *address) {
+    if (ph_addr_is_set(&w->landmark) || address->any.sa_family != AF_INET || !ph_addr_is_public(address))
+        return;
+    w->landmark = *address;
+    trace(w);
+}
+
 void ph_candidates_doubt(ph_candidates *w) {
     ph_timer_at(w->timer, w->looked_ms + LOOK_GAP_MS);
 }
 
 ph_signal ph_candidates_candidates(const ph_candidates *w) {
-    ph_signal signal = {.type = PH_SIGNAL_CANDIDATES, .candidate_count = w->own_count};
-    memcpy(signal.candidates, w->own, w->own_count * sizeof *w->own);
+    ph_signal signal = {.type = PH_SIGNAL_CANDIDATES};
     if (ph_addr_is_set(&w->mapped))
         signal.candidates[signal.candidate_count++] = w->mapped;
+    for (size_t i = 0; i < w->own_count; i++)
+        signal.candidates[signal.candidate_count++] = w->own[i];
     return signal;
 }
 

@@ -14,9 +14,12 @@ ph_candidates *ph_candidates_new(uv_loop_t *loop, uint16_t port, const ph_path_o
 void ph_candidates_close(ph_candidates *candidates);
 
 void ph_candidates_set_server(ph_candidates *candidates, const ph_room_entry *entry);
+/* Something on the internet, toward which the routers are counted where there is no server. The first one stays. */
+void ph_candidates_set_landmark(ph_candidates *candidates, const ph_addr *address);
 /* Looks again within a second, rather than at its leisure. */
 void ph_candidates_doubt(ph_candidates *candidates);
 
+/* The likeliest to work come first. */
 ph_signal ph_candidates_candidates(const ph_candidates *candidates);
 ph_nat_probe_targets ph_candidates_nat_probe_targets(const ph_candidates *candidates);
 int ph_candidates_opener_ttl(const ph_candidates *candidates);

@@ -5,8 +5,10 @@
 #include "io/timer.h"
 #include "path/attachment.h"
 #include "path/member_relay.h"
+#include "path/punch.h"
 #include "path/punch_budget.h"
 #include "path/relay_leg.h"
+#include "wire/krpc.h"
 
 enum { SWEEP_MS = 10000 };
 
@@ -20,6 +22,9 @@ struct ph_endpoint {
     ph_map attachments;
     ph_member_relay member_relay;
     ph_timer *timer;
+    const ph_endpoint_dht *dht;
+    void *dht_context;
+    size_t dht_nodes_asked;
 
     ph_room_entry server; /* with no address while there is none */
     ph_relay_leg leg;
@@ -112,15 +117,20 @@ static void on_received(void *context, ph_udp *socket, ph_udp_batch *batch) {
     for (ph_bytes datagram = {0}; ph_udp_next(batch, &datagram);) {
         if (from_server)
             take_from_server(endpoint, datagram);
+        else if (endpoint->dht && ph_krpc_matches(datagram))
+            endpoint->dht->receive(endpoint->dht_context, &batch->remote, datagram);
         else if (!endpoint->config.options.relay_only)
             deliver(endpoint, socket, batch, datagram);
     }
 }
 
 static void on_candidates_changed(void *context, bool moved) {
+    ph_endpoint *endpoint = context;
     if (moved)
-        ph_endpoint_doubt(context);
-    spread(context, moved ? PH_NEWS_MOVED : PH_NEWS_CANDIDATES);
+        ph_endpoint_doubt(endpoint);
+    if (moved && endpoint->dht)
+        endpoint->dht->moved(endpoint->dht_context);
+    spread(endpoint, moved ? PH_NEWS_MOVED : PH_NEWS_CANDIDATES);
 }
 
 int ph_endpoint_new(uv_loop_t *loop, const ph_endpoint_config *config, ph_endpoint **opened, ph_error *error) {
@@ -171,6 +181,36 @@ void ph_endpoint_set_probe(ph_endpoint *endpoint, const ph_addr *probe, uint16_t
     if (endpoint->candidates)
         ph_candidates_set_server(endpoint->candidates,
                                  &(ph_room_entry){.udp = *probe, .second_probe_port = second_port, .observed = *probe});
+}
+
+void ph_endpoint_set_dht(ph_endpoint *endpoint, const ph_endpoint_dht *dht, void *context) {
+    endpoint->dht = dht;
+    endpoint->dht_context = context;
+}
+
+void ph_endpoint_send_to_dht(ph_endpoint *endpoint, const ph_addr *to, ph_bytes datagram, bool is_first) {
+    if (!ph_udp_send_to(endpoint->socket, to, datagram) || !endpoint->candidates)
+        return;
+    ph_candidates_set_landmark(endpoint->candidates, to);
+    /* The look-up goes on without a lot too: it is small, and there is no punch before it. */
+    if (is_first && endpoint->dht_nodes_asked++ % PH_PUNCH_LOT == 0)
+        ph_endpoint_take_lot(endpoint);
+}
+
+size_t ph_endpoint_addresses(const ph_endpoint *endpoint, ph_addr *out, size_t most) {
+    ph_signal all = endpoint->candidates ? ph_candidates_candidates(endpoint->candidates) : (ph_signal){0};
+    size_t count = 0;
+    for (size_t i = 0; i < all.candidate_count && count < most; i++)
+        if (!ph_addr_is_loopback(&all.candidates[i]))
+            out[count++] = all.candidates[i];
+    return count;
+}
+
+ph_nat_probe_targets ph_endpoint_nat_probe_targets(const ph_endpoint *endpoint) {
+    ph_nat_probe_targets targets = ph_candidates_nat_probe_targets(endpoint->candidates);
+    if (endpoint->dht && !ph_addr_is_set(&targets.probe))
+        endpoint->dht->witnesses(endpoint->dht_context, targets.dht_nodes, PH_COUNT(targets.dht_nodes));
+    return targets;
 }
 
 bool ph_endpoint_attach(ph_endpoint *endpoint, ph_attachment *attachment) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "io/timer.h"
+#include "wire/krpc.h"
 #include "wire/probe.h"
 #include "wire/stun.h"
 
@@ -11,13 +12,15 @@ enum {
     REPEAT_MS = 150,
     GIVE_UP_MS = 1200,
     STRAGGLER_MS = 300, /* after the first answer */
-    MAX_QUESTIONS = 4,
+    MAX_QUESTIONS = 5,
     SMALL_STEP = 16,
 };
 
+typedef enum { BY_ECHO, BY_STUN, BY_DHT } protocol;
+
 typedef struct {
     ph_addr to, mapped;
-    bool is_stun;
+    protocol protocol;
     uint8_t id[PH_STUN_TRANSACTION_BYTES];
 } question;
 
@@ -65,9 +68,14 @@ static ph_nat_probe_result conclude(const ph_nat_probe *nat_probe) {
 static void ask(ph_nat_probe *nat_probe, size_t index) {
     const question *q = &nat_probe->questions[index];
     ph_udp *socket = index ? nat_probe->socket : nat_probe->forerunner;
-    if (q->is_stun) {
+    if (q->protocol != BY_ECHO) {
         ph_buf request = {0};
-        ph_stun_put_request(&request, q->id);
+        uint8_t node[PH_KRPC_ID_BYTES];
+        randombytes_buf(node, sizeof node);
+        if (q->protocol == BY_STUN)
+            ph_stun_put_request(&request, q->id);
+        else
+            ph_krpc_put_query(&request, &(ph_krpc_query){.method = PH_KRPC_PING, .transaction = q->id, .id = node});
         ph_udp_send_to(socket, &q->to, ph_buf_bytes(&request));
         ph_buf_free(&request);
     } else {
@@ -95,12 +103,17 @@ static void on_timer(void *context) {
 }
 
 static void take_answer(ph_nat_probe *nat_probe, ph_bytes datagram) {
-    uint8_t id[PH_STUN_TRANSACTION_BYTES];
+    uint8_t id[PH_STUN_TRANSACTION_BYTES] = {0};
     char token[PH_PROBE_TOKEN_BYTES];
     ph_addr mapped;
-    if (!ph_stun_parse_response(datagram, id, &mapped) &&
-        !(ph_probe_parse_addr(datagram, token, &mapped) && ph_unhex(id, sizeof id, token)))
+    ph_krpc_reply reply;
+    if (ph_krpc_parse_reply(datagram, &reply) && ph_addr_is_set(&reply.seen)) {
+        memcpy(id, reply.transaction.data, reply.transaction.len);
+        mapped = reply.seen;
+    } else if (!ph_stun_parse_response(datagram, id, &mapped) &&
+               !(ph_probe_parse_addr(datagram, token, &mapped) && ph_unhex(id, sizeof id, token))) {
         return;
+    }
     for (question *q = nat_probe->questions; q < nat_probe->questions + nat_probe->count; q++) {
         if (memcmp(q->id, id, sizeof id) != 0 || ph_addr_is_set(&q->mapped))
             continue;
@@ -120,14 +133,15 @@ static void on_received(void *context, ph_udp *udp PH_UNUSED, ph_udp_batch *batc
         take_answer(context, datagram);
 }
 
-static void add_question(ph_nat_probe *nat_probe, const ph_addr *to, bool is_stun) {
+static void add_question(ph_nat_probe *nat_probe, const ph_addr *to, protocol spoken) {
     /* Answers of two families would say nothing about one NAT. */
-    if (!ph_addr_port(to) || (nat_probe->count && to->any.sa_family != nat_probe->questions[0].to.any.sa_family))
+    if (!ph_addr_port(to) || nat_probe->count == MAX_QUESTIONS ||
+        (nat_probe->count && to->any.sa_family != nat_probe->questions[0].to.any.sa_family))
         return;
     do {
         question *q = &nat_probe->questions[nat_probe->count++];
-        *q = (question){.to = *to, .is_stun = is_stun};
-        randombytes_buf(q->id, sizeof q->id);
+        *q = (question){.to = *to, .protocol = spoken};
+        randombytes_buf(q->id, spoken == BY_DHT ? PH_KRPC_TRANSACTION_BYTES : sizeof q->id);
     } while (nat_probe->count == 1);
 }
 
@@ -144,9 +158,11 @@ ph_nat_probe *ph_nat_probe_new(uv_loop_t *loop, const ph_nat_probe_targets *targ
     if (!ph_udp_open(loop, &anywhere, 0, &callbacks, nat_probe, &nat_probe->forerunner, NULL) &&
         !ph_udp_open(loop, &anywhere, PH_UDP_DONT_FRAGMENT, &callbacks, nat_probe, &nat_probe->socket, NULL)) {
         ph_addr second = ph_addr_with_port(&targets->probe, targets->second_probe_port);
-        add_question(nat_probe, &targets->probe, false);
-        add_question(nat_probe, &second, false);
-        add_question(nat_probe, &targets->stun, true);
+        add_question(nat_probe, &targets->probe, BY_ECHO);
+        add_question(nat_probe, &second, BY_ECHO);
+        add_question(nat_probe, &targets->stun, BY_STUN);
+        for (size_t i = 0; i < PH_COUNT(targets->dht_nodes); i++)
+            add_question(nat_probe, &targets->dht_nodes[i], BY_DHT);
     }
     ph_timer_after(nat_probe->timer, 0);
     return nat_probe;

@@ -50,7 +50,7 @@ static void on_probed(void *context, const ph_nat_probe_result *result) {
 
 static void nat_probe(void *context) {
     ph_puncher *puncher = context;
-    ph_nat_probe_targets targets = ph_candidates_nat_probe_targets(ph_endpoint_candidates(puncher->endpoint));
+    ph_nat_probe_targets targets = ph_endpoint_nat_probe_targets(puncher->endpoint);
     puncher->nat_probe = ph_nat_probe_new(puncher->loop, &targets, on_probed, puncher);
 }
 

@@ -1,12 +1,14 @@
-/* Finding the room, and being found: which server is asked, the LAN, and when the first look is over. */
+/* Finding the room, and being found: at a server, on the LAN or through the DHT; and when the first look is over. */
 #include "base/log.h"
+#include "dht/dht.h"
 #include "room/internal.h"
 
 enum {
     /* Later searches join two halves of a room that began apart, and find a member whose address has changed. */
     SEARCH_EVERY_MS = 15000,
     SEARCH_FOR_MISSING_MS = 2000,
-    LAN_LINK_MS = 3000, /* many times what a link on a LAN takes; a firewall may let only the search through */
+    TELL_LOOK_MS = 3000, /* most joins are over by then */
+    LAN_LINK_MS = 3000,  /* many times what a link on a LAN takes; a firewall may let only the search through */
 };
 
 /* The invite names a server, and that is where newcomers go. */
@@ -60,14 +62,16 @@ static void search_lan(ph_room *room) {
 
 static void on_own_address(void *context) {
     ph_room *room = context;
-    ph_embedded_server_name(room->own_server, room->config.invite.server);
+    if (!room->meeting)
+        ph_embedded_server_name(room->own_server, room->config.invite.server);
     ph_room_stir(room);
 }
 
+/* Beside the DHT it only serves those who know its address anyway, so the router is not asked to open its port. */
 static int run_own_server(ph_room *room, ph_error *error) {
-    int status =
-        ph_embedded_server_new(room->loop, &room->keys, room->config.own_server_port, room->config.paths.port_mapping,
-                               on_own_address, room, &room->own_server, error);
+    int status = ph_embedded_server_new(room->loop, &room->keys, room->config.own_server_port,
+                                        room->config.paths.port_mapping && !room->meeting, on_own_address, room,
+                                        &room->own_server, error);
     if (status)
         return status;
     char local[PH_SERVER_BYTES];
@@ -85,6 +89,12 @@ static void enter(ph_room *room) {
         ph_room_fail(room, &error);
         return;
     }
+    if (!room->config.hosts && room->meeting && ph_dht_meeting_reach(room->meeting) == PH_DHT_UNREACHABLE &&
+        !ph_room_next(room, NULL))
+        ph_emit_notice(
+            room->config.events, "no_dht",
+            "Friends elsewhere cannot be looked for: no node of the DHT answers. You may be offline, or this "
+            "network may block UDP. Still trying.");
     ph_log("the first look is over, with %zu others expected", ph_room_expected(room));
     room->state = PH_ROOM_INSIDE;
     PH_ROOM_NOTIFY(room, entered);
@@ -98,19 +108,43 @@ static bool has_met_somebody(const ph_room *room) {
     return false;
 }
 
+/* Whether the DHT may still turn somebody up; if not, *error may say why. */
+static bool waits_for_dht(ph_room *room, ph_error *error) {
+    ph_addr address;
+    if (!room->meeting || !ph_endpoint_addresses(room->endpoint, &address, 1) || error->code == PH_ERR_WRONG_CODE)
+        return false;
+    if (room->config.create) /* a host serves the LAN at once; those whom it has read of by now are expected */
+        return !room->config.hosts && ph_dht_meeting_reach(room->meeting) == PH_DHT_LOOKING;
+    ph_error verdict;
+    if (!ph_dht_meeting_verdict(room->meeting, &verdict))
+        return true;
+    if (!room->server_error.code || verdict.code != PH_ERR_NO_SUCH_ROOM)
+        *error = verdict;
+    return false;
+}
+
 static void look(ph_room *room) {
     const ph_room_config *config = &room->config;
     if (room->server_kind == PH_SERVER_NAMED)
         return;
     if (room->reachable || has_met_somebody(room) || (!room->client && config->create && !config->look_first)) {
         enter(room);
-    } else if (!room->search && !room->client && !ph_room_expected(room)) {
-        bool server_knows_better = room->server_error.code && room->lan_error.code != PH_ERR_WRONG_CODE;
-        if (config->create)
-            enter(room);
-        else
-            ph_room_fail(room, server_knows_better ? &room->server_error : &room->lan_error);
+        return;
     }
+    if (!room->look_told && uv_now(room->loop) - room->look_started_ms >= TELL_LOOK_MS) {
+        room->look_told = true;
+        ph_emit_notice(config->events, "looking", "Looking for the others. This can take up to 20 seconds.");
+    }
+    bool server_knows_better = room->server_error.code && room->lan_error.code != PH_ERR_WRONG_CODE;
+    ph_error error = server_knows_better ? room->server_error : room->lan_error;
+    if (room->search || room->client || waits_for_dht(room, &error))
+        return;
+    if (error.code != PH_ERR_TIMED_OUT && ph_room_expected(room))
+        return;
+    if (config->create)
+        enter(room);
+    else
+        ph_room_fail(room, &error);
 }
 
 void ph_finder_start(ph_room *room) {
@@ -118,9 +152,15 @@ void ph_finder_start(ph_room *room) {
     ph_lan_answer_config answer = {
         .room_id = config->invite.code.room_id, .keys = &room->keys, .place = tell_place, .met = meet, .context = room};
     room->answer = ph_lan_answer_new(room->loop, &answer);
+    room->look_started_ms = uv_now(room->loop);
     if (*config->invite.server) {
         ph_server_seat_take(room, PH_SERVER_NAMED, config->invite.server);
-    } else if (!config->create || config->look_first) {
+        return;
+    }
+    /* A forwarded port goes into the invite, and the DHT's nodes would see the address that `relay_only` hides. */
+    if (!config->own_server_port && !config->paths.relay_only && !ph_dht_is_off(config->paths.dht))
+        room->meeting = ph_dht_meeting_new(room);
+    if (!config->create || config->look_first) {
         search_lan(room);
         if (room->home_server)
             ph_server_seat_take(room, PH_SERVER_ASKED, room->home_server);

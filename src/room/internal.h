@@ -4,6 +4,7 @@
 #include "directory/lan.h"
 #include "io/blocking.h"
 #include "io/timer.h"
+#include "room/dht_meeting.h"
 #include "room/embedded_server.h"
 #include "room/room.h"
 #include "wire/neighbours.h"
@@ -84,13 +85,16 @@ struct ph_room {
     uint64_t lost_ms;
     ph_embedded_server *own_server;
 
+    ph_dht_meeting *meeting; /* only while the invite is a bare code, and is to stay one */
     ph_lan_search *search;
     ph_lan_answer *answer;
-    uint64_t searched_ms;
+    uint64_t look_started_ms, searched_ms;
+    bool look_told;
     ph_error lan_error, server_error; /* of the first look; each is held back while another way may succeed */
 
     bool hosting;
     char told_invite[PH_INVITE_TEXT_BYTES];
+    const char *told_reach;
     ph_version_note own_note, newest_note;
 
     uint64_t online_since_ms; /* PH_NEVER while we may be cut off */
@@ -111,6 +115,9 @@ static inline bool ph_member_has_joined(const ph_member *member) {
 /* Has the room look at everything again, from the loop. */
 void ph_room_stir(ph_room *room);
 void ph_room_fail(ph_room *room, const ph_error *error);
+
+/* inviting.c */
+void ph_inviting_tend(ph_room *room);
 
 /* members.c */
 /* Joined or not. */

@@ -4,6 +4,8 @@
 #include "os/interfaces.h"
 #include "room/internal.h"
 
+enum { WITNESS_MS = 5000 }; /* three of an idle member's visits to the DHT */
+
 static bool is_quiet(const ph_member *member) {
     return ph_member_has_joined(member) && ph_link_describe(member->link).silent_ms >= PH_MEMBER_QUIET_MS;
 }
@@ -46,7 +48,10 @@ static bool judge_online(const ph_room *room) {
         return room->reachable;
     if (room->reachable && room->server_kind == PH_SERVER_OF_MEMBER)
         return true;
-    return !ph_presence_misses_somebody(room) || misses_only_neighbours(room);
+    if (!ph_presence_misses_somebody(room))
+        return true;
+    uint64_t heard_ms = room->meeting ? ph_dht_meeting_heard_ms(room->meeting) : 0;
+    return heard_ms ? uv_now(room->loop) - heard_ms < WITNESS_MS : misses_only_neighbours(room);
 }
 
 void ph_presence_tend(ph_room *room) {

@@ -1,13 +1,19 @@
-/* A room's life: its keys, its turns, its invite and its end. */
+/* A room's life: its keys, its turns and its end. */
+#include "dht/dht.h"
 #include "room/internal.h"
 
 #include <assert.h>
 #include <sodium.h>
 
-enum { TICK_MS = 500 }; /* a quarter of the time after which a member counts as quiet */
+enum {
+    TICK_MS = 500, /* a quarter of the time after which a member counts as quiet */
+    CROWD = 10,
+};
 
 void ph_room_stir(ph_room *room) {
-    ph_timer_after(room->tick, 0);
+    /* A crowd waits for the tick: each change is told to all, and each of them weighs every pair. */
+    if (room->state != PH_ROOM_INSIDE || room->member_count < CROWD)
+        ph_timer_after(room->tick, 0);
 }
 
 void ph_room_fail(ph_room *room, const ph_error *error) {
@@ -16,19 +22,6 @@ void ph_room_fail(ph_room *room, const ph_error *error) {
     if (room->state != PH_ROOM_INSIDE)
         room->state = PH_ROOM_FAILED;
     PH_ROOM_NOTIFY(room, failed, error);
-}
-
-static void tell_invite(ph_room *room) {
-    char invite[PH_INVITE_TEXT_BYTES], code[PH_INVITE_TEXT_BYTES];
-    ph_invite_text(invite, &room->config.invite);
-    ph_code_text(code, &room->config.invite.code);
-    bool works = *room->config.invite.server && (room->reachable || room->server_kind == PH_SERVER_LASTING);
-    if (!room->hosting || !works || strcmp(invite, room->told_invite) == 0)
-        return;
-    memcpy(room->told_invite, invite, sizeof invite);
-    ph_emit(room->config.events, "hosting", json_pack("{ss ss}", "invite", invite, "code", code), "You are hosting.");
-    if (room->own_server)
-        ph_embedded_server_tell_reach(room->own_server, room->config.events);
 }
 
 static void destroy(ph_room *room) {
@@ -61,7 +54,8 @@ static void on_derived(void *context, void *data) {
                                    .carrier = &ph_server_seat_carrier,
                                    .carrier_context = room};
     ph_error error;
-    if (ph_endpoint_new(room->loop, &endpoint, &room->endpoint, &error)) {
+    if (ph_dht_check_contacts(room->config.paths.dht, &error) ||
+        ph_endpoint_new(room->loop, &endpoint, &room->endpoint, &error)) {
         ph_room_fail(room, &error);
         return;
     }
@@ -80,11 +74,15 @@ static void tend(void *context) {
         return;
     ph_timer_after(room->tick, TICK_MS);
     ph_introductions_tend(room);
+    if (room->meeting)
+        ph_dht_meeting_tend(room->meeting);
+    if (room->state == PH_ROOM_CLOSED)
+        return;
     ph_presence_tend(room);
     ph_server_seat_tend(room);
     ph_finder_tend(room);
     if (room->state == PH_ROOM_INSIDE)
-        tell_invite(room);
+        ph_inviting_tend(room);
 }
 
 ph_room *ph_room_new(uv_loop_t *loop, const ph_room_config *config) {
@@ -109,6 +107,8 @@ void ph_room_close(ph_room *room) {
         return;
     room->state = PH_ROOM_CLOSED;
     ph_blocking_close(room->deriving);
+    ph_dht_meeting_close(room->meeting);
+    room->meeting = NULL;
     ph_members_close(room);
     ph_room_client_close(room->client);
     ph_finder_close(room);
@@ -127,6 +127,7 @@ void ph_room_set_hosting(ph_room *room, bool hosting) {
         return;
     room->hosting = hosting;
     *room->told_invite = '\0';
+    room->told_reach = NULL;
     ph_room_stir(room);
 }
 

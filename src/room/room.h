@@ -113,7 +113,7 @@ ph_member *ph_room_find(const ph_room *room, const ph_node_id *id);
 ph_member_info ph_member_describe(const ph_member *member);
 /* The same of every member, as a list. */
 json_t *ph_room_describe(const ph_room *room);
-/* For the `room` event: a server has us listed now. */
+/* For the `room` event: the server has us listed now, or we are in a room that needs none. */
 bool ph_room_server_reachable(const ph_room *room);
 ph_link *ph_member_link(const ph_member *member);
 

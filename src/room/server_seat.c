@@ -27,6 +27,8 @@ static void on_entered(void *context, const ph_room_entry *entry) {
     if (room->server_kind != PH_SERVER_OWN) {
         room->server_kind = is_inside_a_member(room->server, entry) ? PH_SERVER_OF_MEMBER : PH_SERVER_LASTING;
         memcpy(room->config.invite.server, room->server, sizeof room->server);
+        ph_dht_meeting_close(room->meeting);
+        room->meeting = NULL;
     }
     ph_endpoint_set_server(room->endpoint, entry);
     if (room->loss_told)
@@ -142,7 +144,7 @@ static void relay_check(void *context) {
 const ph_relay_carrier ph_server_seat_carrier = {relay_send, relay_by_udp, relay_check};
 
 bool ph_room_server_reachable(const ph_room *room) {
-    return room->reachable;
+    return room->reachable || (room->state == PH_ROOM_INSIDE && room->server_kind == PH_SERVER_NONE);
 }
 
 const char *ph_room_lasting_server(const ph_room *room) {

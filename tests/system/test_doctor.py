@@ -1,6 +1,7 @@
 """`doctor`, on networks whose nature the lab knows."""
 import signal
 
+import dht
 import pytest
 from lab import SERVER, SERVER6, Link
 from services import STUN, coturn, mappings, miniupnpd
@@ -21,6 +22,18 @@ def test_the_kind_of_nat(lab, porthole, nat, kind):
     assert (report["nat"], report["udp"], report["outside"], report["ipv6"]) == (kind, True, home.wan, None)
     assert report["server"]["reachable"] and report["server"]["rtt_ms"] >= 20
     assert any("UPnP" in advice for advice in report["advice"]) == (kind != "cone")
+
+
+def test_the_dht_tells_the_kind_of_nat_with_no_server(lab, porthole):
+    dht.libtorrent(lab, nodes=12, dead=4)
+    for nat, kind in ("cone", "cone"), ("seq", "sequential"), ("random", "random"):
+        home = lab.home(nat, nat)
+        report = examine(porthole, "--no-port-mapping", machine=nat)
+        assert (report["nat"], report["outside"], report["states"]["dht"]) == (kind, home.wan, "good")
+    lab.home("a", "noudp")
+    report = examine(porthole)
+    assert (report["dht"], report["states"]["dht"]) == (False, "bad") and "allow_udp" in report["advice_reasons"]
+    assert examine(porthole, "--dht", "off", machine="cone")["dht"] is None
 
 
 def test_no_nat(porthole):

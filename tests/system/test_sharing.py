@@ -127,7 +127,7 @@ def test_no_server_a_port_mapping_lets_a_friend_in(lab, porthole, protocol):
     home = lab.home("a")
     lab.home("b", "random")
     miniupnpd(lab, home, upnp=protocol == "UPnP", natpmp=protocol == "NAT-PMP")
-    session = Session(porthole, server=None)
+    session = Session(porthole, "--dht", "off", server=None)
     assert f"@{home.wan}" in session.invite
     assert lab.traffic("b", "many", session.port, 3)["ok"]
     session.guest.wait("path", where=lambda event: event["kind"] != "relayed")
@@ -138,14 +138,21 @@ def test_no_server_a_port_mapping_lets_a_friend_in(lab, porthole, protocol):
 def test_no_server_a_public_address_lets_a_friend_in(lab, porthole):
     lab.home("b")
     lab.service("srv", GAME)
-    _, port = porthole.join("b", porthole.host("srv", GAME, server=None)[1])
+    _, port = porthole.join("b", porthole.host("srv", GAME, "--server-port", 7000, server=None)[1])
     assert lab.traffic("b", "many", port, 3)["ok"]
 
 
 def test_no_server_ipv6_lets_a_friend_in(lab, porthole):
+    """Beside addresses that do not work: deprecated, tentative, a proxy's and a phone's."""
     home = lab.home("a", "full", ipv6=True)
     lab.home("b", ipv6=True)
-    session = Session(porthole, server=None)
+    lab.spaces["a"].ip(f"addr add {home.lan6}99/64 dev eth0 nodad preferred_lft 0", "addr add 198.18.0.1/16 dev eth0",
+                       "addr add 192.0.0.4/29 dev eth0")
+    lab.spaces["a"].sysctl("ipv6/conf/eth0/accept_dad", 1)
+    lab.spaces["a"].sysctl("ipv6/conf/eth0/dad_transmits", 100)
+    lab.spaces["a"].ip(f"addr add {home.lan6}98/64 dev eth0", f"route del default via {home.lan6}1",
+                       f"route add 2001:db8::/40 via {home.lan6}1")
+    session = Session(porthole, "--dht", "off", server=None)
     assert home.address6 in session.invite
     assert lab.traffic("b", "many", session.port, 3)["ok"]
 

@@ -198,6 +198,7 @@ def test_with_no_server_the_members_carry_on_and_a_newcomer_finds_them(lab, port
     table.a.stop() if ending == "quit" else table.kill_host()
     assert table.say() == ["one"]
     invite = table.b.wait("hosting")["invite"]
+    assert invite == table.invite
     newcomer, port = porthole.join("d", invite)
     newcomer.wait("peer", name="Cy")
     assert say(lab, "d", port) == ["one"]
