@@ -18,7 +18,7 @@ if(WIN32)
     target_link_libraries(libraries INTERFACE $<TARGET_OBJECTS:resources> advapi32 bcrypt crypt32 dbghelp iphlpapi
                           ncrypt ntdll ole32 oleaut32 secur32 shell32 userenv uuid winmm ws2_32)
     target_compile_definitions(libraries INTERFACE _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI NOMINMAX
-                               _FILE_OFFSET_BITS=64 _POSIX_THREAD_SAFE_FUNCTIONS)
+                               _FILE_OFFSET_BITS=64 FD_SETSIZE=2048 _POSIX_THREAD_SAFE_FUNCTIONS)
     # As large a stack as Linux gives.
     add_link_options(LINKER:--stack,8388608)
 else()

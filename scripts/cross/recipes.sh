@@ -126,9 +126,9 @@ build_libmicrohttpd() {
         flags="$flags -DWINDOWS -DMINGW -DSIZEOF_STRUCT_TIMEVAL_TV_SEC=4 -D_MHD_ITC_SOCKETPAIR -DHAS_FD_SETSIZE_OVERRIDABLE"
         flags="$flags -DMHD_SYS_FD_SETSIZE_=64 -DMHD_USE_W32_THREADS $(have WINSOCK2_H WS2TCPIP_H W32_GMTIME_S)"
     else
-        flags="$flags -DLINUX -DSIZEOF_STRUCT_TIMEVAL_TV_SEC=8 -D_MHD_ITC_PIPE -DMHD_SYS_FD_SETSIZE_=1024"
+        flags="$flags -DLINUX -DSIZEOF_STRUCT_TIMEVAL_TV_SEC=8 -D_MHD_ITC_PIPE -DMHD_SYS_FD_SETSIZE_=1024 -DEPOLL_SUPPORT"
         flags="$flags $(have SYS_{SOCKET,SELECT,UIO}_H NETINET_{IN,TCP}_H ARPA_INET_H POLL_H)"
-        flags="$flags -DMHD_USE_POSIX_THREADS $(have PTHREAD_H SIGNAL_H GMTIME_R CLOCK_GETTIME SENDMSG WRITEV SOCK_NONBLOCK)"
+        flags="$flags -DMHD_USE_POSIX_THREADS $(have PTHREAD_H SIGNAL_H GMTIME_R CLOCK_GETTIME SENDMSG WRITEV EPOLL_CREATE1 SOCK_NONBLOCK)"
     fi
     printf '#define %s\n' '_MHD_static_inline static inline' '_MHD_NORETURN _Noreturn' >MHD_config.h
     precompiled=platform.h library microhttpd "-O1 -DNDEBUG $flags" \

@@ -82,7 +82,7 @@ int main(void) {
     CreateThread(NULL, 0, read_console, stdin, 0, NULL);
     WSAStartup(MAKEWORD(2, 2), &(WSADATA){0});
     struct sockaddr_in address;
-    uv_ip4_addr("127.0.0.1", atoi(port), &address);
+    uv_ip4_addr("127.0.0.1", (int)strtol(port, NULL, 10), &address);
     SOCKET server = socket(AF_INET, SOCK_STREAM, 0);
     if (bind(server, (struct sockaddr *)&address, sizeof address) || listen(server, SOMAXCONN))
         return 1;

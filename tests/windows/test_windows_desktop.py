@@ -1,14 +1,18 @@
 """What a player on Windows meets: the installer, a double click, the tray, the page and the firewall."""
+import http.client
 import json
 import re
 import shutil
 import subprocess
 import zipfile
+from urllib.parse import urlsplit
 
+import pytest
 import traffic
 from browser import Browser
 from lab import SERVER
-from process import until
+from process import PATIENCE_S, until
+from services import await_port
 from session import GAME
 from wine import BUILD, PROGRAM, windows_path, windows_tool
 
@@ -54,6 +58,23 @@ def programs(pc):
     return re.findall(r"^[^Z]\S* +porthole.exe", listed, re.MULTILINE)
 
 
+def let_chromium_in(pc, address):
+    """The page is only for programs that Windows knows to be this user's, so Linux's Chromium goes through one."""
+    port, relay = urlsplit(address).port, 7000
+    with pytest.raises(ConnectionError), pc.lab.inside(pc.machine):
+        stranger = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_S)
+        stranger.request("GET", "/")
+        stranger.getresponse()
+    pc.start(DESKTOP, "relay", relay, port)
+    await_port(pc.lab, pc.machine, "tcp", relay)
+    pc.lab.spaces[pc.machine].nft(f"""table ip page {{
+        chain out {{
+            type nat hook output priority -100
+            ip saddr 127.0.0.1 tcp dport {port} redirect to :{relay}
+        }}
+    }}""")
+
+
 def test_a_double_click_opens_the_page_and_the_tray_quits(lab, porthole):
     lab.home("a")
     lab.home("b")
@@ -64,6 +85,7 @@ def test_a_double_click_opens_the_page_and_the_tray_quits(lab, porthole):
     visited = record_browsing(pc)
     double_click(pc, windows_path(PROGRAM))
     address = until(visited, "the browser to open")[0]
+    let_chromium_in(pc, address)
     with lab.inside("b"):
         page = Browser(lab, "b", address)
         page.submit("#join", invite=invite)

@@ -2,6 +2,7 @@
 import os
 import signal
 
+import dht
 import pytest
 from lab import SERVER
 from process import until
@@ -25,6 +26,17 @@ def test_tcp_and_udp_through_two_nats_by_a_server(porthole, homes, windows):
     with Player(session) as player:
         session.await_direct()
         player.play_for(1)
+
+
+@pytest.mark.parametrize("windows", ["a", "b"], ids=["windows_hosts", "windows_joins"])
+def test_tcp_and_udp_through_two_nats_by_the_dht(lab, porthole, homes, windows):
+    porthole.make_windows(windows)
+    dht.libtorrent(lab)
+    session = Session(porthole, server=None)
+    assert "@" not in session.invite
+    with Player(session) as player:
+        player.play_for(1)
+    assert session.guest.wait("path")["kind"] == "punched"
 
 
 def awkward_world(folder):
