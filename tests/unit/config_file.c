@@ -1,11 +1,13 @@
 #include "config/config_file.h"
 #include "os/file.h"
+#include "os/fs.h"
+#include "os/fs_path.h"
+#include "support/scratch.h"
 #include "support/test.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
-static char folder[] = "/tmp/porthole-config-XXXXXX", path[64];
+static const char *path;
 static ph_buf result;
 
 static int collect(void *context, const char *key, const char *value, ph_error *error) {
@@ -16,7 +18,7 @@ static int collect(void *context, const char *key, const char *value, ph_error *
 }
 
 static void write_file(const char *text) {
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen(path, "wb");
     fputs(text, file);
     fclose(file);
 }
@@ -100,7 +102,7 @@ TEST(setting_keeps_every_other_line) {
         assert_int_equal(ph_config_file_set(path, "a", cases[i][1], NULL), 0);
         result.len = 0;
         assert_int_equal(ph_file_read(path, 100, &result, NULL), 0);
-        assert_string_equal(result.data, cases[i][2]);
+        assert_string_equal((char *)result.data, cases[i][2]);
     }
     assert_int_equal(ph_config_file_set(path, "a", "x\nb = 1", NULL), PH_ERR_USAGE);
 }
@@ -108,7 +110,7 @@ TEST(setting_keeps_every_other_line) {
 TEST(any_line_of_text_comes_back_as_it_was_set) {
     static const char alphabet[] = " \t\"'\\#;=[],_0a";
     uint64_t seed = 1;
-    unlink(path);
+    ph_fs_remove(path);
     for (int round = 0; round < 100; round++) {
         char value[9] = "", expected[16];
         for (size_t i = test_random_below(&seed, sizeof value); i-- > 0;)
@@ -120,13 +122,13 @@ TEST(any_line_of_text_comes_back_as_it_was_set) {
 }
 
 TEST(a_link_stays_a_link) {
-    char *link = ph_format("%s/link", folder);
+    if (ph_path_rules_here == PH_PATHS_WINDOWS) /* making one takes an administrator */
+        skip();
+    const char *link = scratch_text("%s/link", scratch_folder());
     write_file("a = 1\n");
-    assert_int_equal(symlink(path, link), 0);
+    assert_int_equal(uv_fs_symlink(NULL, &(uv_fs_t){0}, path, link, 0, NULL), 0);
     assert_int_equal(ph_config_file_set(link, "a", "2", NULL), 0);
     assert_string_equal(entries(), "a=<2>");
-    unlink(link);
-    free(link);
 }
 
 int main(void) {
@@ -137,9 +139,6 @@ int main(void) {
         cmocka_unit_test(any_line_of_text_comes_back_as_it_was_set),
         cmocka_unit_test(a_link_stays_a_link),
     };
-    snprintf(path, sizeof path, "%s/config.toml", mkdtemp(folder));
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    unlink(path);
-    rmdir(folder);
-    return failed;
+    path = scratch_text("%s/config.toml", scratch_folder());
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

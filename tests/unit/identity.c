@@ -1,20 +1,21 @@
 #include "config/identity.h"
 #include "os/file.h"
+#include "os/fs.h"
+#include "os/fs_path.h"
+#include "support/scratch.h"
 #include "support/test.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The first key of RFC 8032's examples. Later releases must go on reading this line. */
 #define SEED "9d61b19deffd5a60ba844af492ec2cc44449c5697b326919703bac031cae7f60"
 #define LINE "porthole-key 1 " SEED " d75a980182b10ab7d54bfed3c964073a0ee172f3daa62325af021a68f707511a"
 
-static char folder[] = "/tmp/porthole-identity-XXXXXX", path[64];
+static const char *path;
 
 /* Also checks that the file is left as it was. */
 static int load_from(ph_bytes content, ph_keypair *pair) {
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen(path, "wb");
     fwrite(content.data, 1, content.len, file);
     fclose(file);
     ph_error error;
@@ -29,12 +30,13 @@ static int load_from(ph_bytes content, ph_keypair *pair) {
 
 TEST(made_once_and_for_the_user_alone) {
     ph_keypair first, second;
-    struct stat file;
+    ph_fs_info file;
     assert_int_equal(ph_identity_load(&first, NULL), 0);
     assert_int_equal(ph_identity_load(&second, NULL), 0);
     assert_memory_equal(&first, &second, sizeof first);
-    assert_int_equal(stat(path, &file), 0);
-    assert_int_equal(file.st_mode & 0777, 0600);
+    assert_int_equal(ph_fs_stat(path, &file), 0);
+    if (ph_path_rules_here == PH_PATHS_POSIX) /* windows_files.c has the other case */
+        assert_int_equal(file.permissions, 0600);
 }
 
 TEST(read_as_an_editor_saved_it) {
@@ -59,10 +61,8 @@ int main(void) {
         cmocka_unit_test(read_as_an_editor_saved_it),
         cmocka_unit_test(damage_is_reported_and_never_repaired),
     };
-    snprintf(path, sizeof path, "%s/identity.key", mkdtemp(folder));
-    setenv("PORTHOLE_HOME", folder, 1);
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    unlink(path);
-    rmdir(folder);
-    return failed;
+    const char *folder = scratch_folder();
+    path = scratch_text("%s/identity.key", folder);
+    putenv((char *)scratch_text("PORTHOLE_HOME=%s", folder));
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,24 +2,24 @@
 #include "path/loss.h"
 #include "support/test.h"
 
-enum { GROUP = 12, LONGEST = 1400 };
+enum { GROUP_SIZE = 12, LONGEST = 1400 };
 
-static uint8_t contents[GROUP][LONGEST];
-static size_t lengths[GROUP];
+static uint8_t contents[GROUP_SIZE][LONGEST];
+static size_t lengths[GROUP_SIZE];
 
 /* Sends a group and its rows, of which those in the mask `lost` do not arrive; the rows' bits follow the packets'.
  * Checks what the mender makes of them, and returns the mask of the packets that it brought back. */
 static unsigned send_group(ph_mender *mender, uint16_t first, uint8_t rows, unsigned lost, uint64_t *seed) {
     static ph_parity_maker maker;
-    for (size_t i = 0; i < GROUP; i++) {
+    for (size_t i = 0; i < GROUP_SIZE; i++) {
         lengths[i] = i % 2 ? LONGEST : 1 + test_random_below(seed, LONGEST - 2);
         test_random_bytes(seed, contents[i], lengths[i]);
         contents[i][lengths[i] - 1 - i % 2] |= 1; /* a full packet may end in a zero */
         contents[i][lengths[i] - 1] *= i != 1;
         ph_packet_header header = {.number = (uint16_t)(first + i), .generation = 7};
         ph_bytes content = {contents[i], lengths[i]};
-        assert_int_equal(ph_parity_add(&maker, &header, content, (ph_parity_plan){GROUP, rows}),
-                         i == GROUP - 1 ? rows : 0);
+        assert_int_equal(ph_parity_add(&maker, &header, content, (ph_parity_plan){GROUP_SIZE, rows}),
+                         i == GROUP_SIZE - 1 ? rows : 0);
         if (!(lost >> i & 1))
             ph_mender_keep(mender, &header, content);
     }
@@ -28,7 +28,7 @@ static unsigned send_group(ph_mender *mender, uint16_t first, uint8_t rows, unsi
     for (ph_parity_header group = maker.group; group.row < rows; group.row++) {
         ph_mended mended[PH_PARITY_MAX_ROWS];
         ph_bytes row = {maker.rows[group.row], maker.len};
-        for (size_t n = lost >> (GROUP + group.row) & 1 ? 0 : ph_mender_mend(mender, &group, row, mended); n--;) {
+        for (size_t n = lost >> (GROUP_SIZE + group.row) & 1 ? 0 : ph_mender_mend(mender, &group, row, mended); n--;) {
             uint16_t place = mended[n].header.number - first;
             assert_int_equal(mended[n].header.generation, 7);
             assert_int_equal(mended[n].content.len, lengths[place]);
@@ -48,9 +48,9 @@ TEST(as_many_packets_are_rebuilt_as_rows_arrive_and_no_more) {
         uint8_t rows = (uint8_t)(1 + round % PH_PARITY_MAX_ROWS);
         unsigned lost = 0;
         for (uint64_t n = test_random_below(&seed, rows + 3U); n--;)
-            lost |= 1U << test_random_below(&seed, GROUP + rows);
-        assert_int_equal(send_group(&mender, first += GROUP, rows, lost, &seed),
-                         __builtin_popcount(lost) <= rows ? lost % (1U << GROUP) : 0);
+            lost |= 1U << test_random_below(&seed, GROUP_SIZE + rows);
+        assert_int_equal(send_group(&mender, first += GROUP_SIZE, rows, lost, &seed),
+                         __builtin_popcount(lost) <= rows ? lost % (1U << GROUP_SIZE) : 0);
     }
     ph_mender_free(&mender);
 }
@@ -69,7 +69,7 @@ TEST(thin_traffic_gets_no_parity) {
     ph_parity_maker maker = {0};
     for (uint16_t number = 0; number < 100; number++)
         assert_int_equal(ph_parity_add(&maker, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], 200},
-                                       (ph_parity_plan){GROUP, 2}),
+                                       (ph_parity_plan){GROUP_SIZE, 2}),
                          0);
 }
 
@@ -78,7 +78,7 @@ TEST(a_mender_that_gets_no_more_parity_frees_its_memory) {
     uint64_t seed = 1;
     send_group(&mender, 0, 1, 0, &seed);
     assert_non_null(mender.memory);
-    for (uint16_t number = GROUP; number < 2000; number++)
+    for (uint16_t number = GROUP_SIZE; number < 2000; number++)
         ph_mender_keep(&mender, &(ph_packet_header){.number = number}, (ph_bytes){contents[0], 200});
     assert_null(mender.memory);
 }

@@ -1,6 +1,6 @@
 #include "world/people.h"
 
-#include "os/fs.h"
+#include "support/scratch.h"
 #include "support/test.h"
 #include "wire/objects.h"
 #include "world/grants.h"
@@ -59,10 +59,9 @@ static void gather(void *context, json_t *event) {
 
 TEST(past_the_limit_the_people_who_were_noted_first_are_forgotten) {
     enum { NOTED = 1100 };
-    char folder[] = "/tmp/porthole-people-XXXXXX";
     ph_store *store;
     ph_world world = {.id = {{1}}};
-    assert_int_equal(ph_store_open(&store, mkdtemp(folder), NULL), 0);
+    assert_int_equal(ph_store_open(&store, scratch_folder(), NULL), 0);
     for (uint32_t i = 0; i < NOTED; i++)
         assert_int_equal(ph_people_note(store, &world.id, key_of(i).bytes, "Ada", NULL), 0);
     json_t *keys = json_array(), *oldest = ph_json_hex(key_of(NOTED - 1024).bytes, PH_KEY_BYTES);
@@ -72,7 +71,6 @@ TEST(past_the_limit_the_people_who_were_noted_first_are_forgotten) {
     json_decref(keys);
     json_decref(oldest);
     ph_store_close(store);
-    assert_int_equal(ph_fs_remove_tree(folder), 0);
 }
 
 int main(void) {

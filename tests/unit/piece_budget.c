@@ -117,8 +117,8 @@ static outcome run(size_t seconds) {
     outcome result = {waits_ms[count * 95 / 100], waits_ms[count - 1], 0};
     for (size_t i = 0; i < home.count; i++)
         result.share += (double)home.friends[i].sent_bytes * 8e-6 / home.uplink.mbit / (double)seconds;
-    print_message("%g Mbit/s, %zu friends: 95 %% waited %.1f ms, the worst %.1f; pieces got %.2f\n", home.uplink.mbit,
-                  home.count, result.p95_ms, result.worst_ms, result.share);
+    print_message("%g Mbit/s, %d friends: 95 %% waited %.1f ms, the worst %.1f; pieces got %.2f\n", home.uplink.mbit,
+                  (int)home.count, result.p95_ms, result.worst_ms, result.share);
     return result;
 }
 

@@ -3,6 +3,7 @@
 #include "mesh/placement.h"
 #include "nodera/peer_refresh.h"
 #include "os/fs.h"
+#include "support/scratch.h"
 #include "support/vectors.h"
 #include "wire/beacon.h"
 #include "wire/carrier.h"
@@ -11,9 +12,6 @@
 #include "world/blob.h"
 #include "world/cipher.h"
 #include "world/packs.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 static json_t *list_in(const json_t *object, const char *key) {
     assert_true(json_array_size(json_object_get(object, key)));
@@ -50,15 +48,15 @@ static void put_archive(ph_buf *out, const json_t *files) {
 
 /* Cuts the bytes as the expected manifest's publisher did, in a store of its own. */
 static void assert_cut_gives(ph_bytes content, const ph_cipher_key *key, const json_t *expected) {
-    char folder[] = "/tmp/porthole-test-XXXXXX";
     ph_store *store;
     ph_manifest theirs;
     ph_buf encoded = {0};
     assert_true(ph_manifest_decode(&theirs, vector_hex(expected, "encoded")));
-    assert_int_equal(ph_store_open(&store, mkdtemp(folder), NULL), 0);
-    ph_blob blob = {
-        .fd = memfd_create("blob", 0), .key = key, .manifest = {.version = theirs.version, .key = theirs.key}};
-    assert_int_equal(write(blob.fd, content.data, content.len), content.len);
+    assert_int_equal(ph_store_open(&store, scratch_folder(), NULL), 0);
+    ph_blob blob = {.fd = ph_fs_open_temporary(scratch_folder()),
+                    .key = key,
+                    .manifest = {.version = theirs.version, .key = theirs.key}};
+    assert_int_equal(ph_fs_write(blob.fd, content), 0);
     assert_int_equal(ph_pieces_pin(store, NULL, NULL), 0);
     assert_int_equal(ph_blob_cut(store, &blob, NULL, NULL), 0);
     ph_manifest_encode(&encoded, &blob.manifest);
@@ -66,9 +64,8 @@ static void assert_cut_gives(ph_bytes content, const ph_cipher_key *key, const j
     ph_piece_list_free(&blob.manifest.pieces);
     ph_piece_list_free(&theirs.pieces);
     ph_buf_free(&encoded);
-    close(blob.fd);
+    ph_fs_close(blob.fd);
     ph_store_close(store);
-    ph_fs_remove_tree(folder);
 }
 
 static void assert_decodes(const json_t *expected, const char *lane) {
