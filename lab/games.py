@@ -76,7 +76,7 @@ def openttd_server(lab: Lab, machine: str, port: int = OPENTTD_PORT) -> Process:
     return server
 
 
-# The recipe in docs/recipes.md.
+# A command of the user's own, which keeps a whole folder.
 OPENTTD_RECIPE = (
     "--run", 'cd "$PORTHOLE_WORLD" && exec stdbuf -oL /usr/games/openttd -D "127.0.0.1:$PORTHOLE_PORT" -x '
              "-c ./openttd.cfg $(test -f save/autosave/exit.sav && echo -g save/autosave/exit.sav)",

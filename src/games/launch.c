@@ -8,37 +8,55 @@
 #include "os/fs.h"
 #include "os/fs_path.h"
 #include "os/home.h"
+#include "world/save.h"
 
 #include <stdio.h>
 
-static char *first_place(const ph_texts *patterns, const ph_variable *variables, ph_fs_kind kind) {
+static char *first_folder(const ph_texts *patterns) {
     ph_texts found = {0};
-    ph_places_find(patterns, variables, &found);
-    char *first = NULL;
-    for (size_t i = 0; i < found.count && !first; i++)
-        first = ph_fs_is(found.items[i], kind) ? ph_strdup(found.items[i]) : NULL;
+    ph_places_find(patterns, NULL, &found);
+    char *first = ph_strdup_or_null(found.count ? found.items[0] : NULL);
     ph_texts_free(&found);
     return first;
 }
 
-/* No program is taken from beside a copy in our own folder, where a peer could have put one. */
-static char *trusted_parent(const char *save) {
-    char *ours = ph_home_path(PH_HOME_DATA, ""), *real_ours, *real = NULL;
-    bool is_copy = ph_fs_real_path(ours, &real_ours) == 0 && save && ph_fs_real_path(save, &real) == 0 &&
-                   ph_path_is_inside(real, real_ours);
-    free(ours);
-    free(real_ours);
-    free(real);
-    return save && !is_copy ? ph_path_parent(save) : NULL;
+/* A friend's version can put any file into a shared save. `guarded` is a shared folder that gets only saves, or NULL.
+ */
+static bool could_be_from_peer(const char *program, const char *guarded) {
+    char *folder;
+    bool is_shared = ph_fs_real_path(program, &folder) != 0;
+    for (bool at_root = false; !is_shared && !at_root;) {
+        char *parent = ph_path_parent(folder), *marker = ph_path_join(parent, PH_MARKER_NAME);
+        at_root = strcmp(parent, folder) == 0;
+        is_shared = ph_fs_exists(marker) && !(guarded && strcmp(parent, guarded) == 0);
+        free(marker);
+        free(folder);
+        folder = parent;
+    }
+    free(folder);
+    return is_shared;
 }
 
-int ph_program_find(ph_program *program, const ph_recipe *recipe, const char *save, ph_error *error) {
-    char *beside = trusted_parent(save), *saves = first_place(&recipe->saves, NULL, PH_FS_FOLDER);
-    const ph_variable variables[] = {{"beside", beside}, {0}};
-    *program = (ph_program){.path = first_place(&recipe->programs, variables, PH_FS_FILE),
-                            .runner = first_place(&recipe->runners, variables, PH_FS_FILE)};
+static char *first_program(const ph_recipe *recipe, const ph_texts *patterns, const char *beside) {
+    ph_texts found = {0};
+    ph_places_find(patterns, (const ph_variable[]){{"beside", beside}, {0}}, &found);
+    char *first = NULL;
+    for (size_t i = 0; i < found.count && !first; i++)
+        if (ph_fs_is(found.items[i], PH_FS_FILE) &&
+            !could_be_from_peer(found.items[i], ph_recipe_shares_parent(recipe) ? beside : NULL))
+            first = ph_strdup(found.items[i]);
+    ph_texts_free(&found);
+    return first;
+}
+
+int ph_program_find(ph_program *program, const ph_recipe *recipe, const char *path, ph_error *error) {
+    char *beside =
+        path && ph_fs_is(path, PH_FS_FOLDER) && ph_game_save_has_form(recipe, path) ? ph_path_parent(path) : NULL;
+    char *saves = first_folder(&recipe->saves);
+    *program = (ph_program){.path = first_program(recipe, &recipe->programs, beside),
+                            .runner = first_program(recipe, &recipe->runners, NULL)};
     if ((program->is_fallback = !program->path))
-        program->path = first_place(&recipe->fallback_programs, variables, PH_FS_FILE);
+        program->path = first_program(recipe, &recipe->fallback_programs, beside);
     bool found = recipe->open_to_lan ? saves != NULL : program->path && (program->runner || !recipe->runners.count);
     free(beside);
     free(saves);
@@ -91,7 +109,7 @@ static int fill_in(ph_launch *launch, const ph_recipe *recipe, const ph_program 
                    ph_error *error) {
     const char *save = launch->save;
     char number[8], *name = save ? ph_game_save_name(recipe, save) : NULL, *folder = save ? ph_path_parent(save) : NULL;
-    char *program_folder = ph_path_parent(program->path), *saves = first_place(&recipe->saves, NULL, PH_FS_FOLDER);
+    char *program_folder = ph_path_parent(program->path), *saves = first_folder(&recipe->saves);
     snprintf(number, sizeof number, "%u", port);
     const ph_variable variables[] = {{"save", save},
                                      {"name", name},
@@ -126,7 +144,7 @@ int ph_launch_prepare(ph_launch *launch, const ph_recipe *recipe, const char *pa
     if (path && !launch->save)
         return ph_fail(error, PH_ERR_NOT_FOUND, "%s holds no save of %s.", path, recipe->title);
     ph_program program;
-    int status = ph_program_find(&program, recipe, launch->save, error);
+    int status = ph_program_find(&program, recipe, path, error);
     if (!status && program.path)
         status = fill_in(launch, recipe, &program, port, error);
     ph_program_free(&program);

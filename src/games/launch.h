@@ -9,8 +9,9 @@ typedef struct {
     bool is_fallback;
 } ph_program;
 
-/* PH_ERR_NOT_FOUND says what to install. `save` may be NULL. Free *program whatever this returns. */
-int ph_program_find(ph_program *program, const ph_recipe *recipe, const char *save, ph_error *error);
+/* PH_ERR_NOT_FOUND says what to install. No program is taken from inside a shared save. `path` is as for
+ * ph_launch_prepare. Free *program whatever this returns. */
+int ph_program_find(ph_program *program, const ph_recipe *recipe, const char *path, ph_error *error);
 void ph_program_free(ph_program *program);
 
 typedef struct {

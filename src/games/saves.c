@@ -124,7 +124,7 @@ static void list_saves(const ph_recipe *recipe, const char *folder, ph_texts *pa
 
 char *ph_game_save_locate(const ph_recipe *recipe, const char *path) {
     if (ph_game_save_has_form(recipe, path) || (!recipe->recognise.count && !recipe->extensions.count) ||
-        ph_fs_is(path, PH_FS_FILE))
+        (recipe->extensions.count && ph_fs_is(path, PH_FS_FILE)))
         return ph_strdup(path);
     ph_texts inside = {0};
     list_saves(recipe, path, &inside);

@@ -116,18 +116,30 @@ TEST(a_save_is_known_by_its_files) {
     assert_null(ph_game_save_locate(recipe_of("openttd"), at("other")));
 }
 
-TEST(no_program_is_taken_from_beside_a_copy) {
-    write_text("ph/games/paper.toml", "runners = []");
-    write_text("ph/copy/world/level.dat", "");
-    write_text("ph/copy/paper.jar", "");
-    write_text("own/world/level.dat", "");
-    write_text("own/paper.jar", "");
+static const char *program_for(const char *game, const char *path) {
     ph_program program;
-    assert_int_equal(ph_program_find(&program, recipe_of("paper"), at("ph/copy/world"), NULL), PH_ERR_NOT_FOUND);
-    ph_program_free(&program);
-    assert_int_equal(ph_program_find(&program, recipe_of("paper"), at("own/world"), NULL), 0);
-    assert_string_equal(program.path, at("own/paper.jar"));
-    ph_program_free(&program);
+    ph_program_find(&program, recipe_of(game), at(path), NULL);
+    free(program.runner);
+    return program.path ? scratch_keep(program.path) : "";
+}
+
+TEST(no_program_is_taken_from_what_a_friend_can_write) {
+    static const char *const files[] = {"minecraft-world/.porthole-world",
+                                        "minecraft-world/server.jar",
+                                        "minecraft-world/paper.jar",
+                                        "minecraft-world/inner/level.dat",
+                                        "own/.porthole-world",
+                                        "own/world/level.dat",
+                                        "own/paper.jar",
+                                        "loose/server.jar"};
+    for (size_t i = 0; i < PH_COUNT(files); i++)
+        write_text(files[i], "");
+    assert_string_equal(program_for("minecraft-server", "minecraft-world"), "");
+    assert_string_equal(program_for("paper", "minecraft-world"), "");
+    assert_string_equal(program_for("minecraft-server", "loose/server.jar"), "");
+    assert_string_equal(program_for("paper", "own/world"), at("own/paper.jar"));
+    write_text("minecraft-server/server.jar", "");
+    assert_string_equal(program_for("minecraft-server", "minecraft-world"), at("minecraft-server/server.jar"));
 }
 
 TEST(a_saves_name_cannot_become_an_option) {
@@ -179,7 +191,7 @@ int main(void) {
         cmocka_unit_test_setup(a_faulty_recipe_names_its_line_and_spoils_no_other, new_home),
         cmocka_unit_test_setup(a_users_file_changes_only_its_own_keys, new_home),
         cmocka_unit_test_setup(a_save_is_known_by_its_files, new_home),
-        cmocka_unit_test_setup(no_program_is_taken_from_beside_a_copy, new_home),
+        cmocka_unit_test_setup(no_program_is_taken_from_what_a_friend_can_write, new_home),
         cmocka_unit_test_setup(a_saves_name_cannot_become_an_option, new_home),
         cmocka_unit_test_setup(what_the_game_saved_elsewhere_takes_the_files_place, new_home),
         cmocka_unit_test(steams_libraries_are_read_from_its_list),
