@@ -202,7 +202,7 @@ static int take_item(ph_toml *t, ph_error *error) {
         return fail_quotes(t, error);
     }
     if (!(t->item_count & (t->item_count - 1))) /* doubles at each power of two */
-        t->items = ph_realloc(t->items, 2 * t->item_count, sizeof *t->items);
+        t->items = ph_realloc(t->items, PH_MAX(2 * t->item_count, 1), sizeof *t->items);
     const char *stops = t->is_array ? ",]#" : comment_follows_word(t->at) ? "#" : "";
     t->items[t->item_count++] = quoted ? ph_memdup(text.data, text.len) : plain_number(take_bare(t, stops));
     ph_buf_free(&text);
