@@ -1,50 +1,45 @@
-// The daemon's operations. The token comes in the address once, and is then kept for this origin.
-if (/^#[0-9a-f]{32}$/.test(location.hash)) {
-  localStorage.setItem('token', location.hash.slice(1));
-  history.replaceState(null, '', '#play');
+// The daemon's operations.
+const TOKEN_AND_INVITE = /^#([0-9a-f]{32})(?:&invite=(.*))?$/;
+
+// A failure has the fields of the `error` event.
+export class Failure extends Error {
+  constructor(fields) {
+    super(fields.message);
+    this.fields = fields;
+  }
 }
 
-const STOPPED = 'The daemon is not running. Start it with: porthole ui';
+// The token comes in the address once, and is then kept for this origin. Returns the invite that came with it, if any.
+export function takeAddress() {
+  const match = TOKEN_AND_INVITE.exec(location.hash);
+  if (!match) {
+    return null;
+  }
+  localStorage.setItem('token', match[1]);
+  history.replaceState(null, '', '#worlds');
+  return new URLSearchParams(`invite=${match[2] || ''}`).get('invite');
+}
 
-async function open(operation, args) {
+async function post(operation, args) {
   const headers = {Authorization: `Bearer ${localStorage.getItem('token')}`};
-  const response = await fetch(`/api/${operation}`, {method: 'POST', headers, body: JSON.stringify(args)});
-  if (!response.ok) {
-    throw new Error(await response.text());
-  }
-  return response.body.pipeThrough(new TextDecoderStream()).getReader();
-}
-
-async function* events(operation, args) {
   try {
-    const reader = await open(operation, args);
-    let rest = '';
-    for (let part = await reader.read(); !part.done; part = await reader.read()) {
-      const lines = (rest + part.value).split('\n');
-      rest = lines.pop();
-      yield* lines.map(line => JSON.parse(line));
-    }
+    const response = await fetch(`/api/${operation}`, {method: 'POST', headers, body: JSON.stringify(args)});
+    return {status: response.status, text: await response.text()};
   } catch (error) {
-    throw error instanceof TypeError ? new Error(STOPPED) : error;
+    return {status: 200, text: ''};
   }
 }
 
-// Resolves to the operation's events, unless `each` takes them as they come. Rejects with a message for people.
-export async function call(operation, args = {}, each = null) {
-  const all = [];
-  for await (const event of events(operation, args)) {
-    if (event.event === 'error' && operation !== 'watch') {
-      throw new Error(event.message);
-    } else if (event.event === 'done') {
-      return all;
-    } else if (each) {
-      each(event);
-    } else {
-      all.push(event);
-    }
+// Resolves to the operation's events, or rejects with a Failure.
+export async function call(operation, args = {}) {
+  const {status, text} = await post(operation, args);
+  if (status !== 200) {
+    throw new Failure({reason: status === 401 ? 'no_token' : 'refused', message: text.trim()});
   }
-  throw new Error(STOPPED);
+  const events = text.split('\n').slice(0, -1).map(line => JSON.parse(line));
+  const last = events.pop() || {};
+  if (last.event !== 'done') {
+    throw new Failure(last.event === 'error' ? last : {reason: 'not_running', message: 'Porthole is not running.'});
+  }
+  return events;
 }
-
-// A daemon that follows a world is a member of its room, beside any player on the same machine.
-export const isKeeper = member => member.node.endsWith('00');

@@ -1,28 +1,36 @@
-// Building blocks. Strings only ever become text nodes, so no name can turn into markup.
-export const find = selector => document.querySelector(selector);
+// Building elements, and updating the page to match them. Strings only ever become text nodes, so no name can turn into
+// markup.
+const HANDLERS = ['onclick', 'oninput', 'onchange', 'onsubmit'];
+
+// A child that is left out still holds its place, so that those after it are not mistaken for it.
+const placed = children => children.flat(Infinity).map(child => child || '');
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === 'function') {
-      element[`on${name}`] = value;
-    } else if (value !== false) {
+    if (HANDLERS.includes(name)) {
+      element[name] = value;
+    } else if (value || value === 0) {
       element.setAttribute(name, value);
     }
   }
-  element.append(...children.flat(2).filter(Boolean));
+  element.append(...placed(children));
   return element;
 }
 
 export const h = (name, attributes = {}, ...children) => fill(document.createElement(name), attributes, children);
 export const svg = (name, attributes = {}, ...children) =>
   fill(document.createElementNS('http://www.w3.org/2000/svg', name), attributes, children);
-export const button = (label, click) => h('button', {type: 'button', click}, label);
+
+export const button = (label, onclick, style = '', more = {}) =>
+  h('button', {type: 'button', class: style, onclick, ...more}, label);
 export const tag = (label, tone = '') => h('span', {class: `tag ${tone}`}, label);
 export const hint = (...text) => h('p', {class: 'hint'}, ...text);
 export const row = (...children) => h('div', {class: 'row'}, ...children);
+export const panel = (id, title, ...children) => h('section', {id, class: 'panel'}, h('h2', {}, title), ...children);
 
 // `data-key` tells the items of a list apart, so that a focused button never comes to act on another item.
-const identity = node => node instanceof Element ? `${node.nodeName} ${node.getAttribute('class')} ${node.dataset.key}` : '';
+const keyOf = node => node.dataset && node.dataset.key;
+const isSame = (a, b) => a.nodeName === b.nodeName && keyOf(a) === keyOf(b);
 
 function update(shown, wanted) {
   if (shown instanceof Text) {
@@ -38,19 +46,23 @@ function update(shown, wanted) {
       shown.setAttribute(name, wanted.getAttribute(name));
     }
   }
-  shown.onclick = wanted.onclick;
   updateChildren(shown, [...wanted.childNodes]);
+  const live = shown.matches('input, select') ? ['value', 'checked'] : [];
+  const wantedValue = name => name === 'value' ? wanted.getAttribute('value') || '' : wanted[name];
+  [...HANDLERS, ...live].filter(name => shown[name] !== wantedValue(name)).forEach(name => shown[name] = wantedValue(name));
 }
 
 function updateChildren(parent, children) {
   const left = [...parent.childNodes];
   for (const wanted of children) {
-    const at = left.findIndex(shown => identity(shown) === identity(wanted));
+    const at = left.findIndex(shown => keyOf(wanted) ? isSame(shown, wanted) : !keyOf(shown));
+    left.splice(0, Math.max(at, 0)).forEach(gone => gone.remove());
     if (at < 0) {
       parent.insertBefore(wanted, left[0] || null);
-    } else {
-      left.splice(0, at).forEach(gone => gone.remove());
+    } else if (isSame(left[0], wanted)) {
       update(left.shift(), wanted);
+    } else {
+      left.shift().replaceWith(wanted);
     }
   }
   left.forEach(gone => gone.remove());
@@ -59,54 +71,3 @@ function updateChildren(parent, children) {
 // Makes `parent` show `children`. What is there already stays in place, so that an update takes neither the focus,
 // a selection nor a half-made click.
 export const render = (parent, ...children) => updateChildren(parent, [...h('div', {}, ...children).childNodes]);
-
-export function say(line, message, tone = '') {
-  line.textContent = message;
-  line.className = `status ${tone}`;
-}
-
-// Runs `work`, and shows on `line` its progress, its last message or its failure.
-export async function attempt(line, work) {
-  say(line, '');
-  try {
-    await work(event => {
-      if (event.event === 'progress') {
-        say(line, `${event.task}: ${size(event.done)} of ${size(event.total)}`);
-      } else if (event.message) {
-        say(line, event.message, 'good');
-      }
-    });
-  } catch (error) {
-    say(line, error.message, 'bad');
-  }
-}
-
-export function onSubmit(form, work) {
-  form.addEventListener('submit', async event => {
-    event.preventDefault();
-    const submit = form.querySelector('button:not([type])');
-    submit.disabled = true;
-    await attempt(form.querySelector('.status'), report => work(Object.fromEntries(new FormData(form)), report));
-    submit.disabled = false;
-  });
-}
-
-// Resolves to the fields' values, or to null if the user cancels.
-export function ask(title, text, action, fields = []) {
-  const dialog = find('#ask');
-  dialog.querySelector('h2').textContent = title;
-  dialog.querySelector('p').textContent = text;
-  dialog.querySelector('.primary').textContent = action;
-  dialog.querySelector('div').replaceChildren(...fields.map(([label, input]) => h('label', {}, label, h('input', input))));
-  dialog.returnValue = 'no';
-  dialog.showModal();
-  return new Promise(resolve => dialog.addEventListener('close', () => resolve(
-    dialog.returnValue === 'yes' ? Object.fromEntries(new FormData(dialog.querySelector('form'))) : null), {once: true}));
-}
-
-export function size(bytes) {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
-  return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB'][power]}`;
-}
-
-export const count = (number, one, many) => `${number} ${number === 1 ? one : many}`;

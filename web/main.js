@@ -1,42 +1,57 @@
-// Switches between the views, and feeds them what the daemon pushes.
-import {call} from './api.js';
-import {find} from './dom.js';
-import * as people from './people.js';
-import * as play from './play.js';
+// Draws the view that the address names, whenever the model changes.
+import {takeAddress} from './api.js';
+import {drawDialog} from './dialogs.js';
+import {h, render} from './dom.js';
+import {fillInvite} from './enter.js';
+import {settleForms} from './forms.js';
+import * as home from './home.js';
+import {changed, model, onChange, poll, refresh} from './model.js';
+import * as publicWorlds from './public.js';
+import {worded} from './remedy.js';
 import * as settings from './settings.js';
-import * as worlds from './worlds.js';
+import * as world from './world.js';
 
-const views = {play, people, worlds, settings};
-const RETRY_MS = 1500;
+const VIEWS = new Map(Object.entries({worlds: home, world, public: publicWorlds, settings}));
+const TABS = {worlds: 'Worlds', public: 'Public', settings: 'Settings'};
+const find = selector => document.querySelector(selector);
+let shownFailure = null;
 
-function showView() {
-  if (location.hash.length > 32) { // a new token
-    location.reload();
+// A failure that has just appeared must not be off screen.
+function revealFailure() {
+  const failure = find('dialog .failure') || find('.failure');
+  if (failure && failure !== shownFailure) {
+    failure.scrollIntoView({block: 'nearest'});
   }
-  const chosen = Object.keys(views).find(name => location.hash === `#${name}`) || 'play';
-  for (const name of Object.keys(views)) {
-    find(`#${name}-view`).hidden = name !== chosen;
-    find(`nav a[href="#${name}"]`).setAttribute('aria-current', name === chosen ? 'page' : 'false');
-  }
-  if (views[chosen].enter) {
-    views[chosen].enter();
-  }
+  shownFailure = failure;
 }
 
-async function watch() {
-  const banner = find('#connection');
-  try {
-    await call('watch', {}, event => {
-      banner.hidden = true;
-      Object.values(views).forEach(view => view.take(event));
-    });
-  } catch (error) {
-    banner.textContent = error.message;
-    banner.hidden = false;
+function draw() {
+  const [name, key] = location.hash.slice(1).split('/'), {state, trouble} = model;
+  const current = name in TABS ? name : 'worlds';
+  render(find('nav'), Object.entries(TABS).map(([tab, label]) => h('a', {href: `#${tab}`, 'aria-current': tab === current && 'page'}, label)));
+  render(find('#connection'), trouble ? h('p', {}, worded(trouble)) : state && state.stopping && h('p', {}, 'Porthole is saving, and then stops.'));
+  if (state) {
+    settleForms();
+    const view = (VIEWS.get(name) || home).view(key);
+    render(find('main'), h('div', {class: 'stack view', 'data-key': view ? location.hash : '#worlds'}, view || home.view()));
   }
-  setTimeout(watch, RETRY_MS);
+  drawDialog();
+  revealFailure();
 }
 
-addEventListener('hashchange', showView);
-showView();
-watch();
+function onAddress() {
+  const invite = takeAddress();
+  if (invite) {
+    fillInvite(invite);
+  }
+  changed();
+}
+
+onChange(draw);
+addEventListener('hashchange', () => {
+  onAddress();
+  scrollTo(0, 0);
+});
+document.addEventListener('visibilitychange', () => document.hidden || refresh());
+onAddress();
+poll();

@@ -1,55 +1,64 @@
-// Who is here, by which path, and the last minute of each one's ping and traffic.
-import {isKeeper} from './api.js';
-import {find, h, hint, render, row, size, svg, tag} from './dom.js';
+// Who is in a room, and how well each is heard.
+import {hashOf} from './cover.js';
+import {h, svg, tag} from './dom.js';
+import {dotted, size} from './format.js';
+import {model} from './model.js';
 
+const SILENT_MS = 3000;
 const KEPT_MS = 60000;
-const PATHS = {direct: ['direct', 'good'], punched: ['direct, through the routers', 'good'], relayed: ['through the server', 'poor']};
-let histories = new Map();
+const PATHS = {direct: 'direct', punched: 'direct', relayed: 'relayed'};
+const pings = new Map(); // the last minute's, by node
 
-function record(member, past = []) {
-  const now = Date.now(), last = past[past.length - 1], bytes = member.sent_bytes + member.received_bytes;
-  if (last && now - last.at < 500) {
-    return past;
+// A daemon that keeps a world is a member of its room, beside any player on the same computer.
+const onlyKeeps = member => member.node.endsWith('00');
+const userOf = member => member.node.slice(0, -2);
+export const isSilent = member => member.silent_ms >= SILENT_MS;
+
+// One for each person: somebody whose Porthole has restarted is two members until the old one times out.
+export function peopleOf(room) {
+  const rank = member => 4 * isSilent(member) + 2 * onlyKeeps(member) + (member.node !== room.host);
+  const best = new Map([...room.members].sort((a, b) => rank(b) - rank(a)).map(member => [userOf(member), member]));
+  return [...best.values()].filter(member => !onlyKeeps(member) || userOf(member) !== userOf(room))
+    .sort((a, b) => a.name.localeCompare(b.name) || a.node.localeCompare(b.node));
+}
+
+export const hostOf = room => room.members.find(member => member.node === room.host);
+
+function pingPlot({node, rtt_ms: ping}) {
+  const now = model.state.at;
+  const samples = [...(pings.get(node) || []).filter(({at}) => at < now && now - at < KEPT_MS), {at: now, ping}];
+  pings.set(node, samples);
+  const span = Math.max(1, now - samples[0].at), peak = Math.max(20, ...samples.map(sample => sample.ping));
+  return svg('svg', {class: 'plot', viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true'},
+    svg('polyline', {points: samples.map(sample => `${100 - 100 * (now - sample.at) / span},${92 - 84 * sample.ping / peak}`).join(' ')}));
+}
+
+export function avatar(name) {
+  return svg('svg', {class: 'avatar', viewBox: '0 0 32 32', 'aria-hidden': 'true'},
+    svg('rect', {width: 32, height: 32, rx: 9, fill: `hsl(${hashOf(name) % 360} 55% 40%)`}),
+    svg('text', {x: 16, y: 22, 'text-anchor': 'middle'}, ([...name][0] || '?').toUpperCase()));
+}
+
+function signal(member) {
+  if (isSilent(member)) {
+    return tag(`silent for ${Math.round(member.silent_ms / 1000)} s`, 'bad');
   }
-  const rate = last ? Math.max(0, bytes - last.bytes) * 1000 / (now - last.at) : 0;
-  return [...past.filter(sample => now - sample.at < KEPT_MS), {at: now, bytes, rate, ping: member.rtt_ms}];
+  const tone = member.rtt_ms < 80 ? 'good' : member.rtt_ms < 200 ? 'poor' : 'bad';
+  return h('span', {class: `ping ${tone}`, title: `${size(member.sent_bytes)} sent, ${size(member.received_bytes)} received`},
+    pingPlot(member), `${Math.round(member.rtt_ms)} ms`);
 }
 
-function plot(title, samples, key, format) {
-  const last = samples[samples.length - 1], peak = Math.max(...samples.map(sample => sample[key]));
-  const points = samples.map(sample => `${100 - 100 * (last.at - sample.at) / KEPT_MS},${98 - 90 * sample[key] / (peak || 1)}`);
-  return h('figure', {},
-    h('figcaption', {}, `${title} ${format(last[key])} `, h('small', {}, `peak ${format(peak)}`)),
-    svg('svg', {class: 'plot', viewBox: '0 0 100 100', preserveAspectRatio: 'none', 'aria-hidden': 'true'},
-      svg('polyline', {points: points.join(' ')})));
+function person(room, member, isStale) {
+  const world = room.world || {}, isSelf = member === room, through = room.members.find(each => each.node === member.through);
+  const hosts = isSelf ? room.hosting : member.node === room.host;
+  const doing = onlyKeeps(member) ? 'keeps the world' : (room.players || []).includes(member.name) && 'in the game';
+  return h('li', {class: 'person', 'data-key': userOf(member) + isSelf}, avatar(member.name),
+    h('div', {class: 'grow'}, h('strong', {}, member.name), isSelf && ' (you)', ' ', hosts && tag('host', 'accent'),
+      h('small', {}, dotted(doing, !hosts && (isSelf ? room.can_host : (world.heirs || []).includes(member.name)) && 'can take over',
+        through ? `through ${through.name}` : PATHS[member.path]))),
+    !isSelf && !isStale && signal(member));
 }
 
-function person(room, member) {
-  const samples = histories.get(`${room.room} ${member.node}`);
-  return h('div', {class: 'item person', 'data-key': member.node},
-    row(h('strong', {}, member.name), member.node === room.host && tag('host'),
-      isKeeper(member) && tag('keeping the world'), tag(...PATHS[member.path]),
-      member.silent_ms > 3000 && tag(`silent for ${Math.round(member.silent_ms / 1000)} s`, 'bad')),
-    row(plot('Ping', samples, 'ping', ms => `${Math.round(ms)} ms`), plot('Traffic', samples, 'rate', rate => `${size(rate)}/s`)),
-    member.path === 'relayed' && hint('For less lag, see “Your network” under Settings.'));
-}
-
-function roomCard(room) {
-  return h('article', {class: 'card', 'data-key': room.room},
-    h('h2', {}, room.world ? room.world.name : room.invite),
-    row(h('strong', {}, `${room.name} (you)`), room.hosting && tag('host'), room.keeps && tag('keeping the world')),
-    room.members.map(member => person(room, member)),
-    !room.members.length && hint('Nobody else is here. Send a friend the invite.'));
-}
-
-export function take(event) {
-  if (event.event !== 'state') {
-    return;
-  }
-  histories = new Map(event.rooms.flatMap(room => room.members.map(member => {
-    const key = `${room.room} ${member.node}`;
-    return [key, record(member, histories.get(key))];
-  })));
-  const empty = h('div', {class: 'card'}, hint('You are in no room. Share a game or join a friend under Play.'));
-  render(find('#people-view'), event.rooms.length ? event.rooms.map(roomCard) : empty);
+export function peopleList(room, isStale) {
+  return h('ul', {class: 'people'}, [room, ...peopleOf(room)].map(member => person(room, member, isStale)));
 }
