@@ -10,7 +10,8 @@ TOKEN = re.compile(r"""/\*.*?\*/|'(?:\\.|[^'\\])'|((?:"(?:\\.|[^"\\\n])*"\s*)+)"
 def faults(source: Path) -> list[str]:
     commands = "|".join({path.stem.split("_")[0] for path in (source / "cli/commands").glob("*.c")})
     # A flag in a string that is no sentence is an argument for another program.
-    named = re.compile(rf"Ctrl-C|\bporthole ({commands})\b|(?<![^ (])--[a-z][-a-z]+(?=.*\.$)")
+    # "porthole identity\n" is how a file starts.
+    named = re.compile(rf"Ctrl-C|\bporthole ({commands})\b(?!\\n$)|(?<![^ (])--[a-z][-a-z]+(?=.*\.$)")
     found = []
     for path in sorted(source.rglob("*.[ch]")):
         if path.relative_to(source).parts[0] == "cli":

@@ -22,7 +22,7 @@ export const openPublish = defineDialog('publish', {
 });
 
 const openUpdate = defineDialog('update', {
-  name: ({world}) => `public ${world} update`,
+  name: () => 'public publish',
   fields: () => ({password: ''}),
   build: (form, {world, name, folder, password}) => ({
     title: `Update ${name}`, action: 'Publish the update', waiting: 'Publishing…',

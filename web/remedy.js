@@ -24,6 +24,7 @@ const REMEDIES = {
   game_slow: 'If it uses another, check that its command gives it that port.',
   game_unsaved: 'Under Other game, say what makes it save and stop.',
   wrong_protocol: 'Stop sharing, and share it again with the other protocol after the port.',
+  game_still_stopping: '“Stop now” ends it without waiting.',
   no_heir: 'A friend offers by ticking “Take over when the host leaves” before joining.',
   restless_folder: 'Let Porthole start the game, under Other game, so that it can pause it for a moment.',
 
@@ -52,6 +53,7 @@ export function worded(event) {
 const FAULTY_FIELDS = [
   [/^(bad_invite|wrong_code|no_such_room|server_unreachable)$/, ['invite']],
   [/^(game_port_taken|port_in_use|busy)$/, ['ports', 'invite']],
+  [/^stop_with$/, ['stop_with']],
   [/^game_/, ['run']],
   [/^(folder_taken|not_empty|not_found|io|disk_full)$/, ['folder', 'file']],
   [/^(wrong_password|world_password|no_passphrase)$/, ['password', 'passphrase']],

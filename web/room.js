@@ -106,7 +106,7 @@ function gameConsole(room) {
   const form = new Form(`${placeOf(room)} console`, {line: ''});
   const send = ({line}) => form.attempt(() => call('console', {...addressOf(room), line}).then(() => null));
   return form.element({class: 'stack tight console'}, send,
-    h('div', {class: 'scrollback'}, h('pre', {class: 'output'}, room.console.join('\n'))),
+    h('div', {class: 'scrollback'}, h('pre', {class: 'output'}, room.console.join('\n') || 'The game has said nothing yet.')),
     h('div', {class: 'row tight'}, form.input('line', {placeholder: 'Type a command for the game', 'aria-label': 'Console command'}), form.submitButton('Send', 'Send', '')),
     form.failure('line'), form.failure());
 }
@@ -119,7 +119,7 @@ export function conditionNotes(room) {
 export function roomCard(room, entry, notes) {
   const recipe = entry && entry.recipe || recipeOf(room.game), ports = room.ports.map(portText).join(', ');
   const name = entry ? entry.name : room.world ? room.world.name : recipe ? recipe.title : ports ? `Game on ${ports}` : room.purpose === 'host' ? 'Your game' : 'A friend’s game';
-  const consoleKey = `console ${placeOf(room)}`, hasConsole = room.console.length > 0;
+  const consoleKey = `console ${placeOf(room)}`, hasConsole = room.console.length > 0 || room.hosting && Boolean(room.game || (room.arguments || {}).run);
   return h('article', {class: `room ${isStale(room) ? 'stale' : ''}`, 'data-key': placeOf(room)},
     cover(entry || {name}, h('div', {class: 'caption'},
       h('div', {class: 'grow'}, h('small', {}, dotted(recipe && recipe.title, room.world && ports, room.pid !== model.state.pid && 'running in a terminal')), h('h2', {}, name)),

@@ -55,7 +55,7 @@ function keepingPanel(entry) {
     option('Check for damage', 'Reads every version again.', button('Verify', task('verify', {world: key}), '', {disabled: isRunning(`${key} verify`)})),
     folder && option('Publish', 'Lets anyone download it.', button('Publish', () => openPublish({folder, name: entry.name, place: key}))),
     folder && world.owned && world.invite && !room && option('Shut people out', 'Only a new invite makes a ban firm.', button('New invite', () => openNewInvite({world: key}))),
-    option('Forget', room ? 'Leave its room first.' : 'Frees its space on this computer.', button('Forget', () => openForget({world: key}), 'warning', {disabled: Boolean(room)})));
+    option('Forget', room ? 'Leave its room first.' : follow ? 'Stop keeping its room open first.' : 'Frees its space on this computer.', button('Forget', () => openForget({world: key}), 'warning', {disabled: Boolean(room || follow)})));
 }
 
 export function view(key) {

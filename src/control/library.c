@@ -5,6 +5,7 @@
 #include "os/fs.h"
 #include "session/remembered.h"
 #include "session/room_record.h"
+#include "world/claim.h"
 #include "world/listing.h"
 #include "world/marker.h"
 #include "world/people.h"
@@ -58,11 +59,20 @@ static void add_game(json_t *card, ph_store *store, const ph_world *world) {
     ph_grants_free(&room.grants);
 }
 
+/* A world that was only ever stored has none remembered. */
+static void add_folder(json_t *card, ph_store *store, const ph_world *world) {
+    char *seen = json_integer_value(json_object_get(card, "used_ms")) ? NULL : ph_claim_last_path(store, &world->id);
+    if (seen)
+        json_object_set_new(card, "folder", ph_json_text(seen));
+    free(seen);
+}
+
 static void complete(json_t *card, ph_store *store, const ph_world *world, const uint8_t own_key[PH_KEY_BYTES]) {
     json_object_del(card, "event");
     json_object_del(card, "message");
     json_object_update_new(card, ph_remembered_describe(store, &world->id));
     add_game(card, store, world);
+    add_folder(card, store, world);
     const char *folder = ph_field_text(card, "folder");
     json_object_update_new(
         card, json_pack("{sb so? sb so? so}", "owned", memcmp(world->owner, own_key, PH_KEY_BYTES) == 0, "owner_name",

@@ -328,3 +328,17 @@ int ph_save_claim(ph_store *store, const ph_claim_options *options, ph_marker *m
     free(real_path);
     return status;
 }
+
+static void keep_existing(void *context, const ph_hash *world PH_UNUSED, ph_bytes path, ph_bytes value PH_UNUSED) {
+    char **last = context, *seen = ph_memdup(path.data, path.len);
+    bool exists = ph_fs_exists(seen);
+    free(exists ? *last : seen);
+    if (exists)
+        *last = seen;
+}
+
+char *ph_claim_last_path(ph_store *store, const ph_hash *world) {
+    char *last = NULL;
+    ph_record_each(store, world, KIND, keep_existing, &last, NULL);
+    return last;
+}

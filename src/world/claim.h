@@ -32,5 +32,7 @@ int ph_save_claim(ph_store *store, const ph_claim_options *options, ph_marker *m
 
 /* The marker or, where that is missing or damaged, what the store remembers of it. It changes nothing. */
 int ph_claim_peek(ph_store *store, const char *path, ph_marker *marker, ph_error *error);
+/* Where the world was last seen, of the places that still exist; or NULL. The caller frees it. */
+char *ph_claim_last_path(ph_store *store, const ph_hash *world);
 /* Remembers a marker that has been written. */
 int ph_claim_remember(ph_store *store, const char *real_path, const ph_marker *marker, ph_error *error);

@@ -56,12 +56,10 @@ static int lookup_by_name(ph_store *store, const char *text, ph_world *world, ph
     if (!status && found.count == 1)
         *world = worlds[found.index];
     else if (!status && found.count)
-        status = ph_fail(error, PH_ERR_AMBIGUOUS,
-                         "\"%s\" fits several worlds. Give one of their ids (see `porthole world list`): %s", text,
+        status = ph_fail(error, PH_ERR_AMBIGUOUS, "\"%s\" fits several worlds. Give one of their ids: %s", text,
                          (const char *)found.listed.data);
     else if (!status)
-        status = ph_fail(error, PH_ERR_NO_SUCH_WORLD,
-                         "No world \"%s\" is kept here. `porthole world list` shows which are.", text);
+        status = ph_fail_because(error, PH_ERR_NO_SUCH_WORLD, "which_world", "No world \"%s\" is kept here.", text);
     ph_buf_free(&found.listed);
     free(worlds);
     return status;
@@ -102,13 +100,11 @@ int ph_version_lookup(ph_store *store, const ph_world *world, const char *text, 
     if (!status && found.count == 1)
         *version = versions[found.index];
     else if (!status && found.count)
-        status = ph_fail(error, PH_ERR_AMBIGUOUS,
-                         "\"%s\" fits several versions of %s. Give one of their ids (see `porthole world log`): %s",
-                         text, world->name, (const char *)found.listed.data);
+        status = ph_fail(error, PH_ERR_AMBIGUOUS, "\"%s\" fits several versions of %s. Give one of their ids: %s", text,
+                         world->name, (const char *)found.listed.data);
     else if (!status && text)
-        status =
-            ph_fail(error, PH_ERR_NO_SUCH_VERSION,
-                    "No version \"%s\" of %s is kept here. `porthole world log` shows which are.", text, world->name);
+        status = ph_fail_because(error, PH_ERR_NO_SUCH_VERSION, "which_version",
+                                 "No version \"%s\" of %s is kept here.", text, world->name);
     else if (!status)
         status =
             ph_fail(error, PH_ERR_NO_SUCH_VERSION,

@@ -1,89 +1,268 @@
-"""The dashboard, in a real browser."""
+"""The page, in a real browser, with a reload after every step."""
 import http.client
 import json
+import signal
+import socket
 import sys
-import time
 from urllib.parse import urlsplit
 
-import traffic
+import dht
+import games
 from browser import Browser
 from lab import SERVER
-from nodera import SERVICES, Worker
+from nodera import Worker
+from process import until
+from selenium.webdriver import ActionChains
 from services import await_port
-from worlds import contents, make_world
+from session import GAME
+from worlds import NOTEBOOK, contents, make_world, play, say
 
 MARKUP = "<img src=x onerror=alert(1)>"
+MINETEST_SETTINGS = """mg_name = singlenode
+static_spawnpoint = 0,2,0
+max_block_send_distance = 2
+max_block_generate_distance = 2
+"""
 
 
-def test_two_homes_share_join_play_and_restore(lab, porthole, homes):
-    lab.service("a", 25565)
-    save = make_world(lab.dir / "a" / MARKUP, 8)
-    owner = Worker(porthole, "a", "--name", "Ada")
-    friend = Worker(porthole, "b", "--name", "<b>Bea</b>", "--download-rate", "1MiB")
-    with lab.inside("a"):
-        a = Browser(lab, "a", owner.dashboard)
-        a.view("Settings")
-        a.submit("#settings", server="not a server")
-        a.find("#settings .bad")
-        a.submit("#settings", server=SERVER)
-        a.find("#settings .good", "Saved")
-        a.view("Play")
-        a.find("#games button", "Minecraft server").click()
-        a.submit("#share", folder=save)
-        a.find("button", "Copy invite").click()
-        a.find("button", "Copied")
-        a.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite"])
-        invite = a.script("return navigator.clipboard.readText()")
-        a.find("button", "QR code").click()
-        qr = a.find(".qr")
-        qr.screenshot(str(lab.dir / "qr.png"))
-        assert lab.run("pc", "zbarimg", "-q", "--raw", lab.dir / "qr.png").stdout.strip() == invite
-        a.look("hosting")
-        a.script("getSelection().selectAllChildren(arguments[0])", a.find(".invite"))
-    with lab.inside("b"):
-        b = Browser(lab, "b", friend.dashboard)
-        b.submit("#join", invite="hello")
-        b.find("#join .bad")
-        b.look("empty")
-        b.submit("#join", invite=f' "{invite.upper()}" ')
-        with traffic.connect(int(b.find(".address").text.split(":")[-1]), traffic.ECHO) as game:
-            traffic.round_trip_ms(game, 100_000)
-        b.look("playing")
-        b.view("Worlds")
-        b.find(".pieces")
-        b.look("fetching")
-        b.find(".world .tag", "certified")
-        assert b.find(".world h2").text == MARKUP and not b.script("return document.querySelector('main img')")
-        b.find(".timeline button", "Restore").click()
-        b.submit("#ask", folder=lab.dir / "b/restored")
-        b.find("#world-news", "restored")
-        assert contents(lab.dir / "b/restored") == contents(save)
-        b.find(".world button", "Follow").click()
-        b.find(".world .tag", "followed")
-        porthole.run("a", "world", "publish", save, "--title", "Green Valley", env=SERVICES)
-        time.sleep(2)
-        b.submit("#search", text="")
-        b.find("#catalog", "Green Valley")
-        b.look("worlds")
-    with lab.inside("a"):
-        # The friend's arrival took neither the open code, the focus nor the selection.
-        a.find(".room", "1 other is here")
-        assert qr.is_displayed()
-        assert a.script("return [document.activeElement.textContent, `${getSelection()}`]") == ["QR code", invite]
-        a.view("People")
-        a.find(".person strong", "<b>Bea</b>")
-        a.find(".person .tag", "direct")
-        a.look("people")
-        a.view("Settings")
-        a.find("button", "Examine").click()
-        a.find("#findings", "What to expect")
-        a.find("#log", "Bea")
-        a.look("settings")
-        a.view("Play")
-        a.find("button", "Stop sharing").click()
-        owner.process.stop()
-        a.find("#connection", "porthole ui")
-        assert not [each for each in a.driver.get_log("browser") if each["source"] in ("javascript", "security")]
+def player(lab, porthole, machine, name):
+    """A daemon with no server, on a computer that has Minetest, and its page."""
+    (lab.dir / machine / ".minetest").mkdir(exist_ok=True)
+    (lab.dir / machine / ".minetest/minetest.conf").write_text(MINETEST_SETTINGS)
+    daemon = Worker(porthole, machine, "--name", name, "--every", 2, env={})
+    return daemon, Browser(lab, machine, daemon.dashboard)
+
+
+def visit(lab, machine, page, name, host, count):
+    """Plays at the address that the page gives, as the world's visit of that number."""
+    port = int(page.find(".address").text.split(":")[-1])
+    client = games.minetest_client(lab, machine, port, name)
+    host.process.wait_text(f"VISIT joins={count} ")
+    return client
+
+
+def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
+    lab.home("a")
+    lab.home("b")
+    dht.libtorrent(lab)
+    save = games.minetest_world(lab.dir / "a/.minetest/worlds/Green Valley")
+    games.minetest_world(lab.dir / "a/.minetest/worlds/Sky Island")
+    games.minetest_world(lab.dir / "a/.minetest/worlds/Deep Caves")
+    ana, a = player(lab, porthole, "a", "Ana")
+    a.lasts("saves", ".world", "Green Valley").find_element("css selector", ".go").click()
+    a.lasts("hosting", ".phase", "You are hosting")
+    a.click("button", "Copy invite")
+    a.find("button", "Copied")
+    a.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite"])
+    invite = a.script("return navigator.clipboard.readText()")
+
+    ben, b = player(lab, porthole, "b", "Ben")
+    link = porthole.run("b", "ui", "--no-browser", f"porthole:{invite}").wait("ready")["dashboard"]
+    b.driver.get(link)
+    b.lasts("link", "#join", "Nothing happens until you press Join")
+    assert b.value("#join", "invite") == invite and not porthole.run("b", "status").events("room")
+    b.click("#join [name=can_host]")
+    b.click("#join button", "Join")
+    b.lasts("guest", ".phase", "Ana is hosting")
+    client = visit(lab, "b", b, "ben", ana, 1)
+    a.click("button", "Console")
+    a.find(".console", "VISIT joins=1 found=air")
+    a.lasts("playing", ".person", "in the game · can take over")
+
+    a.click("button", "Hand over")
+    a.lasts("handing-over", "dialog", "Ben takes over")
+    a.click("dialog .primary")
+    a.lasts("handed-over", ".note.good", "Ben holds the newest version")
+    client.kill()
+    b.lasts("heir", ".phase", "You are hosting")
+    a.find(".phase", "Ben is hosting")
+    client = visit(lab, "a", a, "ana", ben, 2)
+    b.find(".person", "in the game")
+    client.kill()
+
+    b.click("button", "End the evening")
+    b.click("dialog .primary")
+    a.lasts("evening-ended", ".note", "Ben has ended the evening")
+    a.click("button", "Leave")
+    b.lasts("next-day", ".world .last", "played")
+
+    a.click(".world a", "Details")
+    a.lasts("history", ".sitting", "Ben hosted")
+    a.find("#rights select[aria-label*=Ben]").send_keys("May only")
+    a.find(".note", "Ben may play, but not host")
+    next(each for each in a.all(".sitting", "Ana hosted")[0].find_elements("css selector", "button")
+         if each.text == "Go back to this").click()
+    a.lasts("going-back", "dialog", "for everyone")
+    a.click("dialog .danger")
+    a.find(".note.good", "is now as it was")
+    a.click(".go")
+    a.view("Worlds")
+    a.find(".phase", "You are hosting")
+    ana.process.stop()
+    a.find("#connection", "not running")
+    assert not a.all(".phase", "hosting") and not a.all(".ping")
+    a.look("daemon-gone")
+    ana.start()
+    a.lasts("back-again", ".phase", "You are hosting")
+    visit(lab, "a", a, "ana", ana, 2).kill()  # the second visit was gone back from
+    assert (save / "map.sqlite").exists()
+
+
+def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes):
+    save = make_world(lab.dir / "a" / MARKUP, 1)
+    ana, invite = porthole.host("a", GAME, "--world", save, "--run", NOTEBOOK, "--every", 600,
+                                "--name", "<b>Ana</b>")
+    ben = Worker(porthole, "b", "--name", "Ben", "--every", 1, env={})
+    b = Browser(lab, "b", ben.dashboard)
+    b.click("#join [name=can_host]")
+    b.click("#join .disclosure")
+    b.submit("#join", run=NOTEBOOK, invite=f' "{invite.upper()}" ')
+    b.find(".saved", "hold it")
+    assert b.find(".room h2").text == MARKUP and not b.all("main img, main b")
+    b.click("button", "QR code")
+    b.find(".qr").screenshot(str(lab.dir / "qr.png"))
+    assert lab.run("pc", "zbarimg", "-q", "--raw", lab.dir / "qr.png").stdout.strip() == invite
+    b.script("getSelection().selectAllChildren(arguments[0])", b.find(".invite"))
+
+    port = int(b.find(".address").text.split(":")[-1])
+    with lab.inside("b"), socket.create_connection(("127.0.0.1", port)):
+        say(lab, "b", port, "bridge")
+        b.find(".person", "in the game")
+        until(lambda: porthole.run("a", "status").wait("room")["players"], "the host to see the play")
+    ana.send_signal(signal.SIGSTOP)
+    b.find(".phase", "does not answer")
+    assert not b.all(".ping")
+    assert b.script("return [document.activeElement.textContent, `${getSelection()}`]") == ["QR code", invite]
+    b.click("button", "QR code")
+    b.look("host-silent")
+    ana.kill()
+    b.lasts("taken-over", ".phase", "You are hosting")
+    ben.process.skip_events()
+    with lab.inside("b"), socket.create_connection(("127.0.0.1", port)):
+        b.find(".person", "in the game")
+        say(lab, "b", port, "tower", "save")
+        ben.process.wait("snapshot")
+
+    porthole.start("a", "host", GAME, "--world", save, "--run", NOTEBOOK, "--name", "<b>Ana</b>", "--server", SERVER)
+    b.lasts("fork", ".fork", "went on in two places")
+    assert len(b.all(".person", "Ana")) == 1
+    b.click(".fork button", "Keep this one")
+    b.click("dialog .primary")
+    b.gone(".fork")
+
+    ben.process.send_signal(signal.SIGSTOP)
+    b.find("#connection", "does not answer")
+    assert not b.all(".phase", "hosting")
+    ben.process.send_signal(signal.SIGCONT)
+    b.gone("#connection p")
+
+
+def test_forms_keep_what_was_typed_and_no_slip_does_harm(lab, porthole, homes):
+    daemon = Worker(porthole, "a", "--server", SERVER, env={})
+    a = Browser(lab, "a", daemon.dashboard)
+    a.lasts("empty", ".other", "No saves were found")
+    for invite, why in ("hello", "invite"), ("game-a3f9c2-7k4m-q9xw-2hvb@127.0.0.1:9", "127.0.0.1"):
+        a.submit("#join", invite=invite)
+        a.lasts("bad-invite", "#join .failure", why)
+        assert a.value("#join", "invite") == invite and len(a.all(".note")) == 1
+
+    save, gate = make_world(lab.dir / "a/saves/world", 1), lab.dir / "saved"
+    a.click("button", "Other game")
+    a.submit("#other", ports=GAME, folder=lab.dir / "a/missing")
+    a.lasts("missing-folder", ".field:has([name=folder]) .failure", "missing")
+    assert not (lab.dir / "a/missing").exists()
+    a.click("#other button", "Browse")
+    a.click(".entry", "saves")
+    a.lasts("picker", ".entry", "world").click()
+    a.find(".entry", "region")
+    a.click("button", "Choose this folder")
+    assert a.value("#other", "folder") == str(save)
+    a.click("#other .disclosure")
+    a.submit("#other", run="echo The mod farming is missing; exit 1")
+    a.lasts("failing-command", ".field:has([name=run]) .failure", "The mod farming is missing")
+    a.fill("#other", run=f"SAVE_AFTER={gate} {NOTEBOOK}")
+    a.fill("#other", ports=GAME).send_keys("\n\n")
+    a.gone("dialog")
+    a.find(".room", f"{GAME}/tcp")
+    assert len(porthole.run("a", "status").events("room")) == 1
+
+    say(lab, "a", GAME, "evening")
+    ActionChains(a.driver).click(a.find("button", "Stop sharing")).pause(0.3).click().perform()
+    if not a.all("dialog"):
+        a.click("button", "Stop now")
+    a.lasts("force", "dialog", "is lost")
+    a.driver.switch_to.active_element.send_keys("\n")
+    a.gone("dialog")
+    gate.touch()
+    a.lasts("stopped", ".world .note", "Nobody else holds the newest version")
+    assert (save / "notes.txt").read_text() == "evening\n"
+
+    for _ in range(6):
+        a.driver.switch_to.new_window("tab")
+        a.driver.get(daemon.dashboard)
+    other = porthole.run("a", "world", "snapshot", make_world(lab.dir / "a/old/world", 1)).wait("snapshot")["world"]
+    a.click(f".world[data-key='{other}'] a", "Details")
+    a.click("button", "Restore")
+    a.submit("#restore", folder=save)
+    a.lasts("restore", ".field:has([name=folder]) .failure")
+    a.submit("#restore", folder="~/restored")
+    a.find(".note.good", "now holds")
+    assert contents(lab.dir / "a/restored") == contents(lab.dir / "a/old/world")
+    a.click("button", "Forget")
+    a.lasts("forget", "dialog", f"Yours · {lab.dir}/a/")
+    a.driver.switch_to.active_element.send_keys("\n")
+    a.gone("dialog")
+    assert len(porthole.run("a", "world", "list").events("world")) == 2
+    for pack in lab.dir.glob("a/.local/share/porthole/**/packs/*"):
+        pack.write_bytes(bytes(pack.stat().st_size))
+    a.click("button", "Verify")
+    a.view("Worlds")
+    a.lasts("damaged", f".world[data-key='{other}'] .note.bad", "Damage")
+
+
+def test_settings_public_worlds_and_moving_to_a_new_computer(lab, porthole, homes):
+    daemon = Worker(porthole, "a", env={})
+    a = Browser(lab, "a", daemon.dashboard)
+    a.view("Public")
+    a.lasts("no-tracker", "#trackers", "you have none")
+    a.view("Settings")
+    a.submit("#setting-copy_limit", copy_limit="8")
+    a.lasts("bad-setting", "#setting-copy_limit .failure", "Copy limit needs a unit")
+    a.submit("#setting-copy_limit", copy_limit="8GB")
+    a.find("#setting-copy_limit", "Now: 7.5 GiB")
+    a.submit("#setting-server_password", server_password="secret")
+    a.click("#setting-server_password button", "Clear")
+    a.find("#setting-server_password", "Now: none")
+    porthole.run("a", "config", "set", "server", SERVER)
+    a.find("#setting-server", f"Now: {SERVER}")
+    a.click("button", "Check it")
+    a.lasts("settings", "#findings", SERVER)
+
+    a.click("button", "Export")
+    a.submit("#export", passphrase="correct horse", passphrase_again="correct horse")
+    a.find("#moving .note", "porthole-identity")
+    assert (lab.dir / "a/porthole-identity").exists()
+
+    save = make_world(lab.dir / "a/valley", 1)
+    a.view("Public")
+    a.click("button", "Publish a world")
+    a.submit("#publish", folder=save, name="Green Valley", password="pw")
+    a.find("#published .item", "version 1")
+    play(save)
+    a.click("button", "Update")
+    a.submit("#update", password="pw")
+    a.find("#published .item", "version 2")
+    a.submit("#search", text="")
+    assert "password" in a.lasts("public", "#catalog .item", "Green Valley").text
+    a.click("#catalog button", "Fetch")
+    a.submit("#fetch", folder=save, password="pw")
+    a.lasts("fetch", ".field:has([name=folder]) .failure")
+    a.submit("#fetch", folder="~/fetched", password="pw")
+    a.find("#catalog .note", "fetched")
+    assert contents(lab.dir / "a/fetched") == contents(save)
+    a.click("#published button", "Delete")
+    a.click("dialog .danger")
+    a.gone("#published .item")
 
 
 def test_another_origin_can_do_nothing_even_with_the_token(lab, porthole):
