@@ -212,13 +212,16 @@ void ph_machine_prepared(ph_machine *machine, ph_prepared outcome, const ph_head
 }
 
 void ph_machine_game_up(ph_machine *machine, uint64_t unix_ms, uint64_t now_ms) {
-    if (machine->status.phase != PH_PHASE_STARTING)
+    if (machine->status.sitting ||
+        (machine->status.phase != PH_PHASE_STARTING && machine->status.phase != PH_PHASE_STOPPING_GAME))
         return;
     ph_origin origin = PH_MAX(machine->clock.origin, PH_ORIGIN_IDLE);
     machine->clock = ph_play_clock_start(unix_ms, now_ms);
     machine->clock.origin = origin;
     machine->status.sitting = unix_ms;
     machine->saved_ms = 0;
+    if (machine->status.phase == PH_PHASE_STOPPING_GAME) /* but it may have been entered, so what it saves is stored */
+        return;
     enter(machine, PH_PHASE_SERVING, "the game is up");
     ph_machine_do(machine, (ph_machine_action){.verb = PH_DO_OPEN});
 }
@@ -251,8 +254,7 @@ void ph_machine_game_ended(ph_machine *machine, ph_lack lack, const ph_error *er
         status->lack = lack;
     enter(machine, PH_PHASE_SAVING, "the game has ended");
     /* A snapshot that is under way may have begun before the game saved, so another follows it. */
-    machine->saving_last = !is_saving(status);
-    if (machine->saving_last)
+    if (!is_saving(status))
         save_last(machine);
 }
 
@@ -290,12 +292,11 @@ void ph_machine_saved(ph_machine *machine, const ph_save_result *result, uint64_
     if (machine->folder == PH_FOLDER_BEING_STORED) {
         machine->folder = PH_FOLDER_SEEN;
         retire(machine, "what the folder held is stored");
-    } else if (status->phase == PH_PHASE_SAVING && machine->saving_last) {
+    } else if (machine->saving == PH_SAVE_LAST) {
         if (result->error)
             ph_machine_note_sitting(machine);
         after_last_save(machine, result->error, now_ms);
     } else if (status->phase == PH_PHASE_SAVING) {
-        machine->saving_last = true;
         save_last(machine);
     } else {
         ph_machine_note_sitting(machine);

@@ -27,12 +27,14 @@ typedef enum {
     PH_DO_END,          /* the last action. `error` is NULL after a clean stop */
 } ph_machine_verb;
 
+typedef enum {
+    PH_SAVE_FIRST, /* whatever the folder holds at the start, if it is this world's. The rest of the order is unset */
+    PH_SAVE_RUNNING,
+    PH_SAVE_LAST,
+} ph_save_time;
+
 typedef struct {
-    enum {
-        PH_SAVE_FIRST, /* whatever the folder holds at the start, if it is this world's; the rest is unset */
-        PH_SAVE_RUNNING,
-        PH_SAVE_LAST,
-    } when;
+    ph_save_time when;
     ph_play play;
     ph_rank above; /* with `goes_above`; these as in ph_version_facts */
     bool goes_above, settles, even_if_unchanged;
@@ -112,10 +114,12 @@ typedef struct {
 
     uint64_t saved_ms, save_gap_ms; /* when the last snapshot ended, and how soon a hastened one may follow */
     uint32_t saving_s;              /* the play that the one under way takes in */
-    bool saving_last;
-    bool
-        idle_in_doubt; /* a version has been called idle since the last look, though somebody may have come meanwhile */
-    bool owes_version; /* and somebody had, so the next is made even if nothing has changed */
+    ph_save_time saving;            /* and which one that is */
+    enum {
+        PH_IDLE_CONFIRMED,
+        PH_IDLE_IN_DOUBT, /* a version has been called idle since the last look; somebody may have come meanwhile */
+        PH_IDLE_REFUTED,  /* somebody had, so the next version is made even if nothing has changed */
+    } idleness;
     ph_handover handover;
 
     ph_hash wanted; /* by our PH_WISH_SWITCH */

@@ -29,11 +29,12 @@ void ph_machine_players(ph_machine *machine, const ph_play_sample *sample, uint6
     ph_play_clock_look(&machine->clock, sample, machine->config.name, now_ms);
     status->has_players = machine->clock.has_players && !status->ending;
     status->unsaved_s = ph_play_clock_unsaved_s(&machine->clock);
-    bool was_in_doubt = machine->idle_in_doubt;
-    machine->idle_in_doubt &= status->saves_begun != status->saves_done;
+    if (machine->idleness == PH_IDLE_IN_DOUBT && machine->clock.origin != PH_ORIGIN_IDLE)
+        machine->idleness = PH_IDLE_REFUTED;
+    else if (machine->idleness == PH_IDLE_IN_DOUBT && status->saves_begun == status->saves_done)
+        machine->idleness = PH_IDLE_CONFIRMED;
     if (machine->clock.origin == before)
         return;
-    machine->owes_version |= was_in_doubt && before == PH_ORIGIN_IDLE;
     ph_log("hosting: what the game writes counts from now on, since %s",
            machine->clock.has_players ? "somebody has entered it" : "play cannot be ruled out");
     ph_machine_note_sitting(machine);
@@ -47,8 +48,10 @@ void ph_machine_save(ph_machine *machine, ph_save_order order) {
                            .played_s = machine->saving_s,
                            .sitting = clock->sitting};
     ph_text_clean(order.play.author, sizeof order.play.author, ph_text_bytes(machine->config.name));
-    order.even_if_unchanged |= machine->owes_version;
-    machine->idle_in_doubt = clock->origin == PH_ORIGIN_IDLE;
+    order.even_if_unchanged |= machine->idleness == PH_IDLE_REFUTED;
+    if (clock->origin == PH_ORIGIN_IDLE)
+        machine->idleness = PH_IDLE_IN_DOUBT;
+    machine->saving = order.when;
     machine->status.saves_begun++;
     ph_machine_do(machine, (ph_machine_action){PH_DO_SAVE, .save = &order});
 }
@@ -72,7 +75,7 @@ void ph_machine_record_save(ph_machine *machine, const ph_save_result *result, u
     status->line = ph_tip_of(result->base);
     /* The snapshot under way was the one in doubt, or else the one that was owed. */
     if (!result->created || result->base->play.origin != PH_ORIGIN_IDLE)
-        machine->idle_in_doubt = machine->owes_version = false;
+        machine->idleness = PH_IDLE_CONFIRMED;
     if (!result->created)
         return;
     machine->made = status->line;

@@ -8,9 +8,7 @@
 #include "session/lan_save.h"
 #include "session/stale_warning.h"
 #include "session/world_state.h"
-#include "world/lookup.h"
 #include "world/report.h"
-#include "world/worker.h"
 #include "world/world_use.h"
 
 /* Play is counted in whole seconds. */
@@ -21,6 +19,8 @@ struct ph_hosting {
     ph_hosting_config config;
     ph_machine machine;
     ph_host_run *run;
+    ph_user_request *request;
+    const ph_events *events; /* the session's, while the request's stand in for them */
     ph_timer *timer;
     ph_shares shares; /* what we share when we host */
     enum { PORTS_LEAD_OUT, PORTS_LEFT_TO_GAME } ports;
@@ -35,16 +35,9 @@ struct ph_hosting {
     ph_member_status *statuses;
     ph_fork_watch *forks;
     ph_stale_warning *stale_warning;
-    ph_worker *worker;
+    ph_head stored; /* by us, last */
     ph_lan_save *lan_save;
     bool has_told_invite;
-
-    /* What the user has asked for, and waits for. It hears what happens meanwhile. */
-    enum { NO_REQUEST, USING, LEAVING_HOSTING } request;
-    ph_completion completion;
-    ph_head chosen, stored;
-    const ph_events *events; /* the session's, while `tee` stands in for them */
-    ph_events tee;
 };
 
 void ph_hosting_stir(ph_hosting *hosting) {
@@ -53,19 +46,6 @@ void ph_hosting_stir(ph_hosting *hosting) {
 
 static void stir(void *context) {
     ph_hosting_stir(context);
-}
-
-static void on_event(void *context, json_t *event) {
-    const ph_hosting *hosting = context;
-    const ph_events *asker = hosting->completion.events;
-    if (hosting->request && asker && asker != hosting->events)
-        asker->receive(asker->context, event);
-    hosting->events->receive(hosting->events->context, event);
-}
-
-static void finish_request(ph_hosting *hosting, const ph_error *error) {
-    hosting->request = NO_REQUEST;
-    ph_complete(&hosting->completion, NULL, error);
 }
 
 /* What the machine is shown. */
@@ -146,10 +126,8 @@ static void follow(ph_hosting *hosting, const ph_node_id *host) {
 
 static void reply(ph_hosting *hosting, const ph_error *error) {
     const ph_head *newest = ph_sync_describe(hosting->sync).newest;
-    if (!error)
-        ph_report_used(&hosting->tee, &hosting->binding.world, &hosting->chosen,
-                       newest && ph_head_compare(newest, &hosting->stored) > 0 ? newest : &hosting->stored);
-    finish_request(hosting, error);
+    ph_user_request_reply(hosting->request,
+                          newest && ph_head_compare(newest, &hosting->stored) > 0 ? newest : &hosting->stored, error);
 }
 
 static void act(void *context, const ph_machine_action *action) {
@@ -249,8 +227,7 @@ static void update(void *context) {
         tell(hosting, &view);
     if (hosting->lan_save && machine->status.knows_play && view.world == PH_WORLD_READY)
         tend_lan_save(hosting, &view);
-    if (hosting->request == LEAVING_HOSTING && machine->status.claim == PH_CLAIM_NONE)
-        finish_request(hosting, hosting->error.code ? &hosting->error : NULL);
+    ph_user_request_update(hosting->request, hosting->error.code ? &hosting->error : NULL);
     if (machine->status.phase == PH_PHASE_DONE)
         hosting->config.ended(hosting->config.context, hosting->error.code ? &hosting->error : NULL);
     else if (!ph_timer_is_set(hosting->timer))
@@ -325,75 +302,14 @@ void ph_hosting_stop(ph_hosting *hosting, ph_stop_level level) {
     ph_hosting_stir(hosting);
 }
 
-static bool begin_request(ph_hosting *hosting, int request, ph_completion completion) {
-    ph_error error;
-    if (!hosting->sync)
-        ph_error_set(&error, PH_ERR_NO_SUCH_WORLD, "This room keeps no world.");
-    else if (hosting->request)
-        ph_error_set(&error, PH_ERR_BUSY, "Porthole is still busy with the last request. Try again in a moment.");
-    if (!hosting->sync || hosting->request) {
-        ph_complete(&completion, NULL, &error);
-        return false;
-    }
-    hosting->request = request;
-    hosting->completion = completion;
-    look_at_game(hosting);
-    ph_hosting_stir(hosting);
-    return true;
+static ph_machine_view catch_up(void *context) {
+    look_at_game(context);
+    ph_hosting_stir(context);
+    return view_of(context);
 }
 
-void ph_hosting_hand_over(ph_hosting *hosting, const char *person, ph_completion completion) {
-    ph_error error;
-    ph_machine_view view = view_of(hosting);
-    if (begin_request(hosting, LEAVING_HOSTING, completion) &&
-        ph_machine_hand_over(&hosting->machine, &view, person, &error))
-        finish_request(hosting, &error);
-}
-
-void ph_hosting_close_world(ph_hosting *hosting, ph_completion completion) {
-    ph_error error;
-    ph_machine_view view = view_of(hosting);
-    if (begin_request(hosting, LEAVING_HOSTING, completion) && ph_machine_close_world(&hosting->machine, &view, &error))
-        finish_request(hosting, &error);
-}
-
-typedef struct {
-    ph_hosting *hosting;
-    ph_world world;
-    char *text;
-    ph_version version;
-} lookup;
-
-static int look_up(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error) {
-    lookup *l = data;
-    int status = ph_version_lookup(store, &l->world, l->text, &l->version, error);
-    /* Better now than once the game has been stopped for it. */
-    if (!status && l->version.held != PH_HELD_WHOLE)
-        status = ph_fail(error, PH_ERR_DAMAGED, "That version is not whole on this computer, so nothing was changed.");
-    return status;
-}
-
-static void on_looked_up(void *data, const ph_error *error) {
-    const lookup *l = data;
-    ph_hosting *hosting = l->hosting;
-    ph_machine_view view = view_of(hosting);
-    ph_error refusal;
-    hosting->chosen = hosting->stored = l->version.head;
-    if (error || ph_machine_use(&hosting->machine, &view, l->version.newest ? NULL : &l->version.head.id,
-                                uv_now(hosting->loop), &refusal))
-        finish_request(hosting, error ? error : &refusal);
-    ph_hosting_stir(hosting);
-}
-
-static void release_lookup(void *data) {
-    free(((lookup *)data)->text);
-}
-
-void ph_hosting_use(ph_hosting *hosting, const char *version, ph_completion completion) {
-    if (begin_request(hosting, USING, completion))
-        ph_worker_run(hosting->worker, &(ph_task){.work = look_up, .done = on_looked_up, .release = release_lookup},
-                      &(lookup){.hosting = hosting, .world = hosting->binding.world, .text = ph_strdup(version)},
-                      sizeof(lookup));
+ph_user_request *ph_hosting_request(const ph_hosting *hosting) {
+    return hosting->request;
 }
 
 bool ph_hosting_type(ph_hosting *hosting, const char *line) {
@@ -415,8 +331,9 @@ ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config) {
     hosting->loop = loop;
     hosting->config = *config;
     hosting->events = config->conditions->events;
-    hosting->tee = (ph_events){on_event, hosting};
-    config->conditions->events = &hosting->tee;
+    hosting->request =
+        ph_user_request_new(loop, &(ph_user_request_config){&hosting->machine, hosting->events, catch_up, hosting});
+    config->conditions->events = ph_user_request_events(hosting->request);
     hosting->timer = ph_timer_new(loop, update, hosting);
     ph_machine_init(&hosting->machine, &(ph_machine_config){.id = config->self->id,
                                                             .name = config->self->name,
@@ -426,16 +343,16 @@ ph_hosting *ph_hosting_new(uv_loop_t *loop, const ph_hosting_config *config) {
                                                             .conditions = config->conditions,
                                                             .act = act,
                                                             .context = hosting});
-    hosting->run = ph_host_run_new(loop, &(ph_host_run_config){.machine = &hosting->machine,
-                                                               .options = options,
-                                                               .keypair = &config->self->keypair,
-                                                               .events = &hosting->tee,
-                                                               .shares = &hosting->shares,
-                                                               .count_users = count_users,
-                                                               .look = look_at_game,
-                                                               .stored = on_stored,
-                                                               .answered = stir,
-                                                               .context = hosting});
+    hosting->run = ph_host_run_new(loop, &(ph_host_config){.machine = &hosting->machine,
+                                                           .options = options,
+                                                           .keypair = &config->self->keypair,
+                                                           .events = config->conditions->events,
+                                                           .shares = &hosting->shares,
+                                                           .count_users = count_users,
+                                                           .look = look_at_game,
+                                                           .stored = on_stored,
+                                                           .answered = stir,
+                                                           .context = hosting});
     ph_hosting_stir(hosting);
     return hosting;
 }
@@ -448,7 +365,6 @@ void ph_hosting_keep_world(ph_hosting *hosting, ph_room_record *record) {
     hosting->shares = hosting->shares.count ? hosting->shares : record->binding.ports;
     const ph_world *world = &hosting->binding.world;
     hosting->world_use = ph_world_use_begin(&world->id);
-    hosting->worker = ph_worker_new(loop, NULL);
     hosting->grant_sync = ph_grant_sync_new(loop, config->mesh, &record->grants, on_grants_changed, hosting);
     hosting->statuses = ph_member_status_new(config->room, config->mesh, &callbacks, hosting);
     hosting->forks = ph_fork_watch_new(
@@ -481,7 +397,6 @@ void ph_hosting_keep_world(ph_hosting *hosting, ph_room_record *record) {
 void ph_hosting_close(ph_hosting *hosting) {
     if (!hosting)
         return;
-    ph_completion_abandon(&hosting->completion);
     hosting->config.conditions->events = hosting->events;
     ph_host_run_close(hosting->run);
     ph_lan_save_close(hosting->lan_save);
@@ -490,7 +405,7 @@ void ph_hosting_close(ph_hosting *hosting) {
     ph_fork_watch_close(hosting->forks);
     ph_member_status_close(hosting->statuses);
     ph_grant_sync_close(hosting->grant_sync);
-    ph_worker_close(hosting->worker);
+    ph_user_request_close(hosting->request);
     ph_world_use_end(hosting->world_use);
     ph_timer_close(hosting->timer);
     free(hosting);

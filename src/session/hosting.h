@@ -2,10 +2,10 @@
  * with a world it also keeps this member's copy. */
 #pragma once
 
-#include "base/completion.h"
 #include "hosting/host_run.h"
 #include "room/forwarding.h"
 #include "session/room_record.h"
+#include "session/user_request.h"
 #include "swarm/sync.h"
 
 typedef struct ph_hosting ph_hosting;
@@ -43,11 +43,10 @@ void ph_hosting_close(ph_hosting *hosting);
 
 /* As in session/session.h. */
 void ph_hosting_stop(ph_hosting *hosting, ph_stop_level level);
-void ph_hosting_use(ph_hosting *hosting, const char *version, ph_completion completion);
-void ph_hosting_hand_over(ph_hosting *hosting, const char *person, ph_completion completion);
-void ph_hosting_close_world(ph_hosting *hosting, ph_completion completion);
 bool ph_hosting_type(ph_hosting *hosting, const char *line);
 void ph_hosting_set_copy_limit(ph_hosting *hosting, bool copies, uint64_t max_bytes);
+
+ph_user_request *ph_hosting_request(const ph_hosting *hosting);
 
 /* For the room's observer. */
 void ph_hosting_stir(ph_hosting *hosting);

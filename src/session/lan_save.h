@@ -12,7 +12,7 @@ typedef struct {
     const ph_world *world;
     const ph_keypair *keypair;
     ph_conditions *conditions;
-    void (*stored)(void *context, const ph_head *head); /* as in ph_host_run_config */
+    void (*stored)(void *context, const ph_head *head); /* as in ph_host_config */
     void (*changed)(void *context);                     /* call ph_lan_save_update soon */
     void *context;
 } ph_lan_save_config;

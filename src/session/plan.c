@@ -101,7 +101,7 @@ static int recall(ph_plan *plan, ph_store *store, const ph_hash *world, ph_error
 }
 
 static char *own_place(const ph_plan *plan, const ph_world *world) {
-    char *folder = ph_host_run_own_folder(world);
+    char *folder = ph_host_folder_default_path(world);
     char *place = ph_path_join(folder, plan->recipe && plan->recipe->copy_into ? plan->recipe->copy_into : "");
     free(folder);
     return place;

@@ -4,6 +4,7 @@
 #include "io/timer.h"
 #include "os/fs.h"
 #include "os/named_lock.h"
+#include "os/process.h"
 #include "os/stop_request.h"
 #include "room/room_mesh.h"
 #include "session/code_seeds.h"
@@ -235,7 +236,7 @@ static void keep_world(ph_session *session) {
         config->world_known(config->context, &session->record.binding.world);
 }
 
-/* An heir's folder is checked now, and not at the moment of taking over. */
+/* An heir's folder and command are checked now, and not at the moment of taking over. */
 static int settle(task *e, ph_store *store, ph_error *error) {
     ph_plan *plan = e->plan;
     const ph_world_binding *binding = &e->record.binding;
@@ -243,6 +244,8 @@ static int settle(task *e, ph_store *store, ph_error *error) {
     if (!status && !plan->hosts && plan->is_users_own)
         status =
             ph_restore_check(store, &binding->world, plan->folder, (const char *const *)plan->excludes.items, error);
+    if (!status && !plan->hosts && plan->start == PH_START_COMMAND)
+        status = ph_process_check_command(ph_plan_text(plan, "run"), error);
     e->is_settled = !status;
     return status || e->only_keeps ? status : ph_plan_remember(plan, store, &binding->world.id, error);
 }
@@ -527,17 +530,18 @@ static bool can_ask_hosting(const ph_session *session, ph_completion *completion
 
 void ph_session_use(ph_session *session, const char *version, ph_completion completion) {
     if (can_ask_hosting(session, &completion))
-        ph_hosting_use(session->hosting, version, completion);
+        ph_user_request_use(ph_hosting_request(session->hosting), ph_hosting_world(session->hosting), version,
+                            completion);
 }
 
 void ph_session_handover(ph_session *session, const char *person, ph_completion completion) {
     if (can_ask_hosting(session, &completion))
-        ph_hosting_hand_over(session->hosting, person, completion);
+        ph_user_request_hand_over(ph_hosting_request(session->hosting), person, completion);
 }
 
 void ph_session_close_world(ph_session *session, ph_completion completion) {
     if (can_ask_hosting(session, &completion))
-        ph_hosting_close_world(session->hosting, completion);
+        ph_user_request_close_world(ph_hosting_request(session->hosting), completion);
 }
 
 int ph_session_console(ph_session *session, const char *line, ph_error *error) {
