@@ -83,8 +83,9 @@ static void on_after_ended(void *context, ph_process_ending ending PH_UNUSED, in
     ph_snapshot_runner *runner = context;
     ph_timer_at(runner->deadline, PH_NEVER);
     if (status && !runner->closed)
-        ph_emit_notice(runner->config.events, "command_failed",
-                       "--after-snapshot ended with status %d. Check that the game is saving again.", status);
+        ph_emit_notice_because(
+            runner->config.events, "command_failed", "after_snapshot_failed",
+            "The command after a snapshot ended with status %d. Check that the game is saving again.", status);
     conclude(runner);
 }
 
@@ -133,8 +134,8 @@ static void on_before_ended(void *context, ph_process_ending ending PH_UNUSED, i
     ph_snapshot_runner *runner = context;
     ph_timer_at(runner->deadline, PH_NEVER);
     if (status)
-        ph_error_set(&runner->failure, PH_ERR_FAILED,
-                     "--before-snapshot ended with status %d. Its own messages say why.", status);
+        ph_error_set_because(&runner->failure, PH_ERR_FAILED, "before_snapshot_failed",
+                             "The command before a snapshot ended with status %d. Its own messages say why.", status);
     if (status || runner->closed)
         run_after(runner);
     else
