@@ -20,7 +20,8 @@ def group_of(source: Path, path: Path) -> str:
 
 
 def reach(uses: dict[Path, dict[Path, str]], start: Path) -> set[Path]:
-    found, waiting = set(), [start]
+    found: set[Path] = set()
+    waiting = [start]
     while waiting:
         fresh = uses[waiting.pop()].keys() - found
         found |= fresh

@@ -1,9 +1,11 @@
 """Stopping never costs play."""
 import signal
+import sys
 
 import pytest
 from lab import SERVER
 from nodera import Worker
+from porthole import BINARY
 from process import until
 from session import GAME
 from worlds import NOTEBOOK, make_world, say
@@ -151,3 +153,10 @@ def test_a_failed_game_is_quoted(porthole):
     failed = porthole.run("pc", "host", "--run", "seq 1000; echo 'You need to agree to the EULA'; exit 1", status=1)
     assert failed.wait("error")["message"].endswith("\n> 1000\n> You need to agree to the EULA")
     assert "\n500\n" in failed.stderr
+
+
+def test_a_game_has_a_terminal_where_porthole_has_one(lab):
+    """Or it would hold its lines back."""
+    in_terminal = sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"
+    game = "[ -t 1 ] && [ -t 2 ] && echo a terminal"
+    assert "> a terminal" in lab.run("pc", *in_terminal, BINARY, "host", GAME, "--run", game).stdout

@@ -1,4 +1,5 @@
 """The long time-outs of docs/limits.md, each tried before and after it is due, on a clock that skips."""
+import signal
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from porthole import SANITIZED
 from process import until
 from rooms import Member, Room
 from session import GAME
-from worlds import make_world
+from worlds import NOTEBOOK, make_world
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="ASan must be the first library that is loaded")
 A_FEW_TICKS_S = 1.5
@@ -30,6 +31,24 @@ def test_a_game_that_never_opens_its_port(lab, porthole, clock):
     assert host.running
     clock.skip(60)
     assert "10 minutes" in host.wait("error", reason="game_failed")["message"] and host.finish() == 1
+
+
+def test_a_game_that_never_stops(porthole, clock):
+    run = "export SAVE_AFTER=/never PORTHOLE_WORLD=/; " + NOTEBOOK
+    host = porthole.start("pc", "host", GAME, "--run", run, "--stop-with", "halt", env=clock.env)
+    host.wait("hosting")
+    host.send_signal(signal.SIGTERM)
+    host.wait_text("console: halt")
+    clock.skip(80)
+    time.sleep(A_FEW_TICKS_S)
+    assert "saving slowly" not in host.stderr
+    clock.skip(40)
+    host.wait_text("saving slowly")
+    clock.skip(80)
+    time.sleep(A_FEW_TICKS_S)
+    assert host.running
+    clock.skip(40)
+    assert "killed" in host.wait("notice", reason="game_unsaved")["message"]
 
 
 def test_a_snapshot_command_that_never_ends(lab, porthole, clock):
