@@ -44,10 +44,16 @@ static void on_readable(void *context, int events PH_UNUSED) {
         ph_tcp_close(release(c));
 }
 
-static void expire(void *context) {
-    ph_protocol_sniffer *sniffer = context;
-    for (client *c; (c = TAILQ_FIRST(&sniffer->clients)) && uv_now(sniffer->loop) - c->came_ms >= PATIENCE_MS;)
+static void close_waiting(ph_protocol_sniffer *sniffer, uint64_t least_ms) {
+    for (client *c = TAILQ_FIRST(&sniffer->clients), *next; c && uv_now(sniffer->loop) - c->came_ms >= least_ms;
+         c = next) {
+        next = TAILQ_NEXT(c, entry);
         ph_tcp_close(release(c));
+    }
+}
+
+static void expire(void *context) {
+    close_waiting(context, PATIENCE_MS);
 }
 
 void ph_protocol_sniffer_adopt(ph_protocol_sniffer *sniffer, ph_tcp *tcp, const ph_addr *peer) {
@@ -71,8 +77,7 @@ ph_protocol_sniffer *ph_protocol_sniffer_new(uv_loop_t *loop, ph_address_counts 
 void ph_protocol_sniffer_close(ph_protocol_sniffer *sniffer) {
     if (!sniffer)
         return;
-    for (client *c; (c = TAILQ_FIRST(&sniffer->clients));)
-        ph_tcp_close(release(c));
+    close_waiting(sniffer, 0);
     ph_timer_close(sniffer->expiry_timer);
     free(sniffer);
 }
