@@ -140,7 +140,7 @@ def copies() -> None:
         share = 100 * (sum(lab.spaces["b"].device_bytes("eth0")) - before) / (256 * MIB)
         stats = lab.run("pc", "rsync", "-a", "--no-whole-file", "--stats", f"{save}/", lab.dir / "mirror").stdout
         rsync = sum(int(n.replace(",", "")) for n in re.findall(r"Total bytes \w+: ([\d,]+)", stats))
-        figure("on the wire after play", share, "%", {"rsync": 100 * rsync / (256 * MIB)}, at_most=7)
+        figure("on the wire after play", share, "%", {"rsync": 100 * rsync / (256 * MIB)}, at_most=1.6)
 
 
 def uplink() -> None:

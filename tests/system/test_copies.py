@@ -47,6 +47,25 @@ def test_a_guest_gets_the_world_and_then_only_what_changed(lab, porthole, save):
         assert (newest["copies"], newest["certified"]) == (2, True)
 
 
+@pytest.mark.parametrize("rotten", ["", "a", "b"])
+def test_a_changed_piece_comes_as_a_patch_or_whole_if_either_side_has_lost_the_old_one(lab, porthole, save, rotten):
+    host, invite = porthole.host("a", GAME, "--world", save, "--every", 1)
+    guest, _ = porthole.join("b", invite)
+    guest.wait("synced")
+    if rotten:
+        rot(lab, rotten)
+    changed = lab.dir / "changed"
+    for region in save.glob("region/*"):
+        data = bytearray(region.read_bytes())
+        data[::8000] = bytes(byte ^ 1 for byte in data[::8000])  # in every piece
+        changed.write_bytes(data)
+        changed.rename(region)
+    fetched = guest.wait("synced")["fetched_bytes"]
+    assert fetched < MIB / 4 or rotten == "b"
+    until(lambda: copy_at(lab, porthole, "b") == contents(save), "the guest to hold the change")
+    assert host.running
+
+
 def test_a_late_guest_fetches_from_guests_and_learns_the_whole_line(lab, porthole, save):
     for _ in range(3):
         worlds.play(save)

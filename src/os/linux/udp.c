@@ -6,7 +6,13 @@
 #include <errno.h>
 #include <netinet/udp.h>
 
-enum { READS_PER_ROUND = 16, READ_BYTES = 65536 };
+enum {
+    READS_AT_ONCE = 16,
+    READ_BYTES = 65536,
+    /* One socket serves a whole crowd, so it gets about as much of the loop's round as their TCP connections do. */
+    READS_PER_ROUND = 256,
+    ROUND_BYTES = 256 << 10,
+};
 
 static uint64_t received_count;
 
@@ -29,15 +35,15 @@ static void read_control(struct msghdr *message, ph_udp_batch *batch) {
     }
 }
 
-void ph_udp_on_readable(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUSED) {
+/* Adds to *bytes. True if more may be waiting. */
+static bool read_some(ph_udp *udp, size_t *bytes) {
     /* Shared by all sockets, as there is one loop thread. Only the pages that are written to cost memory. */
-    static uint8_t space[READS_PER_ROUND][READ_BYTES];
-    ph_udp *udp = poll->data;
-    struct mmsghdr messages[READS_PER_ROUND];
-    struct iovec parts[READS_PER_ROUND];
-    ph_udp_control controls[READS_PER_ROUND];
-    ph_addr senders[READS_PER_ROUND];
-    for (int i = 0; i < READS_PER_ROUND; i++) {
+    static uint8_t space[READS_AT_ONCE][READ_BYTES];
+    struct mmsghdr messages[READS_AT_ONCE];
+    struct iovec parts[READS_AT_ONCE];
+    ph_udp_control controls[READS_AT_ONCE];
+    ph_addr senders[READS_AT_ONCE];
+    for (int i = 0; i < READS_AT_ONCE; i++) {
         parts[i] = (struct iovec){space[i], READ_BYTES};
         messages[i].msg_hdr = (struct msghdr){.msg_name = &senders[i],
                                               .msg_namelen = sizeof senders[i],
@@ -46,7 +52,7 @@ void ph_udp_on_readable(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNU
                                               .msg_control = &controls[i],
                                               .msg_controllen = sizeof controls[i]};
     }
-    int count = recvmmsg(udp->fd, messages, READS_PER_ROUND, 0, NULL);
+    int count = recvmmsg(udp->fd, messages, READS_AT_ONCE, 0, NULL);
     received_count += (uint64_t)PH_MAX(count, 0);
     for (int i = 0; i < count && udp->fd >= 0; i++) {
         ph_udp_batch batch = {.remote = ph_addr_from(&senders[i].any),
@@ -54,8 +60,17 @@ void ph_udp_on_readable(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNU
                               .len = messages[i].msg_len,
                               .segment_bytes = messages[i].msg_len};
         read_control(&messages[i].msg_hdr, &batch);
+        *bytes += batch.len;
         udp->callbacks->received(udp->context, udp, &batch);
     }
+    return count == READS_AT_ONCE && udp->fd >= 0;
+}
+
+void ph_udp_on_readable(uv_poll_t *poll, int status PH_UNUSED, int events PH_UNUSED) {
+    ph_udp *udp = poll->data;
+    size_t reads = 0, bytes = 0;
+    while (reads < READS_PER_ROUND && bytes < ROUND_BYTES && read_some(udp, &bytes))
+        reads += READS_AT_ONCE;
     if (udp->fd >= 0 && udp->callbacks->round_ended)
         udp->callbacks->round_ended(udp->context, udp);
 }
