@@ -19,7 +19,3 @@ int ph_user_unit_uninstall(ph_error *error) {
         ph_emit(&ph_output, "uninstalled", NULL, "The daemon no longer starts by itself. Your worlds stay.");
     return status;
 }
-
-bool ph_user_unit_start(void) {
-    return ph_autostart_start();
-}

@@ -17,7 +17,6 @@ struct ph_operation {
 };
 
 #define PH_ARGUMENTS(...) ((const ph_option *const[]){__VA_ARGS__, NULL})
-#define PH_NO_ARGUMENTS ((const ph_option *const[]){NULL})
 
 /* Each ends with a NULL name. */
 extern const ph_operation ph_room_operations[], ph_store_operations[], ph_identity_operations[], ph_public_operations[],

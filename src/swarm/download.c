@@ -205,8 +205,8 @@ static int ascending(const void *a, const void *b) {
 static void take_written(ph_download *d) {
     arrival head;
     ph_bytes content;
-    const uint8_t *liar = NULL;
-    uint8_t last_liar[PH_KEY_BYTES];
+    const uint8_t *offender = NULL;
+    uint8_t last_offender[PH_KEY_BYTES];
     for (size_t at = 0; next_arrival(&d->batch, &at, &head, &content);) {
         if (head.verdict == SOUND) {
             d->fetched_bytes += head.len;
@@ -217,8 +217,8 @@ static void take_written(ph_download *d) {
         ph_picker_reopen(&d->picker, head.index);
         if (head.verdict == BASES_GONE)
             d->patches = false;
-        else if (!liar || memcmp(liar, head.key, PH_KEY_BYTES) != 0)
-            ph_swarm_shut_out(d->swarm, liar = memcpy(last_liar, head.key, PH_KEY_BYTES));
+        else if (!offender || memcmp(offender, head.key, PH_KEY_BYTES) != 0)
+            ph_swarm_shut_out(d->swarm, offender = memcpy(last_offender, head.key, PH_KEY_BYTES));
     }
     ph_u32_set got = {(const uint32_t *)(void *)d->uncommitted.data, d->uncommitted.len / sizeof(uint32_t)};
     if (!d->commits || !got.count)

@@ -17,7 +17,7 @@ struct ph_swarm {
     ph_uploader *uploader;
     ph_worker *writer;
     LIST_HEAD(, ph_download) downloads;
-    ph_buf liars; /* the keys that have sent a bad piece */
+    ph_buf shut_out; /* the keys that have sent a bad piece */
 };
 
 static inline bool ph_piece_list_id_equal(const ph_piece_list_id *a, const ph_piece_list_id *b) {

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "swarm/internal.h"
 
-enum { MAX_LIARS = 1024, BURST_PER_SECOND = 4 };
+enum { MAX_SHUT_OUT = 1024, BURST_PER_SECOND = 4 };
 
 size_t ph_budget_allowance(ph_budget *budget, bool up, uint64_t now_ms) {
     double rate = (double)(up ? budget->upload_bytes_per_second : budget->download_bytes_per_second);
@@ -46,17 +46,17 @@ void ph_swarm_give(ph_peer *peer, const ph_piece_list_id *list_id, uint32_t inde
 }
 
 bool ph_swarm_trusts(const ph_swarm *swarm, const ph_peer *peer) {
-    for (size_t at = 0; at < swarm->liars.len; at += PH_KEY_BYTES)
-        if (memcmp(swarm->liars.data + at, ph_peer_key(peer), PH_KEY_BYTES) == 0)
+    for (size_t at = 0; at < swarm->shut_out.len; at += PH_KEY_BYTES)
+        if (memcmp(swarm->shut_out.data + at, ph_peer_key(peer), PH_KEY_BYTES) == 0)
             return false;
     return true;
 }
 
 void ph_swarm_shut_out(ph_swarm *swarm, const uint8_t key[PH_KEY_BYTES]) {
     ph_log("a peer sent a bad piece, and is asked for no more");
-    if (swarm->liars.len == MAX_LIARS * PH_KEY_BYTES)
-        ph_buf_consume(&swarm->liars, PH_KEY_BYTES);
-    ph_buf_put(&swarm->liars, key, PH_KEY_BYTES);
+    if (swarm->shut_out.len == MAX_SHUT_OUT * PH_KEY_BYTES)
+        ph_buf_consume(&swarm->shut_out, PH_KEY_BYTES);
+    ph_buf_put(&swarm->shut_out, key, PH_KEY_BYTES);
     for (const ph_peer *peer = NULL; (peer = ph_mesh_next(swarm->mesh, peer));)
         if (!ph_swarm_trusts(swarm, peer))
             ph_downloads_forget(swarm, peer);
@@ -162,6 +162,6 @@ void ph_swarm_close(ph_swarm *swarm) {
     ph_mesh_unobserve(swarm->mesh, swarm);
     ph_uploader_close(swarm->uploader);
     ph_worker_close(swarm->writer);
-    ph_buf_free(&swarm->liars);
+    ph_buf_free(&swarm->shut_out);
     free(swarm);
 }

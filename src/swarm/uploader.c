@@ -8,7 +8,7 @@
 #include "world/verify.h"
 
 enum {
-    MAX_ORDERS = 1024,         /* of one peer; further ones are dropped, and it asks again */
+    MAX_REQUESTS = 1024,       /* of one peer; further ones are dropped, and it asks again */
     MAX_BASES_BYTES = 1 << 20, /* of one peer; further pieces are sent whole */
     BATCH_BYTES = 512 << 10,
     MAX_BACKLOG_BYTES = 512 << 10,
@@ -21,19 +21,19 @@ typedef struct {
     uint32_t indexes[PH_MAX_ASKED_PIECES];
     uint8_t base_counts[PH_MAX_ASKED_PIECES];
     size_t count;
-} order;
+} request;
 
-typedef struct customer {
+typedef struct requester {
     ph_peer *peer;
-    ph_buf orders, bases; /* the second holds the hashes for all of the first */
-    TAILQ_ENTRY(customer) entry;
-} customer;
+    ph_buf requests, bases; /* the second holds the hashes for all of the first */
+    TAILQ_ENTRY(requester) entry;
+} requester;
 
 struct ph_uploader {
     ph_swarm *swarm;
     ph_worker *worker;
     ph_timer *timer;
-    TAILQ_HEAD(, customer) customers; /* the next to be served first */
+    TAILQ_HEAD(, requester) requesters; /* the next to be served first */
     ph_promises promises;
     bool has_world, busy;
     ph_hash world;
@@ -41,7 +41,7 @@ struct ph_uploader {
     /* The job's, while it runs. */
     ph_job job;
     ph_peer *served; /* NULL if it has gone meanwhile */
-    order order;
+    request request;
     size_t max_bytes, answered;
     ph_piece_list_cache cache;
     ph_buf bases, piece, patch;
@@ -51,19 +51,20 @@ struct ph_uploader {
     bool lacks;
 };
 
-static size_t bases_bytes(const order *o, size_t count) {
+static size_t bases_bytes(const request *each, size_t count) {
     size_t hashes = 0;
     while (count)
-        hashes += o->base_counts[--count];
+        hashes += each->base_counts[--count];
     return hashes * PH_HASH_BYTES;
 }
 
 /* For the piece that has just been read. */
 static bool make_patch(ph_uploader *uploader, ph_store *store, const ph_piece *piece) {
-    size_t count = uploader->order.base_counts[uploader->answered], packed_bytes = uploader->piece.len;
+    size_t count = uploader->request.base_counts[uploader->answered], packed_bytes = uploader->piece.len;
     if (!count)
         return false;
-    ph_bytes hashes = {uploader->bases.data + bases_bytes(&uploader->order, uploader->answered), count * PH_HASH_BYTES};
+    ph_bytes hashes = {uploader->bases.data + bases_bytes(&uploader->request, uploader->answered),
+                       count * PH_HASH_BYTES};
     ph_buf content = {0};
     bool made = ph_patcher_load(&uploader->patcher, store, hashes) &&
                 !ph_piece_read(store, &piece->hash, &content, NULL) &&
@@ -72,16 +73,16 @@ static bool make_patch(ph_uploader *uploader, ph_store *store, const ph_piece *p
     return made;
 }
 
-static int read_order(ph_job *job, ph_store *store, ph_error *error) {
+static int read_request(ph_job *job, ph_store *store, ph_error *error) {
     ph_uploader *uploader = PH_OWNER(job, ph_uploader, job);
-    const ph_piece_list_id *list_id = &uploader->order.list_id;
+    const ph_piece_list_id *list_id = &uploader->request.list_id;
     const ph_piece_list *list =
         ph_piece_list_cache_get(&uploader->cache, store, uploader->has_world ? &uploader->world : NULL, list_id);
     ph_piece_list bad = {0};
-    for (; uploader->answered < uploader->order.count && uploader->pieces.len < uploader->max_bytes;
+    for (; uploader->answered < uploader->request.count && uploader->pieces.len < uploader->max_bytes;
          uploader->answered++) {
-        const ph_piece *piece = list && uploader->order.indexes[uploader->answered] < list->count
-                                    ? &list->at[uploader->order.indexes[uploader->answered]]
+        const ph_piece *piece = list && uploader->request.indexes[uploader->answered] < list->count
+                                    ? &list->at[uploader->request.indexes[uploader->answered]]
                                     : NULL;
         int status = !piece ? PH_ERR_NOT_FOUND
                             : (ph_layer_is_plain(list_id->layer) ? ph_piece_read : ph_piece_read_packed)(
@@ -113,36 +114,36 @@ static void free_buffers(ph_uploader *uploader) {
     ph_buf_free(&uploader->bitmap);
 }
 
-static customer *find(const ph_uploader *uploader, const ph_peer *peer) {
-    customer *each;
-    TAILQ_FOREACH (each, &uploader->customers, entry)
+static requester *find(const ph_uploader *uploader, const ph_peer *peer) {
+    requester *each;
+    TAILQ_FOREACH (each, &uploader->requesters, entry)
         if (each->peer == peer)
             break;
     return each;
 }
 
-static void deliver(ph_uploader *uploader, customer *to) {
+static void deliver(ph_uploader *uploader, requester *to) {
     ph_reader pieces = ph_reader_of(uploader->pieces.data, uploader->pieces.len);
     for (size_t i = 0; i < uploader->answered; i++) {
         bool is_patch = ph_read_be(&pieces, 1);
-        ph_swarm_give(to->peer, &uploader->order.list_id, uploader->order.indexes[i], ph_read_sized(&pieces, 4),
+        ph_swarm_give(to->peer, &uploader->request.list_id, uploader->request.indexes[i], ph_read_sized(&pieces, 4),
                       is_patch);
     }
     ph_budget_spend(uploader->swarm->budget, true, uploader->pieces.len);
-    ph_holding holding = {.root = ph_hash_bytes(&uploader->order.list_id.id),
+    ph_holding holding = {.root = ph_hash_bytes(&uploader->request.list_id.id),
                           .bitmap = ph_buf_bytes(&uploader->bitmap)};
-    if (uploader->lacks && uploader->order.list_id.layer == PH_LAYER_ARCHIVE)
+    if (uploader->lacks && uploader->request.list_id.layer == PH_LAYER_ARCHIVE)
         ph_peer_send_bulk(
             to->peer, &ph_kind_content_availability,
             &(ph_content_availability){.holder = *ph_mesh_id(uploader->swarm->mesh), .holdings = {&holding, 1}});
-    order *first = (order *)(void *)to->orders.data;
+    request *first = (request *)(void *)to->requests.data;
     size_t done = uploader->answered ? uploader->answered : first->count; /* none were, if the store cannot be opened */
     ph_buf_consume(&to->bases, bases_bytes(first, done));
     first->count -= done;
     memmove(first->indexes, first->indexes + done, first->count * sizeof *first->indexes);
     memmove(first->base_counts, first->base_counts + done, first->count);
     if (!first->count)
-        ph_buf_consume(&to->orders, sizeof *first);
+        ph_buf_consume(&to->requests, sizeof *first);
 }
 
 static void on_read(ph_job *job, const ph_error *error PH_UNUSED, bool abandoned) {
@@ -159,16 +160,16 @@ static void on_read(ph_job *job, const ph_error *error PH_UNUSED, bool abandoned
     ph_uploader_pump(uploader);
 }
 
-static customer *next_customer(const ph_uploader *uploader) {
-    customer *each;
-    TAILQ_FOREACH (each, &uploader->customers, entry)
-        if (each->orders.len && ph_peer_backlog(each->peer) < MAX_BACKLOG_BYTES)
+static requester *next_requester(const ph_uploader *uploader) {
+    requester *each;
+    TAILQ_FOREACH (each, &uploader->requesters, entry)
+        if (each->requests.len && ph_peer_backlog(each->peer) < MAX_BACKLOG_BYTES)
             break;
     return each;
 }
 
 void ph_uploader_pump(ph_uploader *uploader) {
-    customer *next = uploader->busy ? NULL : next_customer(uploader);
+    requester *next = uploader->busy ? NULL : next_requester(uploader);
     if (!next)
         return;
     uploader->max_bytes =
@@ -177,34 +178,35 @@ void ph_uploader_pump(ph_uploader *uploader) {
         ph_timer_after(uploader->timer, BUDGET_WAIT_MS);
         return;
     }
-    TAILQ_REMOVE(&uploader->customers, next, entry);
-    TAILQ_INSERT_TAIL(&uploader->customers, next, entry);
-    memcpy(&uploader->order, next->orders.data, sizeof uploader->order);
+    TAILQ_REMOVE(&uploader->requesters, next, entry);
+    TAILQ_INSERT_TAIL(&uploader->requesters, next, entry);
+    memcpy(&uploader->request, next->requests.data, sizeof uploader->request);
     uploader->bases.len = 0;
-    ph_buf_put(&uploader->bases, next->bases.data, bases_bytes(&uploader->order, uploader->order.count));
+    ph_buf_put(&uploader->bases, next->bases.data, bases_bytes(&uploader->request, uploader->request.count));
     uploader->served = next->peer;
     uploader->answered = uploader->pieces.len = uploader->bitmap.len = 0;
     uploader->lacks = false;
     uploader->busy = true;
-    uploader->job = (ph_job){.work = read_order, .done = on_read};
+    uploader->job = (ph_job){.work = read_request, .done = on_read};
     ph_worker_submit(uploader->worker, &uploader->job);
 }
 
 static void on_timer(void *context) {
     ph_uploader *uploader = context;
-    if (!uploader->busy && !next_customer(uploader))
+    if (!uploader->busy && !next_requester(uploader))
         free_buffers(uploader);
     ph_uploader_pump(uploader);
 }
 
-static bool is_ordered(const customer *c, const ph_piece_list_id *list_id, uint32_t index) {
-    const order *orders = (const order *)(const void *)c->orders.data;
-    for (size_t i = 0; i < c->orders.len / sizeof *orders; i++) {
-        const order *o = &orders[i];
-        if (index < o->indexes[0] || index > o->indexes[o->count - 1] || !ph_piece_list_id_equal(&o->list_id, list_id))
+static bool is_requested(const requester *from, const ph_piece_list_id *list_id, uint32_t index) {
+    const request *requests = (const request *)(const void *)from->requests.data;
+    for (size_t i = 0; i < from->requests.len / sizeof *requests; i++) {
+        const request *each = &requests[i];
+        if (index < each->indexes[0] || index > each->indexes[each->count - 1] ||
+            !ph_piece_list_id_equal(&each->list_id, list_id))
             continue;
-        for (size_t k = 0; k < o->count; k++)
-            if (o->indexes[k] == index)
+        for (size_t k = 0; k < each->count; k++)
+            if (each->indexes[k] == index)
                 return true;
     }
     return false;
@@ -226,46 +228,47 @@ static bool refer(ph_uploader *uploader, ph_peer *peer, const ph_hash *version, 
 
 void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_list_id *list_id,
                          const ph_asked_pieces *asked) {
-    customer *c = find(uploader, peer);
-    if (!c) {
-        c = ph_memdup(&(customer){.peer = peer}, sizeof *c);
-        TAILQ_INSERT_HEAD(&uploader->customers, c, entry);
+    requester *from = find(uploader, peer);
+    if (!from) {
+        from = ph_memdup(&(requester){.peer = peer}, sizeof *from);
+        TAILQ_INSERT_HEAD(&uploader->requesters, from, entry);
     }
-    order fresh = {.list_id = *list_id};
+    request fresh = {.list_id = *list_id};
     ph_reader bases = ph_reader_of(asked->bases.data, asked->bases.len);
-    size_t count = c->orders.len < MAX_ORDERS * sizeof fresh ? PH_MIN(asked->indexes.count, PH_MAX_ASKED_PIECES) : 0;
+    size_t count =
+        from->requests.len < MAX_REQUESTS * sizeof fresh ? PH_MIN(asked->indexes.count, PH_MAX_ASKED_PIECES) : 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t index = asked->indexes.items[i];
         ph_bytes hashes = ph_read_bytes(&bases, ph_read_be(&bases, 1) * PH_HASH_BYTES);
-        if (is_ordered(c, list_id, index) ||
+        if (is_requested(from, list_id, index) ||
             (list_id->layer == PH_LAYER_PIECES && refer(uploader, peer, &list_id->id, index, asked->may_refer)))
             continue;
-        if (hashes.len <= PH_MAX_BASES * PH_HASH_BYTES && c->bases.len < MAX_BASES_BYTES) {
-            ph_buf_put(&c->bases, hashes.data, hashes.len);
+        if (hashes.len <= PH_MAX_BASES * PH_HASH_BYTES && from->bases.len < MAX_BASES_BYTES) {
+            ph_buf_put(&from->bases, hashes.data, hashes.len);
             fresh.base_counts[fresh.count] = (uint8_t)(hashes.len / PH_HASH_BYTES);
         }
         fresh.indexes[fresh.count++] = index;
     }
     if (fresh.count)
-        ph_buf_put(&c->orders, &fresh, sizeof fresh);
+        ph_buf_put(&from->requests, &fresh, sizeof fresh);
     ph_uploader_pump(uploader);
 }
 
-static void free_customer(customer *c) {
-    ph_buf_free(&c->orders);
-    ph_buf_free(&c->bases);
-    free(c);
+static void free_requester(requester *from) {
+    ph_buf_free(&from->requests);
+    ph_buf_free(&from->bases);
+    free(from);
 }
 
 void ph_uploader_forget(ph_uploader *uploader, const ph_peer *peer) {
-    customer *c = find(uploader, peer);
+    requester *from = find(uploader, peer);
     ph_promises_forget(&uploader->promises, peer);
     if (uploader->served == peer)
         uploader->served = NULL;
-    if (!c)
+    if (!from)
         return;
-    TAILQ_REMOVE(&uploader->customers, c, entry);
-    free_customer(c);
+    TAILQ_REMOVE(&uploader->requesters, from, entry);
+    free_requester(from);
 }
 
 ph_uploader *ph_uploader_new(ph_swarm *swarm, const ph_hash *world) {
@@ -275,14 +278,14 @@ ph_uploader *ph_uploader_new(ph_swarm *swarm, const ph_hash *world) {
                               .timer = ph_timer_new(swarm->loop, on_timer, uploader),
                               .has_world = world != NULL,
                               .world = world ? *world : (ph_hash){{0}}};
-    TAILQ_INIT(&uploader->customers);
+    TAILQ_INIT(&uploader->requesters);
     return uploader;
 }
 
 void ph_uploader_close(ph_uploader *uploader) {
-    for (customer *c = TAILQ_FIRST(&uploader->customers), *next; c; c = next) {
-        next = TAILQ_NEXT(c, entry);
-        free_customer(c);
+    for (requester *from = TAILQ_FIRST(&uploader->requesters), *next; from; from = next) {
+        next = TAILQ_NEXT(from, entry);
+        free_requester(from);
     }
     ph_timer_close(uploader->timer);
     ph_worker_close(uploader->worker);
