@@ -303,19 +303,19 @@ int ph_fs_remove(const char *path) {
 }
 
 /* libuv takes a double, which holds a date to the microsecond. */
-static int set_times(attempt *a, uint64_t ns) {
+static int set_times(uv_fs_t *request PH_UNUSED, const char *path, uint64_t ns) {
 #ifdef _WIN32
     double seconds = (double)ns / 1e9;
-    return uv_fs_utime(NULL, &a->request, a->path, seconds, seconds, NULL);
+    return uv_fs_utime(NULL, request, path, seconds, seconds, NULL);
 #else
     struct timespec time = {.tv_sec = (time_t)(ns / 1000000000), .tv_nsec = (long)(ns % 1000000000)};
-    return utimensat(AT_FDCWD, a->path, (struct timespec[]){time, time}, 0) ? -errno : 0;
+    return utimensat(AT_FDCWD, path, (struct timespec[]){time, time}, 0) ? -errno : 0;
 #endif
 }
 
 int ph_fs_set_modified(const char *path, uint64_t modified_ns) {
     attempt a = begin(PH_FS_CALL_SET_ATTRIBUTE, path, NULL);
-    TRY(a, set_times(&a, modified_ns));
+    TRY(a, set_times(&a.request, a.owned[0] ? a.owned[0] : path, modified_ns));
     return end(&a);
 }
 

@@ -84,7 +84,7 @@ int ph_fs_rename(const char *from, const char *to);
 /* The same for a file, but UV_EEXIST if `to` is taken. */
 int ph_fs_rename_new(const char *from, const char *to);
 /* Swaps two folders at one instant. Many file systems cannot, and neither can Windows. */
-int ph_fs_exchange(const char *a, const char *b);
+int ph_fs_exchange(const char *one, const char *other);
 /* Copies a file or a folder, with times and permissions, to a name that is free. */
 int ph_fs_copy_tree(const char *from, const char *to);
 /* A file, a link or an empty folder. */
