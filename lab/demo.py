@@ -4,7 +4,8 @@ usage: demo.py [GAME...]
 """
 import sys
 
-from lab import SERVER, Lab
+import dht
+from lab import Lab
 from porthole import Porthole, await_direct, local_port
 from recipe_games import AS_PLAYER, GAMES, Game
 
@@ -14,8 +15,7 @@ def show(game: Game) -> None:
         porthole = Porthole(lab, wrapper=AS_PLAYER)
         lab.home("ana")
         lab.home("ben")
-        porthole.serve()
-        porthole.run("ana", "config", "set", "server", SERVER)
+        dht.libtorrent(lab)
         save = game.make_save(lab, "ana")
         print(f"\n{game.title}. Ana has a save in ~/{save.relative_to(lab.dir / 'ana')}.")
 
@@ -35,6 +35,6 @@ def show(game: Game) -> None:
 
 
 if __name__ == "__main__":
-    print("Ana and Ben each sit behind a NAT. The games' servers and clients are the real ones, with no windows.")
+    print("Ana and Ben each sit behind a NAT, and rent no server. The games are the real ones, with no windows.")
     for name in sys.argv[1:] or GAMES:
         show(GAMES[name])

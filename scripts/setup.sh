@@ -73,7 +73,10 @@ fi
 # shellcheck disable=SC2046
 case ${1:-} in
 build) install_missing $(packages build) ;;
-demo) install_missing python3 iproute2 nftables util-linux ;;
+demo)
+    install_missing python3 python3-libtorrent iproute2 nftables util-linux \
+        minetest-server minetest openttd openttd-opengfx freeciv-server freeciv-client-sdl
+    ;;
 package) install_missing dpkg-dev file ;;
 test) install_missing $(packages build) $(packages test) && fetch_bittorrent_dht ;;
 windows) install_missing $(packages cross) gcc-mingw-w64-x86-64-posix nsis zip ;;

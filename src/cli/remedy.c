@@ -31,6 +31,7 @@ static const struct {
     {"never_shared", "Host it, or join with a friend's invite."},
     {"save_unplaced", "Give its path in place of its name."},
     {"which_save", "`porthole games` shows the saves, and `porthole world list` the worlds. A path works too."},
+    {"friends_can_host", "For that they join with --can-host."},
     {"game_command", "Check --run."},
     {"game_port_taken", "If that is the game, stop it, or leave out --run."},
     {"game_port_unopened", "Make it listen on $PORTHOLE_PORT."},

@@ -138,6 +138,9 @@ char *ph_game_save_locate(const ph_recipe *recipe, const char *path) {
 }
 
 int ph_game_save_drop_strangers(const ph_recipe *recipe, const char *folder, bool *edited, ph_error *error) {
+    if (ph_game_save_has_form(recipe, folder))
+        return ph_fail(error, PH_ERR_REFUSED, "That version is a save by itself, and not a server's folder of %s.",
+                       recipe->title);
     ph_fs_listing listing;
     int cause = ph_fs_list(folder, &listing);
     for (size_t i = 0; i < listing.count && !cause; i++) {

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
 
 enum {
     PORT_WAIT_MS = 3000,   /* for a game that has just ended, ours or the one before, to let go of the port */
@@ -221,11 +222,22 @@ static void await_release(ph_game_process *game, uint64_t waited_ms) {
     finish(game);
 }
 
+/* Some games quit without saving, so their way to stop is several lines. Whoever types the last of those gets them all.
+ */
+static void type(ph_game_process *game, ph_bytes typed) {
+    const char *stop = game->stop_with.line, *last = strrchr(stop, '\n');
+    char *copy = ph_memdup(typed.data, typed.len), *word = ph_text_trim(copy);
+    if (last && strcasecmp(word + (*word == '/'), last + 1) == 0)
+        ph_process_type(game->process, (ph_bytes){(const uint8_t *)stop, (size_t)(last + 1 - stop)});
+    ph_process_type(game->process, typed);
+    free(copy);
+}
+
 static void pass_typing(ph_game_process *game) {
     char typed[4096];
     int len = ph_terminal_read(typed, sizeof typed);
     if (len > 0)
-        ph_process_type(game->process, (ph_bytes){(const uint8_t *)typed, (size_t)len});
+        type(game, (ph_bytes){(const uint8_t *)typed, (size_t)len});
     game->config.terminal = len >= 0;
 }
 
@@ -301,7 +313,7 @@ bool ph_game_process_type(ph_game_process *game, const char *line) {
     if (!game->process)
         return false;
     char *ended = ph_format("%s\n", line);
-    ph_process_type(game->process, ph_text_bytes(ended));
+    type(game, ph_text_bytes(ended));
     free(ended);
     return true;
 }

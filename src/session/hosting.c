@@ -130,6 +130,11 @@ static void reply(ph_hosting *hosting, const ph_error *error) {
                           newest && ph_head_compare(newest, &hosting->stored) > 0 ? newest : &hosting->stored, error);
 }
 
+static void tell_of_heirs(const ph_hosting *hosting) {
+    if (hosting->config.shares && hosting->sync)
+        ph_emit_notice(hosting->events, "friends_can_host", "Friends who have the game can carry on when you leave.");
+}
+
 static void act(void *context, const ph_machine_action *action) {
     ph_hosting *hosting = context;
     const ph_hosting_config *config = &hosting->config;
@@ -150,6 +155,8 @@ static void act(void *context, const ph_machine_action *action) {
         hosting->looked_ms = uv_now(hosting->loop);
         ph_forwarding_host(config->forwarding, &hosting->shares, hosting->sync ? hosting->binding.seed : config->seed);
         ph_room_set_hosting(config->room, true);
+        if (config->options->start == PH_START_RECIPE)
+            tell_of_heirs(hosting);
         break;
     case PH_DO_SHUT:
         ph_forwarding_stop_hosting(config->forwarding);
@@ -202,6 +209,7 @@ static void tell_invite_early(ph_hosting *hosting) {
             json_pack("{ss ss sb}", "invite", ph_invite_text(invite, ours), "code", ph_code_text(code, &ours->code),
                       "awaiting_game", true),
             "The room is open.");
+    tell_of_heirs(hosting);
 }
 
 static void tend_lan_save(ph_hosting *hosting, const ph_machine_view *view) {

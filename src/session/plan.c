@@ -140,6 +140,8 @@ static void take_companions(ph_plan *plan) {
     char *name = ph_game_save_name(recipe, plan->save);
     bool shares_parent = ph_recipe_shares_parent(recipe);
     if (shares_parent) {
+        for (char *c = name; *c; c++) /* in a pattern these would not stand for themselves */
+            *c = (char)(*c == '*' || (*c == ' ' && !c[1]) ? '?' : *c);
         free(plan->folder);
         plan->folder = ph_path_parent(plan->save);
         ph_texts_add(&plan->excludes, "/*");
@@ -355,7 +357,7 @@ static int find_guests_game(ph_plan *plan, const ph_world_binding *binding, ph_e
 }
 
 static void tell_plain_guest(ph_plan *plan, const ph_error *lack) {
-    if (!plan->recipe)
+    if (json_is_false(json_object_get(plan->choices, "can_host"))) /* they know, and have decided */
         return;
     if (lack->code)
         TELL(plan, "game_missing",

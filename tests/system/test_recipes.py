@@ -58,7 +58,12 @@ def test_two_commands_take_a_real_game_to_a_friends_takeover(lab, porthole, name
     heir = porthole.start("b", "join", invite, "--can-host", env={"PATH": f"{lab.dir}/b:/usr/bin"})
     port = local_port(heir.wait("listening"))
     assert game.play(lab, "b", port, host) == game.first
-    host.stop()
+    assert "--can-host" in host.wait("notice", reason="friends_can_host")["message"]
+    if name == "freeciv":  # whose own quit does not save
+        host.type("quit\n")
+        assert host.finish() == 0
+    else:
+        host.stop()
     assert heir.wait("hosting")["invite"] == invite
     assert game.play(lab, "b", port, heir) == game.carried_on
 

@@ -142,6 +142,17 @@ TEST(no_program_is_taken_from_what_a_friend_can_write) {
     assert_string_equal(program_for("minecraft-server", "minecraft-world"), at("minecraft-server/server.jar"));
 }
 
+TEST(only_saves_are_taken_into_papers_folder) {
+    bool edited = false;
+    write_text("staged/world/level.dat", "");
+    write_text("staged/plugins/x.jar", "");
+    assert_int_equal(ph_game_save_drop_strangers(recipe_of("paper"), at("staged"), &edited, NULL), 0);
+    assert_true(edited && ph_fs_exists(at("staged/world/level.dat")) && !ph_fs_exists(at("staged/plugins")));
+    assert_int_equal(ph_game_save_drop_strangers(recipe_of("paper"), at("staged/world"), &edited, NULL),
+                     PH_ERR_REFUSED);
+    assert_true(ph_fs_exists(at("staged/world/level.dat")));
+}
+
 TEST(a_saves_name_cannot_become_an_option) {
     ph_launch launch;
     write_text("ph/games/openttd.toml", "programs = ['{home}/openttd']");
@@ -192,6 +203,7 @@ int main(void) {
         cmocka_unit_test_setup(a_users_file_changes_only_its_own_keys, new_home),
         cmocka_unit_test_setup(a_save_is_known_by_its_files, new_home),
         cmocka_unit_test_setup(no_program_is_taken_from_what_a_friend_can_write, new_home),
+        cmocka_unit_test_setup(only_saves_are_taken_into_papers_folder, new_home),
         cmocka_unit_test_setup(a_saves_name_cannot_become_an_option, new_home),
         cmocka_unit_test_setup(what_the_game_saved_elsewhere_takes_the_files_place, new_home),
         cmocka_unit_test(steams_libraries_are_read_from_its_list),
