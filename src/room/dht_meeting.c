@@ -12,7 +12,7 @@ enum {
     LISTED_MEMBERS = 4,        /* besides the host; the rest of the record is for those who knock */
     HOST_EAGER_MS = 120000,    /* friends mostly come just after they are sent the code, */
     KNOCK_EAGER_MS = 20000,    /* and together */
-    HOST_GOES_FIRST_MS = 1500, /* the host introduces the rest, so a crowd need not knock at each other */
+    HOST_GOES_FIRST_MS = 2500, /* the host introduces the rest, so a crowd need not knock at each other */
     INTRODUCTION_MS = 8000,    /* after this, a stranger's entry means that the room is in two parts */
     FIRST_ANSWER_MS = 8000,    /* a slow name server takes five seconds */
     LOST_MS = 20000,
@@ -119,17 +119,19 @@ static void tell_failure(ph_dht_meeting *meeting, const ph_knocking *knocking) {
 }
 
 /* Adds our knocks to the entry: if there are too many, those that are answered. */
-static void knock(ph_dht_meeting *meeting, ph_dht_entry *own, bool starts_anew) {
+static void knock(ph_dht_meeting *meeting, ph_dht_entry *own, bool starts_anew, uint64_t now_ms) {
     ph_knocking *knocking;
     for (size_t cursor = 0; (knocking = ph_map_next(&meeting->knockings, &cursor));) {
         if (starts_anew)
             knocking->due_ms = knocking->rest_ms = 0;
         if (ph_knocking_tend(knocking, own, fresh_entry(meeting, &knocking->node)))
             tell_failure(meeting, knocking);
+        if (knocking->state != PH_KNOCKING_RESTING)
+            meeting->eager_until_ms = PH_MAX(meeting->eager_until_ms, now_ms + KNOCK_EAGER_MS);
     }
     for (int state = PH_KNOCKING_ANSWERED; state > PH_KNOCKING_RESTING; state--)
         for (size_t cursor = 0; (knocking = ph_map_next(&meeting->knockings, &cursor));)
-            if ((int)knocking->state == state && own->knock_count < PH_DHT_MAX_KNOCKS)
+            if ((int)knocking->state == state && now_ms >= knocking->publish_ms && own->knock_count < PH_DHT_MAX_KNOCKS)
                 own->knocks[own->knock_count++] = knocking->knock;
 }
 
@@ -155,12 +157,12 @@ static void update(void *context) {
     bool is_back = ph_room_is_online(room) && !meeting->was_online && room->state == PH_ROOM_INSIDE;
     meeting->was_online = ph_room_is_online(room);
     match_knockings(meeting, now_ms);
-    knock(meeting, &own, has_moved || is_back);
+    knock(meeting, &own, has_moved || is_back, now_ms);
 
     meeting->view.own_note = room->own_note;
     if (ph_record_view_set_own(&meeting->view, should_be_listed(meeting, &own) ? &own : NULL, now_ms))
         ph_dht_hurry(meeting->dht);
-    if (own.knock_count || room->state == PH_ROOM_LOOKING)
+    if (room->state == PH_ROOM_LOOKING)
         meeting->eager_until_ms = PH_MAX(meeting->eager_until_ms, now_ms + KNOCK_EAGER_MS);
     if (room->hosting && !meeting->was_hosting)
         meeting->eager_until_ms = now_ms + HOST_EAGER_MS;

@@ -14,6 +14,7 @@
 
 enum {
     PH_ROOM_MAX_OBSERVERS = 6,
+    PH_ROOM_CROWD = 10,
     /* An idle link is pinged every second, so this is two pings missed. */
     PH_MEMBER_QUIET_MS = 2000,
 };
@@ -111,10 +112,20 @@ static inline bool ph_member_has_joined(const ph_member *member) {
     return member->state == PH_MEMBER_ADMITTED || member->state == PH_MEMBER_NAMED;
 }
 
-/* room.c */
 /* Has the room look at everything again, from the loop. */
-void ph_room_stir(ph_room *room);
-void ph_room_fail(ph_room *room, const ph_error *error);
+static inline void ph_room_stir(ph_room *room) {
+    /* A crowd waits for the tick: each change is told to all, and each of them weighs every pair. */
+    if (room->state != PH_ROOM_INSIDE || room->member_count < PH_ROOM_CROWD)
+        ph_timer_after(room->tick, 0);
+}
+
+static inline void ph_room_fail(ph_room *room, const ph_error *error) {
+    if (room->state == PH_ROOM_CLOSED)
+        return;
+    if (room->state != PH_ROOM_INSIDE)
+        room->state = PH_ROOM_FAILED;
+    PH_ROOM_NOTIFY(room, failed, error);
+}
 
 /* inviting.c */
 void ph_inviting_tend(ph_room *room);

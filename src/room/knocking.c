@@ -9,7 +9,8 @@ enum {
     EXPECTED_MS = 3000,     /* an election waits this long for an answer: most entries are of members long gone */
     MAIN_SOCKETS_MS = 2500, /* for a write and a read in each direction */
     REOPEN_MS = 5000,
-    LINK_MS = 1500, /* the link is kept from one turn to the next */
+    PING_FIRST_MS = 800, /* a knock that our ping answers needs no write, and a crowd's would use up our queries */
+    LINK_MS = 1500,      /* the link is kept from one turn to the next */
     REST_MS =
         10000, /* the other side's try ends meanwhile, so two that cannot meet do not prompt each other for ever */
     RETRY_MS = 300000,
@@ -93,6 +94,8 @@ static void go_on(ph_knocking *knocking, ph_member *member, const ph_dht_entry *
     if (knocking->state == PH_KNOCKING_UNANSWERED && (is_open_to_us || (knock && has_changed))) {
         knocking->state = PH_KNOCKING_ANSWERED;
         knocking->answered_ms = now_ms;
+        if (knocking->started_ms == now_ms && is_open_to_us && !ours->port_varies && !theirs->port_varies)
+            knocking->publish_ms = now_ms + PING_FIRST_MS;
     }
     if (theirs)
         try_main_socket(knocking, path_of(member), theirs, is_open_to_us, now_ms);

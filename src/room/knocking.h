@@ -23,7 +23,8 @@ typedef struct {
     uint64_t due_ms;  /* of the next try that nothing prompts */
     uint64_t rest_ms; /* until which nothing prompts one */
     uint64_t started_ms, answered_ms, opened_ms;
-    uint64_t stamp; /* of its entry, as last seen */
+    uint64_t publish_ms; /* from when our knock belongs in the record */
+    uint64_t stamp;      /* of its entry, as last seen */
 } ph_knocking;
 
 /* `theirs` is NULL for a member who has no entry. True, once, when a try that was answered has failed. */

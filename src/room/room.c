@@ -5,24 +5,7 @@
 #include <assert.h>
 #include <sodium.h>
 
-enum {
-    TICK_MS = 500, /* a quarter of the time after which a member counts as quiet */
-    CROWD = 10,
-};
-
-void ph_room_stir(ph_room *room) {
-    /* A crowd waits for the tick: each change is told to all, and each of them weighs every pair. */
-    if (room->state != PH_ROOM_INSIDE || room->member_count < CROWD)
-        ph_timer_after(room->tick, 0);
-}
-
-void ph_room_fail(ph_room *room, const ph_error *error) {
-    if (room->state == PH_ROOM_CLOSED)
-        return;
-    if (room->state != PH_ROOM_INSIDE)
-        room->state = PH_ROOM_FAILED;
-    PH_ROOM_NOTIFY(room, failed, error);
-}
+enum { TICK_MS = 500 }; /* a quarter of the time after which a member counts as quiet */
 
 static void destroy(ph_room *room) {
     ph_members_free(room);
