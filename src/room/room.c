@@ -118,10 +118,6 @@ const ph_invite *ph_room_invite(const ph_room *room) {
     return &room->config.invite;
 }
 
-bool ph_room_has_entered(const ph_room *room) {
-    return room->state == PH_ROOM_INSIDE;
-}
-
 void ph_room_set_note(ph_room *room, const ph_version_note *note) {
     if (!ph_version_note_outranks(note, &room->own_note))
         return;

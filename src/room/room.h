@@ -95,7 +95,6 @@ const char *ph_room_lasting_server(const ph_room *room);
 bool ph_room_server_is_member(const ph_room *room);
 
 /* What an election needs, with each member's presence. */
-bool ph_room_has_entered(const ph_room *room);
 /* Our own network works, as the server or the DHT bears out; so it is the others who are missing, and not we. */
 bool ph_room_is_online(const ph_room *room);
 /* How many others are taken to be here, linked yet or not. */

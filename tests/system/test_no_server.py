@@ -45,6 +45,13 @@ def test_two_homes_meet(lab, porthole, nodes, host, guest):
     assert dht.dropped_queries(nodes) == 0
 
 
+def test_the_lab_notices_a_ban(lab, nodes):
+    with lab.inside("srv"), socket.socket(type=socket.SOCK_DGRAM) as s:
+        for _ in range(60):
+            s.sendto(b"d1:ad2:id20:" + bytes(20) + b"e1:q4:ping2:roi1e1:t2:aa1:y1:qe", (f"{DHT_NETWORK}100", 6881))
+    until(lambda: dht.dropped_queries(nodes), "libtorrent to drop a query")
+
+
 def test_nodes_see_one_size_and_nothing_readable(lab, porthole, nodes):
     with Capture(lab, "dht") as capture:
         session, routers = bare_session(lab, porthole, "cone", "cone", "--name", "Rumpelstiltskin")
