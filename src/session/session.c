@@ -558,10 +558,6 @@ void ph_session_set_copy_limit(ph_session *session, bool copies, uint64_t max_by
         ph_hosting_set_copy_limit(session->hosting, copies, max_bytes);
 }
 
-const ph_world *ph_session_world(const ph_session *session) {
-    return session->record.has_binding ? &session->record.binding.world : NULL;
-}
-
 json_t *ph_session_describe(const ph_session *session) {
     char invite[PH_INVITE_TEXT_BYTES] = "";
     if (session->room || *session->config.invite.code.room_id)

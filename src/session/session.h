@@ -45,7 +45,5 @@ void ph_session_close_world(ph_session *session, ph_completion completion);
 int ph_session_console(ph_session *session, const char *line, ph_error *error);
 void ph_session_set_copy_limit(ph_session *session, bool copies, uint64_t max_bytes);
 
-/* NULL while the room is not known to keep one. */
-const ph_world *ph_session_world(const ph_session *session);
 /* The fields of the `room` event. */
 json_t *ph_session_describe(const ph_session *session);

@@ -56,8 +56,9 @@ static int lookup_by_name(ph_store *store, const char *text, ph_world *world, ph
     if (!status && found.count == 1)
         *world = worlds[found.index];
     else if (!status && found.count)
-        status = ph_fail(error, PH_ERR_AMBIGUOUS, "\"%s\" fits several worlds. Give one of their ids: %s", text,
-                         (const char *)found.listed.data);
+        status = ph_fail_because(error, PH_ERR_AMBIGUOUS, "which_world",
+                                 "\"%s\" fits several worlds. Give one of their ids: %s", text,
+                                 (const char *)found.listed.data);
     else if (!status)
         status = ph_fail_because(error, PH_ERR_NO_SUCH_WORLD, "which_world", "No world \"%s\" is kept here.", text);
     ph_buf_free(&found.listed);
@@ -76,7 +77,7 @@ int ph_world_lookup(ph_store *store, const char *text, ph_world *world, ph_error
     free(copy);
     if (status && (folder_status == PH_ERR_DAMAGED || folder_status == PH_ERR_TOO_NEW))
         return folder_status;
-    return status ? ph_fail(error, status, "%s", by_name.message) : 0;
+    return status ? ph_fail_because(error, status, by_name.cause, "%s", by_name.message) : 0;
 }
 
 static fit version_fit(const ph_version *version, const char *text) {
@@ -100,8 +101,9 @@ int ph_version_lookup(ph_store *store, const ph_world *world, const char *text, 
     if (!status && found.count == 1)
         *version = versions[found.index];
     else if (!status && found.count)
-        status = ph_fail(error, PH_ERR_AMBIGUOUS, "\"%s\" fits several versions of %s. Give one of their ids: %s", text,
-                         world->name, (const char *)found.listed.data);
+        status = ph_fail_because(error, PH_ERR_AMBIGUOUS, "which_version",
+                                 "\"%s\" fits several versions of %s. Give one of their ids: %s", text, world->name,
+                                 (const char *)found.listed.data);
     else if (!status && text)
         status = ph_fail_because(error, PH_ERR_NO_SUCH_VERSION, "which_version",
                                  "No version \"%s\" of %s is kept here.", text, world->name);
