@@ -324,6 +324,18 @@ static void hear_host(ph_machine *machine, const ph_member_view *host) {
         ph_conditions_raise(conditions, "play_missing", NULL, "The last version from %s may lack play: %s.%s",
                             host->name, ph_lack_text(theirs->lack),
                             theirs->lack == PH_LACK_GAME_KILLED ? "" : " That play is still on their computer.");
+    if (theirs->has_open_fork && !machine->status.copies)
+        ph_conditions_raise(conditions, "fork_elsewhere", NULL,
+                            "This world went on in two places, and some play was set aside. You keep no copy, so %s "
+                            "can tell you whose.",
+                            host->name);
+    else
+        ph_conditions_clear(conditions, "fork_elsewhere");
+    if (theirs->ending == PH_ENDING_SWITCH || theirs->ending == PH_ENDING_GIVE_WAY)
+        ph_conditions_raise(conditions, "restarting", NULL,
+                            "%s's game is stopping, so that the world can go on from another version.", host->name);
+    else
+        ph_conditions_clear(conditions, "restarting");
     if (theirs->ending == PH_ENDING_CLOSE) {
         ph_conditions_raise(conditions, "world_closed", NULL, "%s has ended the evening, so nobody takes over.",
                             host->name);
@@ -377,6 +389,7 @@ static void take_in(ph_machine *machine, const ph_machine_view *view, uint64_t n
     if (view->world == PH_WORLD_READY || ph_tip_compare(&machine->made, &status->tip) > 0)
         status->tip = view->world == PH_WORLD_READY ? view->tip : machine->made;
     status->copies = view->copies;
+    status->has_open_fork = view->has_open_fork;
     if (view->fetched_bytes != status->fetched_bytes)
         machine->moved_ms = now_ms;
     status->fetched_bytes = view->fetched_bytes;
@@ -417,6 +430,8 @@ static void settle_who_hosts(ph_machine *machine, const ph_machine_view *view, u
     const ph_member_view *host = ph_takeover_host(&machine->takeover, &view->room);
     if (host && status->claim == PH_CLAIM_NONE)
         hear_host(machine, host);
+    else
+        ph_conditions_clear(machine->config.conditions, "restarting");
     if (host && status->phase == PH_PHASE_GUEST && !machine->stop)
         follow(machine, host);
 }

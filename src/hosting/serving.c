@@ -118,8 +118,8 @@ static bool has_just_looked(ph_machine *machine, uint64_t now_ms) {
 
 static void give_way(ph_machine *machine) {
     ph_emit_notice(ph_machine_events(machine), "giving_way",
-                   "A friend has brought a version with more play than this one. Nobody is in the game, so it is "
-                   "stopped, and the world goes on from that version.");
+                   "A friend has brought a version with more play than this one. Nobody can be seen in the game, so it "
+                   "is stopped, and the world goes on from that version.");
     ph_machine_wind_down(machine, PH_ENDING_GIVE_WAY, "a line with more play has turned up, and nobody is in the game");
 }
 

@@ -74,7 +74,7 @@ typedef struct {
     ph_ending ending;
     ph_lack lack;
     ph_node_id heir; /* all zero leaves it to the election */
-    bool has_players;
+    bool has_players, has_open_fork;
     ph_tip line;        /* the version that its folder goes on from */
     uint32_t unsaved_s; /* played since that */
     uint64_t sitting;   /* as ph_sitting.began_ms */

@@ -139,7 +139,7 @@ static void warn_of_companions(ph_stale_warning *warning, const ph_machine *mach
         seen_ms = PH_MAX(seen_ms, each->seen_ms);
     }
     char names[PH_PLAYERS_TEXT_BYTES], when[PH_TIME_TEXT_BYTES];
-    if (!absent.count)
+    if (!absent.count || ph_conditions_hold(warning->conditions, "stale")) /* which says more */
         ph_conditions_clear(warning->conditions, "maybe_stale");
     else if (is_hosting(machine))
         ph_conditions_raise(warning->conditions, "maybe_stale", json_pack("{sI}", "seen_ms", (json_int_t)seen_ms),
@@ -173,8 +173,8 @@ void ph_stale_warning_update(ph_stale_warning *warning, const ph_machine *machin
     PH_EACH_MEMBER (member, room)
         if (member->has_status && ph_member_is_heard(member) && !ph_same_user(&member->id, &machine->config.id))
             meet(warning, room, member);
-    warn_of_companions(warning, machine);
     warn_of_note(warning, machine, newest, note);
+    warn_of_companions(warning, machine);
 }
 
 void ph_stale_warning_goodbye(ph_stale_warning *warning, const ph_node_id *id) {

@@ -53,7 +53,8 @@ PH_STRUCT(ph_world_binding_notice, PH_WORLD_BINDING_NOTICE_FIELDS);
     F(29, U32, unsaved_s)                                                                                              \
     F(30, U64, sitting, .max = INT64_MAX)                                                                              \
     F(31, U32, saves_begun)                                                                                            \
-    F(32, U32, saves_done)
+    F(32, U32, saves_done)                                                                                             \
+    F(33, BOOL, has_open_fork)
 PH_STRUCT(ph_status_notice, PH_STATUS_NOTICE_FIELDS);
 
 #define PH_MEMBER_STATUS_KINDS(ROW)                                                                                    \

@@ -201,6 +201,23 @@ TEST(a_guest_takes_a_running_game_back_to_a_version_that_only_it_holds) {
     }
 }
 
+TEST(a_guest_with_no_copy_hears_of_a_fork_and_of_the_switch) {
+    open_room(3, 1);
+    cy->disk_is_full = true;
+    cy->offer = PH_OFFER_NONE;
+    sim_kill(ana);
+    sim_play_offline(ana);
+    sim_run(group, 10000);
+    sim_play(ben, 5000);
+    sim_start(ana);
+    sim_run(group, 15000);
+    assert_true(sim_was_told(cy, "fork_elsewhere") && !sim_was_told(ana, "fork_elsewhere"));
+    assert_int_equal(sim_use(ana, &ana->folder.base.id), 0);
+    sim_run(group, 15000);
+    assert_true(sim_was_told(cy, "restarting"));
+    assert_false(ph_conditions_hold(&cy->process.conditions, "fork_elsewhere"));
+}
+
 TEST(choosing_a_version_needs_the_right_to_host) {
     open_room(2, 1);
     ben->is_banned_from_hosting = true;
@@ -331,6 +348,7 @@ int main(void) {
         cmocka_unit_test(players_are_not_interrupted_and_her_folder_waits_for_a_decision),
         cmocka_unit_test(keeping_the_running_line_settles_a_fork_without_stopping_the_game),
         cmocka_unit_test(a_guest_takes_a_running_game_back_to_a_version_that_only_it_holds),
+        cmocka_unit_test(a_guest_with_no_copy_hears_of_a_fork_and_of_the_switch),
         cmocka_unit_test(choosing_a_version_needs_the_right_to_host),
         cmocka_unit_test(a_backup_put_back_counts_at_once_or_never),
         cmocka_unit_test(a_guest_who_leaves_between_two_snapshots_takes_his_house_along),
