@@ -26,13 +26,17 @@ def package(suffix):
     return max(BUILD.glob(f"porthole-*-windows{suffix}"), key=lambda path: path.stat().st_mtime)
 
 
+def naming(value):
+    return ["/v", value] if value else ["/ve"]
+
+
 def set_value(pc, key, name, value):
-    pc.run("reg", "add", key, *(["/v", name] if name else ["/ve"]), "/t",
+    pc.run("reg", "add", key, *naming(name), "/t",
            "REG_DWORD" if isinstance(value, int) else "REG_SZ", "/d", value, "/f")
 
 
 def value_of(pc, key, name):
-    found = re.search(r"REG_\w+ +(.*)", pc.run("reg", "query", key, "/v", name, status=None).stdout)
+    found = re.search(r"REG_\w+ +(.*)", pc.run("reg", "query", key, *naming(name), status=None).stdout)
     return found and found[1].strip()
 
 
@@ -117,6 +121,8 @@ def test_the_installer_and_its_uninstaller_leave_keys_and_worlds(pc):
     assert (folder / "porthole.exe").read_bytes() == PROGRAM.read_bytes()
     assert (entry / "Porthole.lnk").exists() and (folder / "licences/LGPL-3.txt").exists()
 
+    command = value_of(pc, r"HKCU\Software\Classes\porthole\shell\open\command", None)
+    set_value(pc, r"HKCR\porthole\shell\open\command", None, command)  # Windows merges the two, and Wine does not
     double_click(pc, "porthole:game-abcdef-0123456789AB")
     assert "game-abcdef" in until(visited, "the link to open the page")[0].lower()
     until(lambda: has_icon(pc), "the tray icon")
