@@ -206,8 +206,8 @@ TEST(a_guest_with_no_copy_hears_of_a_fork_and_of_the_switch) {
     cy->disk_is_full = true;
     cy->offer = PH_OFFER_NONE;
     sim_kill(ana);
+    sim_run(group, 2 * MINUTE_MS);
     sim_play_offline(ana);
-    sim_run(group, 10000);
     sim_play(ben, 5000);
     sim_start(ana);
     sim_run(group, 15000);
