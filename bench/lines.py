@@ -27,7 +27,8 @@ def build_homes(lab: Lab, up_mbit: float, host_nat: str = "cone") -> str:
 
 
 def sent_bytes(lab: Lab) -> int:
-    return lab.spaces["a"].device_bytes("eth0")[1]
+    """What has left the host's line, which was built last. Its network card would count what is still queueing."""
+    return [space for name, space in lab.spaces.items() if name.startswith("wire-")][-1].device_bytes("outer")[1]
 
 
 def rest(lab: Lab, *target: object) -> tuple[float, float]:
