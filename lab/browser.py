@@ -1,12 +1,14 @@
 """Headless Chromium on a lab's machine."""
 import base64
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lab import Lab
 from process import PATIENCE_S, until
 from selenium import webdriver
+from selenium.common.exceptions import ElementClickInterceptedException, StaleElementReferenceException
 from selenium.webdriver.remote.remote_connection import RemoteConnection
 from services import await_port
 
@@ -65,7 +67,14 @@ class Browser:
         return str(self.script("return document.querySelector(arguments[0]).innerText", selector))
 
     def click(self, selector: str, text: str = "") -> None:
-        self.find(selector, text).click()
+        """Tries again if a dialog that is about to close is in the way, or the page has just changed."""
+        def clicked() -> bool:
+            with suppress(ElementClickInterceptedException, StaleElementReferenceException):
+                self.find(selector, text).click()
+                return True
+            return False
+
+        until(clicked, f"a click on {selector} with {text!r}")
 
     def view(self, name: str) -> None:
         self.click("nav a", name)

@@ -5,6 +5,8 @@ import {size, when} from './format.js';
 import {model, refresh} from './model.js';
 import {worded} from './remedy.js';
 
+// Their steps show as the room's phase, and what came of them among the outcomes.
+const TOLD_BY_ROOM = ['handover', 'close', 'use'];
 const GOOD_NEWS = ['handed_over', 'new_identity'];
 
 // Where it fails the daemon is gone, and the banner says so.
@@ -46,8 +48,9 @@ export function taskNote(name) {
     const {task: label = 'Working', done, total} = task.progress || {};
     return h('div', {class: 'note', 'data-key': name}, progressBar(label, done, total));
   }
-  const message = [...task.events.filter(event => event.message).map(worded), task.error && task.error.message].filter(Boolean).join('\n');
-  const tone = task.error ? 'bad' : task.events.some(event => event.event === 'notice') ? 'poor' : 'good';
+  const events = task.events.filter(event => !TOLD_BY_ROOM.includes(task.operation) || event.event === 'used');
+  const message = [...events.filter(event => event.message).map(worded), task.error && task.error.message].filter(Boolean).join('\n');
+  const tone = task.error ? 'bad' : events.some(event => event.event === 'notice') ? 'poor' : 'good';
   return message && note({...task.error, message}, tone, {key: name, onDismiss: () => dismiss({task: name})});
 }
 

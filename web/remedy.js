@@ -12,6 +12,8 @@ const REMEDIES = {
   server_password: 'Enter it under Settings, as Server password.',
   server_unreachable: NETWORK_CHECK,
   short_reach: 'You can name one under Settings.',
+  no_dht: 'Try another network, or name a server under Settings.',
+  no_path: 'A third friend in the room, UPnP in a router, IPv6, or a server under Settings would each help.',
   private_server: 'Name another server under Settings.',
   unreadable_code: 'Open the world’s details and choose New invite, then send it to your friends.',
 
@@ -51,7 +53,7 @@ export function worded(event) {
 
 // The fields that a failure may be the fault of, the likeliest first.
 const FAULTY_FIELDS = [
-  [/^(bad_invite|wrong_code|no_such_room|server_unreachable)$/, ['invite']],
+  [/^(bad_invite|wrong_code|no_such_room|server_unreachable|no_path)$/, ['invite']],
   [/^(game_port_taken|port_in_use|busy)$/, ['ports', 'invite']],
   [/^stop_with$/, ['stop_with']],
   [/^game_/, ['run']],

@@ -107,7 +107,7 @@ function gameConsole(room) {
   const send = ({line}) => form.attempt(() => call('console', {...addressOf(room), line}).then(() => null));
   return form.element({class: 'stack tight console'}, send,
     h('div', {class: 'scrollback'}, h('pre', {class: 'output'}, room.console.join('\n') || 'The game has said nothing yet.')),
-    h('div', {class: 'row tight'}, form.input('line', {placeholder: 'Type a command for the game', 'aria-label': 'Console command'}), form.submitButton('Send', 'Send', '')),
+    room.phase !== 'guest' && h('div', {class: 'row tight'}, form.input('line', {placeholder: 'Type a command for the game', 'aria-label': 'Console command'}), form.submitButton('Send', 'Send', '')),
     form.failure('line'), form.failure());
 }
 
