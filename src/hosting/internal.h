@@ -25,4 +25,4 @@ void ph_machine_pursue_wish(ph_machine *machine, const ph_machine_view *view, ui
 /* Makes the wish of a guest that is leaving, if there is a host who could grant it. */
 void ph_machine_wish_version(ph_machine *machine, const ph_machine_view *view, uint64_t now_ms);
 /* The name of somebody, perhaps us, who has that wish and the right to it; or NULL. */
-const char *ph_machine_wished_by(const ph_machine *machine, const ph_room_view *room, ph_wish wish);
+const char *ph_machine_wished_by(const ph_machine *machine, const ph_room_view *room, ph_wish what);

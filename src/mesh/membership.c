@@ -26,7 +26,7 @@ ph_mesh_member *ph_membership_find(const ph_mesh *mesh, const ph_node_id *id) {
 }
 
 static void take_key(ph_mesh_member *member, const ph_peer_entry *entry) {
-    member->has_key = ph_key_raw(entry->public_key) != NULL;
+    member->has_key = entry->public_key.data && ph_key_raw(entry->public_key);
     if (member->has_key)
         memcpy(member->key, entry->public_key.data, sizeof member->key);
 }

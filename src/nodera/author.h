@@ -16,6 +16,6 @@ ph_author ph_author_of_archive(ph_store *store, const ph_hash *world, const ph_h
 ph_author ph_author_of_folder(const char *folder, const ph_hash *world);
 
 /* Makes an author who is known the world's owner, unless it has one by a copy already, or is ours. */
-void ph_author_adopt(ph_nodera_node *node, const ph_hash *world, const ph_author *author);
+void ph_author_adopt(ph_nodera_node *node, const ph_hash *id, const ph_author *author);
 /* Does that, in the background, for each copy whose owner has signed nothing that shows who that is. */
 void ph_authors_read(ph_nodera_node *node);

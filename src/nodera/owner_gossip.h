@@ -10,7 +10,7 @@ int ph_owner_delete(ph_nodera_node *node, const ph_hash *id, ph_bytes reason, si
 int ph_owner_revive(ph_nodera_node *node, const ph_hash *id, ph_error *error);
 /* `from` may be NULL in both. */
 void ph_owner_take_grant(ph_nodera_node *node, const ph_hash *id, ph_bytes grant, const ph_peer *from);
-bool ph_owner_take_deletion(ph_nodera_node *node, ph_deletion_kind kind, ph_bytes record, const ph_peer *from);
+bool ph_owner_take_deletion(ph_nodera_node *node, ph_deletion_kind kind, ph_bytes bytes, const ph_peer *from);
 
 /* Its context is the node. */
 extern const ph_mesh_observer ph_owner_gossip_observer;

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Appends the snapshot's manifest, cut as Nodera cuts it: the header, each column, and the rest. A column that is as in
  * `previous`, the region's last manifest, keeps its stamp; with none, the stamps follow from the snapshot's tick. */
-int ph_region_describe(ph_buf *manifest, ph_bytes snapshot, ph_bytes previous, const ph_region_writer *writer,
+int ph_region_describe(ph_buf *out, ph_bytes snapshot, ph_bytes previous, const ph_region_writer *writer,
                        ph_error *error);
 /* False if it does not begin as a snapshot does. */
 bool ph_region_lane(ph_bytes snapshot, char lane[PH_LANE_NAME_BYTES]);

@@ -123,7 +123,7 @@ static json_t *describe(const ph_public_world *world, bool owned) {
                      (json_int_t)(newest ? (whole ? whole : newest)->row.bytes : 0), "password",
                      newest && newest->row.encrypted, "conditions", conditions, "folder",
                      world->folder ? ph_json_text(world->folder) : NULL, "newer_version",
-                     newest != whole ? json_integer((json_int_t)newest->row.version) : NULL);
+                     newest && newest != whole ? json_integer((json_int_t)newest->row.version) : NULL);
 }
 
 static int by_name(const void *left, const void *right) {

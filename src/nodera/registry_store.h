@@ -16,10 +16,10 @@ int ph_registry_store_read(ph_store *store, ph_registry *registry, ph_error *err
 int ph_holdings_read(ph_store *store, const ph_hash *world, ph_holdings *holdings, ph_error *error);
 
 /* Notes a manifest, and how much of it is in the store. */
-int ph_registry_store_note(ph_store *store, const ph_hash *world, ph_bytes manifest, ph_held held, ph_error *error);
+int ph_registry_store_note(ph_store *store, const ph_hash *world, ph_bytes encoded, ph_held held, ph_error *error);
 /* Notes that all of a manifest's pieces are in the store, and drops the versions that it makes too old. */
-int ph_registry_store_keep(ph_store *store, const ph_hash *world, ph_bytes manifest, ph_progress *progress,
+int ph_registry_store_keep(ph_store *store, const ph_hash *world, ph_bytes encoded, ph_progress *progress,
                            ph_error *error);
 /* The same, after copying the pieces from `file`. PH_ERR_DAMAGED if that is not what the manifest describes. */
-int ph_registry_store_add(ph_store *store, const ph_hash *world, ph_bytes manifest, uv_file file, ph_progress *progress,
+int ph_registry_store_add(ph_store *store, const ph_hash *world, ph_bytes encoded, uv_file file, ph_progress *progress,
                           ph_error *error);

@@ -27,135 +27,137 @@ struct ph_candidates {
     void *context;
 };
 
-static void trace(ph_candidates *w) {
-    ph_traceroute_close(w->hops);
-    const ph_addr *toward = ph_addr_is_set(&w->targets.probe) ? &w->targets.probe : &w->targets.stun;
-    w->hops = ph_traceroute_new(w->loop, ph_addr_is_set(toward) ? toward : &w->landmark);
+static void trace(ph_candidates *candidates) {
+    ph_traceroute_close(candidates->hops);
+    const ph_addr *toward =
+        ph_addr_is_set(&candidates->targets.probe) ? &candidates->targets.probe : &candidates->targets.stun;
+    candidates->hops = ph_traceroute_new(candidates->loop, ph_addr_is_set(toward) ? toward : &candidates->landmark);
 }
 
 static void on_resolved(void *context, const ph_addr *addrs, size_t count, int status) {
-    ph_candidates *w = context;
-    w->resolving = NULL;
+    ph_candidates *candidates = context;
+    candidates->resolving = NULL;
     for (size_t i = 0; !status && i < count; i++)
-        if (w->targets.stun.any.sa_family != AF_INET)
-            w->targets.stun = addrs[i];
-    if (!status && !w->hops)
-        trace(w);
+        if (candidates->targets.stun.any.sa_family != AF_INET)
+            candidates->targets.stun = addrs[i];
+    if (!status && !candidates->hops)
+        trace(candidates);
 }
 
-static void resolve_stun(ph_candidates *w) {
-    if (*w->stun_host && !w->resolving && !ph_addr_is_set(&w->targets.stun))
-        w->resolving = ph_resolve_new(w->loop, w->stun_host, w->stun_port, on_resolved, w);
+static void resolve_stun(ph_candidates *candidates) {
+    if (*candidates->stun_host && !candidates->resolving && !ph_addr_is_set(&candidates->targets.stun))
+        candidates->resolving =
+            ph_resolve_new(candidates->loop, candidates->stun_host, candidates->stun_port, on_resolved, candidates);
 }
 
 /* True if the list has changed. */
-static bool list_own(ph_candidates *w) {
+static bool list_own(ph_candidates *candidates) {
     ph_addr own[PH_MAX_INTERFACES];
     size_t count = ph_interfaces_offer(own);
-    count = PH_MIN(count, PH_COUNT(w->own));
+    count = PH_MIN(count, PH_COUNT(candidates->own));
     for (size_t i = 0; i < count; i++)
-        own[i] = ph_addr_with_port(&own[i], w->port);
+        own[i] = ph_addr_with_port(&own[i], candidates->port);
     if (!count)
-        own[count++] = ph_addr_loopback(AF_INET, w->port);
-    bool changed = count != w->own_count;
+        own[count++] = ph_addr_loopback(AF_INET, candidates->port);
+    bool changed = count != candidates->own_count;
     for (size_t i = 0; i < count; i++) {
-        changed |= !ph_addr_equal(&own[i], &w->own[i]);
-        w->own[i] = own[i];
+        changed |= !ph_addr_equal(&own[i], &candidates->own[i]);
+        candidates->own[i] = own[i];
     }
-    w->own_count = count;
+    candidates->own_count = count;
     return changed;
 }
 
-static void network_changed(ph_candidates *w) {
-    trace(w);
-    if (w->portmap)
-        ph_portmap_refresh(w->portmap);
+static void network_changed(ph_candidates *candidates) {
+    trace(candidates);
+    if (candidates->portmap)
+        ph_portmap_refresh(candidates->portmap);
 }
 
 static void look(void *context) {
-    ph_candidates *w = context;
-    w->looked_ms = uv_now(w->loop);
-    ph_timer_after(w->timer, LOOK_EVERY_MS);
-    resolve_stun(w);
-    if (list_own(w)) {
-        network_changed(w);
-        w->changed(w->context, true);
+    ph_candidates *candidates = context;
+    candidates->looked_ms = uv_now(candidates->loop);
+    ph_timer_after(candidates->timer, LOOK_EVERY_MS);
+    resolve_stun(candidates);
+    if (list_own(candidates)) {
+        network_changed(candidates);
+        candidates->changed(candidates->context, true);
     }
 }
 
 static void on_mapped(void *context, const ph_addr *outside) {
-    ph_candidates *w = context;
-    w->mapped = outside ? *outside : (ph_addr){0};
+    ph_candidates *candidates = context;
+    candidates->mapped = outside ? *outside : (ph_addr){0};
     if (outside)
-        w->changed(w->context, false);
+        candidates->changed(candidates->context, false);
 }
 
 ph_candidates *ph_candidates_new(uv_loop_t *loop, uint16_t port, const ph_path_options *options,
                                  void (*changed)(void *context, bool moved), void *context) {
-    ph_candidates *w = ph_alloc(sizeof *w);
-    *w = (ph_candidates){.loop = loop,
-                         .port = port,
-                         .stun_port = PH_STUN_PORT,
-                         .timer = ph_timer_new(loop, look, w),
-                         .changed = changed,
-                         .context = context};
-    if (options->stun && ph_host_port_split(options->stun, w->stun_host, &w->stun_port))
-        resolve_stun(w);
+    ph_candidates *candidates = ph_alloc(sizeof *candidates);
+    *candidates = (ph_candidates){.loop = loop,
+                                  .port = port,
+                                  .stun_port = PH_STUN_PORT,
+                                  .timer = ph_timer_new(loop, look, candidates),
+                                  .changed = changed,
+                                  .context = context};
+    if (options->stun && ph_host_port_split(options->stun, candidates->stun_host, &candidates->stun_port))
+        resolve_stun(candidates);
     if (options->port_mapping)
-        w->portmap = ph_portmap_new(loop, port, false, on_mapped, w);
-    list_own(w);
-    ph_timer_after(w->timer, LOOK_EVERY_MS);
-    return w;
+        candidates->portmap = ph_portmap_new(loop, port, false, on_mapped, candidates);
+    list_own(candidates);
+    ph_timer_after(candidates->timer, LOOK_EVERY_MS);
+    return candidates;
 }
 
-void ph_candidates_close(ph_candidates *w) {
-    if (!w)
+void ph_candidates_close(ph_candidates *candidates) {
+    if (!candidates)
         return;
-    ph_resolve_close(w->resolving);
-    ph_portmap_close(w->portmap);
-    ph_traceroute_close(w->hops);
-    ph_timer_close(w->timer);
-    free(w);
+    ph_resolve_close(candidates->resolving);
+    ph_portmap_close(candidates->portmap);
+    ph_traceroute_close(candidates->hops);
+    ph_timer_close(candidates->timer);
+    free(candidates);
 }
 
-void ph_candidates_set_server(ph_candidates *w, const ph_room_entry *entry) {
+void ph_candidates_set_server(ph_candidates *candidates, const ph_room_entry *entry) {
     /* A server on this machine, or on its LAN, sees nothing of the NAT. */
     bool outside = entry && (ph_addr_is_public(&entry->observed) || !ph_interfaces_have(&entry->observed));
-    w->targets.probe = outside ? entry->udp : (ph_addr){0};
-    w->targets.second_probe_port = outside ? entry->second_probe_port : 0;
+    candidates->targets.probe = outside ? entry->udp : (ph_addr){0};
+    candidates->targets.second_probe_port = outside ? entry->second_probe_port : 0;
     if (!entry)
         return;
-    if (ph_addr_is_set(&w->observed)) /* a lost connection often means a rebooted router */
-        network_changed(w);
+    if (ph_addr_is_set(&candidates->observed)) /* a lost connection often means a rebooted router */
+        network_changed(candidates);
     else if (outside)
-        trace(w);
-    w->observed = entry->observed;
+        trace(candidates);
+    candidates->observed = entry->observed;
 }
 
-void ph_candidates_set_landmark(ph_candidates *w, const ph_addr *address) {
-    if (ph_addr_is_set(&w->landmark) || address->any.sa_family != AF_INET || !ph_addr_is_public(address))
+void ph_candidates_set_landmark(ph_candidates *candidates, const ph_addr *address) {
+    if (ph_addr_is_set(&candidates->landmark) || address->any.sa_family != AF_INET || !ph_addr_is_public(address))
         return;
-    w->landmark = *address;
-    trace(w);
+    candidates->landmark = *address;
+    trace(candidates);
 }
 
-void ph_candidates_doubt(ph_candidates *w) {
-    ph_timer_at(w->timer, w->looked_ms + LOOK_GAP_MS);
+void ph_candidates_doubt(ph_candidates *candidates) {
+    ph_timer_at(candidates->timer, candidates->looked_ms + LOOK_GAP_MS);
 }
 
-ph_signal ph_candidates_candidates(const ph_candidates *w) {
+ph_signal ph_candidates_candidates(const ph_candidates *candidates) {
     ph_signal signal = {.type = PH_SIGNAL_CANDIDATES};
-    if (ph_addr_is_set(&w->mapped))
-        signal.candidates[signal.candidate_count++] = w->mapped;
-    for (size_t i = 0; i < w->own_count; i++)
-        signal.candidates[signal.candidate_count++] = w->own[i];
+    if (ph_addr_is_set(&candidates->mapped))
+        signal.candidates[signal.candidate_count++] = candidates->mapped;
+    for (size_t i = 0; i < candidates->own_count; i++)
+        signal.candidates[signal.candidate_count++] = candidates->own[i];
     return signal;
 }
 
-ph_nat_probe_targets ph_candidates_nat_probe_targets(const ph_candidates *w) {
-    return w->targets;
+ph_nat_probe_targets ph_candidates_nat_probe_targets(const ph_candidates *candidates) {
+    return candidates->targets;
 }
 
-int ph_candidates_opener_ttl(const ph_candidates *w) {
-    return ph_traceroute_outside_ttl(w->hops);
+int ph_candidates_opener_ttl(const ph_candidates *candidates) {
+    return ph_traceroute_outside_ttl(candidates->hops);
 }

@@ -18,7 +18,7 @@ void ph_tracker_restore(ph_tracker *tracker, ph_rows rows, ph_bytes key, ph_byte
 
 /* Appends the reply; false if there is none, and the caller is to be hung up on. A datagram's source may be forged, so
  * it has quotas of its own, and never becomes a route. */
-bool ph_tracker_request(ph_tracker *tracker, ph_bytes frame, const ph_addr *from, bool by_udp, uint64_t now_ms,
+bool ph_tracker_request(ph_tracker *tracker, ph_bytes bytes, const ph_addr *from, bool by_udp, uint64_t now_ms,
                         ph_buf *reply);
 void ph_tracker_prune(ph_tracker *tracker, uint64_t now_ms);
 ph_tracker_figures ph_tracker_count(const ph_tracker *tracker);
