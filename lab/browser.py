@@ -16,7 +16,7 @@ DRIVER_PORT = 9515
 LAPTOP, PHONE = (1280, 800), (360, 760)
 
 
-class _Connection(RemoteConnection):  # type: ignore[misc]
+class _Connection(RemoteConnection):
     """Reaches the driver from inside its machine."""
 
     def __init__(self, lab: Lab, machine: str) -> None:
@@ -26,7 +26,7 @@ class _Connection(RemoteConnection):  # type: ignore[misc]
 
     def execute(self, command: str, params: Any) -> Any:
         with self._lab.inside(self._machine):
-            return super().execute(command, params)
+            return super().execute(command, params)  # type: ignore[no-untyped-call]
 
 
 class Browser:
