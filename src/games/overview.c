@@ -20,7 +20,7 @@ static json_t *describe_save(const ph_game_save *save) {
 static json_t *describe_game(const ph_recipe *recipe, const ph_game_saves *all) {
     json_t *saves = json_array(), *ports = json_array();
     const char *latest = NULL;
-    for (const ph_game_save *save = all->items; save < all->items + all->count; save++) {
+    for (const ph_game_save *save = all->items; save && save < all->items + all->count; save++) {
         if (save->recipe == recipe) {
             latest = latest ? latest : save->path;
             json_array_append_new(saves, describe_save(save));

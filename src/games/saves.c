@@ -209,7 +209,7 @@ void ph_game_saves_find(ph_game_saves *saves, const ph_game_catalog *catalog) {
 }
 
 void ph_game_saves_free(ph_game_saves *saves) {
-    for (ph_game_save *save = saves->items; save < saves->items + saves->count; save++) {
+    for (ph_game_save *save = saves->items; save && save < saves->items + saves->count; save++) {
         free(save->path);
         free(save->name);
         free(save->title);

@@ -10,13 +10,14 @@
 
 /* A version that only puts earlier content on top is signed by whoever chose it, and not by whoever played it. */
 static bool is_own_content(ph_store *store, const ph_head *head) {
-    ph_version version = {.head = *head}, source;
-    const ph_head *at = &version.head;
-    while (ph_history_get(store, ph_hash_is_set(&at->restores) ? &at->restores : &at->parent, &source, NULL) == 0 &&
+    ph_head first = *head;
+    ph_version source;
+    while (ph_history_get(store, ph_hash_is_set(&first.restores) ? &first.restores : &first.parent, &source, NULL) ==
+               0 &&
            ph_hash_equal(&source.head.content, &head->content))
-        version = source;
+        first = source.head;
     ph_keypair own;
-    return ph_identity_load(&own, NULL) == 0 && memcmp(at->author, own.public_key, PH_KEY_BYTES) == 0;
+    return ph_identity_load(&own, NULL) == 0 && memcmp(first.author, own.public_key, PH_KEY_BYTES) == 0;
 }
 
 static int adapt(void *store, const char *staged, const ph_head *head, bool *edited, ph_error *error) {

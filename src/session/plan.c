@@ -218,14 +218,13 @@ static int choose_hosts_start(ph_plan *plan, bool game_was_guessed, ph_error *er
     ph_error missing;
     if (ph_plan_text(plan, "run")) {
         plan->start = PH_START_COMMAND;
-    } else if (!recipe || (!plan->save && (recipe->recognise.count || recipe->extensions.count))) {
+    } else if (!recipe || (!plan->save && (recipe->recognise.count || recipe->extensions.count)) ||
+               (!recipe->open_to_lan && !recipe->programs.count && !recipe->fallback_programs.count)) {
         return 0;
     } else if (recipe->open_to_lan) {
         plan->start = game_was_guessed && is_served_already(&plan->shares) && !ph_game_save_is_open(plan->save)
                           ? PH_START_NOTHING
                           : PH_START_BY_PLAYER;
-    } else if (!recipe->programs.count && !recipe->fallback_programs.count) {
-        return 0;
     } else if (game_was_guessed && is_served_already(&plan->shares)) {
         TELL(plan, "game_not_started", "Something serves the port of %s already, so Porthole shares that.",
              recipe->title);
