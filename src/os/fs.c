@@ -136,12 +136,6 @@ bool ph_fs_is(const char *path, ph_fs_kind kind) {
     return ph_fs_stat(path, &info) == 0 && info.kind == kind;
 }
 
-bool ph_fs_is_writable(const char *path) {
-    attempt a = begin(PH_FS_CALL_STAT, path, NULL);
-    TRY(a, uv_fs_access(NULL, &a.request, a.path, W_OK, NULL));
-    return end(&a) == 0;
-}
-
 int ph_fs_real_path(const char *path, char **real) {
     attempt a = begin(PH_FS_CALL_STAT, path, NULL);
     TRY(a, uv_fs_realpath(NULL, &a.request, a.path, NULL));

@@ -33,7 +33,6 @@ int ph_fs_fstat(uv_file file, ph_fs_info *info);
 bool ph_fs_exists(const char *path);
 /* Whether it leads to a thing of that kind. */
 bool ph_fs_is(const char *path, ph_fs_kind kind);
-bool ph_fs_is_writable(const char *path);
 /* The absolute path of something that exists, through no link. The caller frees *real, which is NULL on failure. */
 int ph_fs_real_path(const char *path, char **real);
 
