@@ -8,7 +8,7 @@
 
 bool ph_ownership_take_claim(ph_public_world *world, ph_bytes bytes);
 /* Our own claim, which replaces any other. */
-void ph_ownership_replace(ph_public_world *world, ph_bytes bytes);
+void ph_ownership_replace(ph_public_world *world, ph_bytes claim);
 /* Drops the owner, and all that was signed by it. */
 void ph_ownership_forget(ph_public_world *world);
 /* From the copy's nodera-world.dat. Only the first counts. Whatever someone else has signed is dropped. */
