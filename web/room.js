@@ -99,7 +99,7 @@ function saveState({world}) {
   return h('div', {class: 'saved'},
     world.fetching && progressBar('Fetching the world', world.fetching.held_bytes, world.fetching.bytes),
     hint(!world.number ? 'You hold no version yet.'
-      : `Version ${world.label} was saved ${ago(model.state.at - 1000 * world.age_s)}. ${holders.length ? `${names(['You', ...holders])} hold it.` : 'Only you hold it.'}`));
+      : `Version ${world.label} was saved ${ago(model.state.at - 1000 * world.age_s)}. ${holders.length ? `${names(['You', ...holders])} hold it.` : 'Nobody else here holds it.'}`));
 }
 
 function gameConsole(room) {
