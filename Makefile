@@ -52,8 +52,8 @@ static:
 test-windows: test-setup checked windows
 	@scripts/setup.sh wine
 	@cmake --build build/windows
-	scripts/cross/lint_windows.sh $(LIBRARY_CACHE)
 	scripts/isolated.sh $(PYTHON) -m pytest -q -n 2 $(or $(TESTS),tests/windows)
+	scripts/cross/lint_windows.sh $(LIBRARY_CACHE)
 
 macos: test-setup checked
 	$(PYTHON) scripts/check_macos.py build $(LIBRARY_CACHE)

@@ -66,7 +66,7 @@ class Windows:
         shutil.copytree(_template(), prefix, symlinks=True)
         self.drive = prefix / "drive_c"
         self.profile = next(each for each in (self.drive / "users").iterdir() if each.name != "Public")
-        self.env = {"WINEPREFIX": prefix, **SETTINGS}
+        self.env: dict[str, object] = {"WINEPREFIX": prefix, **SETTINGS}
         # Wine's services start with its first program, and would keep that one's output open.
         lab.run(machine, "sh", "-c", f"({WINESERVER} -p && {WINE} cmd /c exit) >/dev/null 2>&1", env=self.env,
                 seconds=BOOT_S)
