@@ -57,8 +57,9 @@ def wire_bytes(binary: Path, before: Path, after: Path) -> int:
         host.send_signal(signal.SIGSTOP)
         lab.run("pc", "rsync", "-r", "--checksum", "--inplace", f"{after}/", save)
         began = sum(lab.spaces["b"].device_bytes("eth0"))
+        host.skip_events()
         host.send_signal(signal.SIGCONT)
-        guest.wait("synced")
+        guest.wait("synced", version=host.wait("snapshot")["version"])
         return sum(lab.spaces["b"].device_bytes("eth0")) - began
 
 
@@ -177,11 +178,13 @@ def unsaved_play(binary: Path) -> Figures:
         lab.home("b", link=Link(10))
         porthole, save = Porthole(lab, binary), make_world(lab.dir / "w", 4)
         porthole.serve()
-        host, invite = porthole.host("a", f"{GAME}/udp", "--world", save)
-        guest, _ = porthole.join("b", invite)
+        lab.service("a", GAME)
+        host, invite = porthole.host("a", GAME, "--world", save)
+        guest, port = porthole.join("b", invite)
         guest.wait("synced")
         seconds = 8 * SECONDS + 5
-        written, cpu_s, began = [], host.cpu_s(), time.monotonic()
+        lab.start_traffic("b", "ping", port, seconds + 5, 1).wait("flowing")
+        written, cpu_s, began = list[float](), host.cpu_s(), time.monotonic()
         while time.monotonic() < began + seconds:
             play(save, 0, len(written))
             written.append(time.monotonic())

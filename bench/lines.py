@@ -47,6 +47,10 @@ def await_off_relay(member: Process, others: int) -> None:
           "direct paths")
 
 
+def await_one_copy(lab: Lab, before: int, began: float, rest_rate: float) -> None:
+    until(lambda: sent_bytes(lab) - before - rest_rate * (time.monotonic() - began) >= CHANGE_BYTES, "one copy")
+
+
 def path_events(members: list[Process]) -> int:
     return sum(len(member.events("path")) for member in members)
 
@@ -83,7 +87,7 @@ def changes(binary: Path) -> Figures:
             (lab.dir / "change").write_bytes(os.urandom(CHANGE_BYTES))
             (lab.dir / "change").rename(save / f"change-{count}")
             began, before = host.wait("snapshot", number=count + 1)["at"], sent_bytes(lab)
-            until(lambda: sent_bytes(lab) - before - rest_rate * (time.monotonic() - began) >= CHANGE_BYTES, "one copy")
+            await_one_copy(lab, before, began, rest_rate)
             sending_s += time.monotonic() - began
             took_s = max(guest.wait("synced", 90, number=count + 1)["at"] for guest in guests) - began
             copied += sent_bytes(lab) - before - rest_rate * took_s
