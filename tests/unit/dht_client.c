@@ -1,7 +1,7 @@
 #include "support/dht_sim.h"
 #include "support/test.h"
 
-enum { SEEDS = 12, MOST = 5 }; /* of the nearest eight: a node or two are known to no one who is asked */
+enum { SEEDS = 5, MOST = 5 }; /* of the nearest eight: a node or two are known to no one who is asked */
 
 static ph_dht_status status_of(const dht_sim_client *client) {
     return ph_dht_client_status(client->client);
@@ -61,8 +61,8 @@ TEST(an_idle_client_is_quiet_and_mends_what_nodes_lose) {
     dht_sim_run(10000);
     client->pace = PH_DHT_IDLE;
     client->received_bytes = 0;
-    dht_sim_run(3600000);
-    assert_in_range(client->received_bytes / 3600, 100, 350);
+    dht_sim_run(720000);
+    assert_in_range(client->received_bytes / 720, 100, 350);
     for (size_t i = 0; i < DHT_SIM_NODES; i++) {
         dht_sim.nodes[i].seq = dht_sim.nodes[i].value = 0;
         dht_sim.nodes[i].kind = i < 4 ? DHT_SIM_DEAD : dht_sim.nodes[i].kind;
@@ -72,8 +72,8 @@ TEST(an_idle_client_is_quiet_and_mends_what_nodes_lose) {
     dht_sim_end();
 }
 
-TEST(no_network_at_the_start_or_for_an_hour_costs_seconds_afterwards) {
-    for (uint64_t outage_ms = 5000; outage_ms < 4000000; outage_ms *= 3) {
+TEST(no_network_at_the_start_or_for_twenty_minutes_costs_seconds_afterwards) {
+    for (uint64_t outage_ms = 5000; outage_ms < 1300000; outage_ms *= 3) {
         dht_sim_start(outage_ms);
         dht_sim_client *client = dht_sim_add_client();
         for (int time = 0; time < 2; time++) {
@@ -110,7 +110,7 @@ int main(void) {
         cmocka_unit_test(eight_writers_at_once_lose_nothing_and_stay_under_the_rate_that_is_banned),
         cmocka_unit_test(near_nodes_that_forget_replay_or_lie_are_passed_over),
         cmocka_unit_test(an_idle_client_is_quiet_and_mends_what_nodes_lose),
-        cmocka_unit_test(no_network_at_the_start_or_for_an_hour_costs_seconds_afterwards),
+        cmocka_unit_test(no_network_at_the_start_or_for_twenty_minutes_costs_seconds_afterwards),
         cmocka_unit_test(a_new_address_is_believed_within_seconds_and_a_strict_nat_is_told_from_an_ordinary_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

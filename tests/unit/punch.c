@@ -207,7 +207,7 @@ TEST(either_side_can_forbid_the_search) {
 TEST(a_flood_of_offers_starts_few_rounds_and_aims_at_no_loopback) {
     start(CONE, CONE, 25, 1);
     for (uint32_t round = 1; round <= 1000; round++, now_ms += STEP_MS) {
-        ph_signal offer = {PH_SIGNAL_OFFER, round, .nat = {PH_NAT_CONE, ph_addr_loopback(AF_INET, 22)}};
+        ph_signal offer = {PH_SIGNAL_OFFER, round, .nat = {PH_NAT_CONE, ph_addr_loopback(AF_INET, 22), 0}};
         ph_punch_on_signal(&sides[0].punch, &offer, now_ms);
         if (sides[0].probed_ms)
             finish_probe(&sides[0]);
