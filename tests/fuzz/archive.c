@@ -19,7 +19,7 @@ static int on_end(void *context PH_UNUSED, ph_error *error PH_UNUSED) {
 
 /* The verdict must not depend on how the bytes were cut. */
 static int read_in_parts(ph_bytes body, size_t part_bytes) {
-    static const ph_archive_visitor visitor = {on_path, on_content, on_end, on_path};
+    static const ph_archive_visitor visitor = {on_path, on_content, on_end, on_path, NULL};
     ph_archive_reader *reader = ph_archive_reader_new(&visitor, NULL);
     int status = ph_archive_reader_feed(reader, (ph_bytes){(const uint8_t *)"NARCHIV1\0\0\0", 11}, NULL);
     for (size_t at = 0; !status && at < body.len; at += part_bytes)

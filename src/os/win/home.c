@@ -4,11 +4,12 @@
 #include "os/win/system.h"
 
 #include <shlobj.h>
+#include <uv.h>
 
 /* All of it is local: the key names this machine's copy, and worlds are too large for a roaming profile. */
 char *ph_home_path(ph_home_kind kind, const char *name) {
-    const char *all = getenv("PORTHOLE_HOME");
-    if (all && *all)
+    char all[4096];
+    if (uv_os_getenv("PORTHOLE_HOME", all, &(size_t){sizeof all}) == 0 && *all)
         return ph_path_with_slashes(ph_format("%s/%s", all, name));
     wchar_t wide[MAX_PATH] = L".";
     SHGetFolderPathW(NULL, CSIDL_LOCAL_APPDATA, NULL, SHGFP_TYPE_CURRENT, wide);
