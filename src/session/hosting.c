@@ -372,7 +372,8 @@ void ph_hosting_keep_world(ph_hosting *hosting, ph_room_record *record) {
     hosting->binding = record->binding;
     hosting->shares = hosting->shares.count ? hosting->shares : record->binding.ports;
     const ph_world *world = &hosting->binding.world;
-    hosting->world_use = ph_world_use_begin(&world->id);
+    /* Forgetting a world is how the daemon is told to stop keeping it. */
+    hosting->world_use = config->only_keeps ? NULL : ph_world_use_begin(&world->id);
     hosting->grant_sync = ph_grant_sync_new(loop, config->mesh, &record->grants, on_grants_changed, hosting);
     hosting->statuses = ph_member_status_new(config->room, config->mesh, &callbacks, hosting);
     hosting->forks = ph_fork_watch_new(
