@@ -4,6 +4,7 @@
 #include "wire/room.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 #include <stdio.h>
 
 static bool made_of(const char *text, const char *punctuation) {
@@ -18,6 +19,31 @@ static void cut_trailing(char *text, char c) {
         text[len - 1] = 0;
 }
 
+static bool take_part(CURLU *url, CURLUPart part, char *out, size_t out_bytes) {
+    char *text = NULL;
+    bool fits = curl_url_get(url, part, &text, 0) == CURLUE_OK && snprintf(out, out_bytes, "%s", text) < (int)out_bytes;
+    curl_free(text);
+    return fits;
+}
+
+/* Sets `port` only if one is given. */
+static bool split_url(ph_server_name *name, const char *text) {
+    char host[PH_HOST_BYTES], port[8];
+    uint64_t number = 0;
+    CURLU *url = ph_must_have(curl_url());
+    /* A login, a query or a fragment has no place in an invite. */
+    bool valid = !strpbrk(text, "@?#") && curl_url_set(url, CURLUPART_URL, text, CURLU_PATH_AS_IS) == CURLUE_OK &&
+                 take_part(url, CURLUPART_HOST, host, sizeof host) &&
+                 take_part(url, CURLUPART_PATH, name->path, sizeof name->path) &&
+                 ph_host_port_split(host, name->host, &name->port);
+    if (valid && take_part(url, CURLUPART_PORT, port, sizeof port))
+        valid = ph_text_number(port, UINT16_MAX, &number) && number;
+    name->port = (uint16_t)number;
+    curl_url_cleanup(url);
+    cut_trailing(name->path, '/');
+    return valid;
+}
+
 bool ph_server_name_split(ph_server_name *name, const char *text) {
     static const struct {
         const char *scheme;
@@ -30,18 +56,13 @@ bool ph_server_name_split(ph_server_name *name, const char *text) {
     size_t kind = 0;
     while (strncasecmp(rest, schemes[kind].scheme, strlen(schemes[kind].scheme)) != 0)
         kind++;
-    *name = (ph_server_name){.scheme = schemes[kind].scheme, .port = schemes[kind].port};
-    rest += strlen(name->scheme);
+    *name = (ph_server_name){.scheme = schemes[kind].scheme};
     cut_trailing(rest, '/');
-    char *slash = strchr(rest, '/');
-    if (slash) {
-        memcpy(name->path, slash, strlen(slash));
-        *slash = 0;
-    }
-    uint16_t given = 0;
-    if (!ph_host_port_split(rest, name->host, &name->port) || !ph_host_port_split(rest, name->host, &given))
+    if (!(*name->scheme ? split_url(name, rest) : ph_host_port_split(rest, name->host, &name->port)))
         return false;
-    name->port_given = given != 0;
+    name->port_given = name->port != 0;
+    if (!name->port_given)
+        name->port = schemes[kind].port;
     cut_trailing(name->host, '.');
     for (char *c = name->host; *c; c++)
         *c = (char)tolower((unsigned char)*c);
@@ -50,8 +71,8 @@ bool ph_server_name_split(ph_server_name *name, const char *text) {
                                                     !ph_addr_port(&numeric)
                                               : isalnum((unsigned char)*name->host) && made_of(name->host, "-._");
     /* At the end of an invite, a dot is taken for the sentence's. */
-    bool path_valid = !slash || (*name->scheme && made_of(name->path, "/-._~%") && strchr(name->path, 0)[-1] != '.');
-    return host_valid && name->port && path_valid;
+    bool path_valid = !*name->path || (made_of(name->path, "/-._~%") && strchr(name->path, 0)[-1] != '.');
+    return host_valid && path_valid;
 }
 
 static char *spell(const ph_server_name *name, const char *route) {

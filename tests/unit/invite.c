@@ -71,6 +71,27 @@ TEST(ports_as_people_write_them) {
         assert_int_equal(ph_shares_add(&(ph_shares){0}, wrong[i], NULL), PH_ERR_USAGE);
 }
 
+TEST(a_server_has_one_spelling) {
+    static const char *const cases[][2] = {{" HTTPS://Play.Example.ORG:443/a/b// ", "https://play.example.org:443/a/b"},
+                                           {"http://[2001:DB8::1]", "http://[2001:db8::1]"},
+                                           {"http://example.org./", "http://example.org"},
+                                           {"2001:db8::1", "[2001:db8::1]"},
+                                           {"Example.org:8080/", "example.org:8080"},
+                                           {"example.org/path", NULL},
+                                           {"http://user@example.org", NULL},
+                                           {"http://example.org/?q", NULL},
+                                           {"http://example.org:0", NULL},
+                                           {"http://example.org/path.", NULL},
+                                           {"http://", NULL},
+                                           {"ftp://example.org", NULL}};
+    for (size_t i = 0; i < PH_COUNT(cases); i++) {
+        char server[PH_SERVER_BYTES];
+        assert_int_equal(ph_server_name_parse(server, cases[i][0], NULL), cases[i][1] ? 0 : PH_ERR_USAGE);
+        if (cases[i][1])
+            assert_string_equal(server, cases[i][1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_invite_is_read_however_it_was_pasted),
@@ -78,6 +99,7 @@ int main(void) {
         cmocka_unit_test(what_is_no_invite_is_refused),
         cmocka_unit_test(only_the_founders_key_gives_the_code),
         cmocka_unit_test(ports_as_people_write_them),
+        cmocka_unit_test(a_server_has_one_spelling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
