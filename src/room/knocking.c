@@ -89,7 +89,7 @@ static void try_main_socket(ph_knocking *knocking, ph_path *path, const ph_dht_e
 static void go_on(ph_knocking *knocking, ph_member *member, const ph_dht_entry *ours, const ph_dht_entry *theirs,
                   bool has_changed) {
     uint64_t now_ms = uv_now(knocking->room->loop);
-    const ph_knock *knock = knock_at(theirs, ours);
+    const ph_knock *knock = theirs ? knock_at(theirs, ours) : NULL;
     bool is_open_to_us = knock && knock->opened_for == ph_dht_address_check(ours);
     if (knocking->state == PH_KNOCKING_UNANSWERED && (is_open_to_us || (knock && has_changed))) {
         knocking->state = PH_KNOCKING_ANSWERED;

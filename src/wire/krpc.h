@@ -35,7 +35,7 @@ typedef struct {
 
 /* None of Porthole's own packets starts so. */
 static inline bool ph_krpc_matches(ph_bytes datagram) {
-    return datagram.len && datagram.data[0] == 'd';
+    return datagram.data && datagram.len && datagram.data[0] == 'd';
 }
 
 void ph_krpc_put_query(ph_buf *out, const ph_krpc_query *query);

@@ -62,9 +62,9 @@ static int describe_going_back(ph_store *store, ph_fork *fork, ph_error *error) 
 }
 
 /* Each is told where it is held or not: a member who was away has only its head. */
-static int add_going_back(ph_store *store, const ph_hash *world, uint64_t lowest, ph_buf *found, ph_error *error) {
+static int add_going_back(ph_store *store, const ph_hash *world, ph_buf *found, ph_error *error) {
     ph_buf rows = {0};
-    int status = ph_history_untold_going_back(store, world, lowest, &rows, error);
+    int status = ph_history_untold_going_back(store, world, &rows, error);
     for (size_t i = 0; !status && i < rows.len / sizeof(ph_version); i++) {
         ph_fork fork = {.tip = ((ph_version *)(void *)rows.data)[i].head, .state = PH_FORK_SETTLED};
         status = describe_going_back(store, &fork, error);
@@ -80,13 +80,11 @@ static int add_going_back(ph_store *store, const ph_hash *world, uint64_t lowest
 int ph_forks_list(ph_store *store, const ph_hash *world, ph_forks *forks, ph_error *error) {
     ph_version *versions;
     size_t count;
-    uint64_t lowest = UINT64_MAX;
     ph_buf found = {0};
     *forks = (ph_forks){0};
     int status = ph_history_list(store, world, &versions, &count, error);
     for (const ph_version *each = versions; !status && each && each < versions + count; each++) {
         ph_fork fork = {.tip = each->head, .state = each->fork};
-        lowest = PH_MIN(lowest, each->head.number);
         if (each->newest)
             forks->newest = each->head;
         if (!each->fork || !each->tip || (each->fork == PH_FORK_SETTLED && each->told))
@@ -97,7 +95,7 @@ int ph_forks_list(ph_store *store, const ph_hash *world, ph_forks *forks, ph_err
     }
     free(versions);
     if (!status && forks->newest.number)
-        status = add_going_back(store, world, lowest, &found, error);
+        status = add_going_back(store, world, &found, error);
     forks->at = (ph_fork *)found.data;
     forks->count = found.len / sizeof *forks->at;
     return status;

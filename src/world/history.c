@@ -70,7 +70,9 @@ static int insert(ph_store *store, const ph_head *head, ph_error *error) {
                            &head->root, ph_statement_bytes(&head->statement));
     for (size_t i = 0; !status && i < head->settled_count; i++)
         status = ph_record_put(store, &head->world, SETTLED_KIND, shortened(head->settled[i]), id, error);
-    if (!status && ph_hash_is_set(&head->restores))
+    /* What others went back from before we had any version is not news to us. */
+    if (!status && ph_hash_is_set(&head->restores) &&
+        !ph_history_newest(store, &head->world, PH_HELD_DAMAGED, &(ph_head){0}, NULL))
         status = ph_record_put(store, &head->world, WENT_BACK_KIND, id, ph_hash_bytes(&head->parent), error);
     if (!status && ph_hash_is_set(&head->restores))
         status = ph_record_put(store, &head->world, PUT_BACK_KIND, ph_hash_bytes(&head->restores), id, error);
@@ -95,13 +97,10 @@ int ph_history_going_back(ph_store *store, const ph_head *head, ph_version *deci
     return status || took_effect || (found && !is_on_main_line(store, head)) ? status : no_such_version(error);
 }
 
-int ph_history_untold_going_back(ph_store *store, const ph_hash *world, uint64_t lowest, ph_buf *versions,
-                                 ph_error *error) {
+int ph_history_untold_going_back(ph_store *store, const ph_hash *world, ph_buf *versions, ph_error *error) {
     sqlite3_stmt *query = ph_db_query(
-        store,
-        VERSION_COLUMNS
-        "WHERE id IN (SELECT value FROM records WHERE kind = ? AND world = ?) AND +number >= ? AND NOT reported",
-        "thi", WENT_BACK_KIND, world, lowest);
+        store, VERSION_COLUMNS "WHERE id IN (SELECT value FROM records WHERE kind = ? AND world = ?) AND NOT reported",
+        "th", WENT_BACK_KIND, world);
     for (ph_version version; read_version(store, query, &version);)
         ph_buf_put(versions, &version, sizeof version);
     return ph_db_end(store, query, error);

@@ -63,10 +63,9 @@ int ph_history_gap(ph_store *store, const ph_hash *id, ph_hash *missing, ph_erro
 /* The version that put another one back on top of `head`. PH_ERR_NO_SUCH_VERSION if there is none, or if the line that
  * was the newest at the last ph_history_list went on from `head` without it. */
 int ph_history_going_back(ph_store *store, const ph_head *head, ph_version *decision, ph_error *error);
-/* The versions from number `lowest` on that somebody went back from and the user has not heard of, held here or not.
+/* The versions that somebody went back from and the user has not heard of, held here or not.
  * Appends a ph_version for each. */
-int ph_history_untold_going_back(ph_store *store, const ph_hash *world, uint64_t lowest, ph_buf *versions,
-                                 ph_error *error);
+int ph_history_untold_going_back(ph_store *store, const ph_hash *world, ph_buf *versions, ph_error *error);
 /* Sets ph_version.told. */
 int ph_history_mark_told(ph_store *store, const ph_hash *id, ph_error *error);
 

@@ -121,6 +121,7 @@ static bool snapshot(sim_member *member, const ph_version_facts *facts, bool eve
     MUST(ph_lineage_sign(member->store, &folder->base, facts, &change, &member->keypair, &head, &error));
     MUST(ph_history_add(member->store, &head, &error));
     MUST(ph_history_hold(member->store, &head.id, PH_HELD_WHOLE, 0, &error));
+    member->has_news |= ph_hash_is_set(&head.restores);
     folder->base = head;
     folder->restored = (ph_hash){0};
     read_store(member);
