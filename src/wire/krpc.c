@@ -52,7 +52,7 @@ void ph_krpc_put_query(ph_buf *out, const ph_krpc_query *query) {
 }
 
 static bool take(ph_reader *in, char c) {
-    bool found = in->len && *in->data == c;
+    bool found = in->len && *in->data == (uint8_t)c;
     ph_read_bytes(in, found);
     return found;
 }

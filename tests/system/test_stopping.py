@@ -160,3 +160,10 @@ def test_a_game_has_a_terminal_where_porthole_has_one(lab):
     in_terminal = sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"
     game = "[ -t 1 ] && [ -t 2 ] && echo a terminal"
     assert "> a terminal" in lab.run("pc", *in_terminal, BINARY, "host", GAME, "--run", game).stdout
+
+
+def test_a_stop_in_the_instant_of_the_games_start_is_not_lost(porthole):
+    for _ in range(15):
+        host = porthole.start("pc", "host", GAME, "--run", "exec sleep 600", "--dht", "off")
+        host.wait("notice", reason="game_starting")
+        host.stop()

@@ -97,11 +97,16 @@ static void start(guardian *g) {
         ph_output_relay_open(PH_GUARDIAN_COPY, outputs);
     g->console_fd = *g->console ? open(g->console, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child_news, .sa_flags = SA_RESTART | SA_NOCLDSTOP}, NULL);
-    if (uv_pipe(child_news, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE) || (g->first = fork()) < 0)
+    int until_exec[2];
+    if (uv_pipe(child_news, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE) || uv_pipe(until_exec, 0, 0) || (g->first = fork()) < 0)
         _exit(1);
     if (!g->first)
         become_command(g, outputs);
-    setpgid(g->first, g->first); /* whichever of the two comes first */
+    /* Until then the child ignores what we ignore, and a request to stop would be lost on it. */
+    close(until_exec[1]);
+    while (read(until_exec[0], &(char){0}, 1) < 0 && errno == EINTR) {
+    }
+    close(until_exec[0]);
     if (outputs[0] > STDERR_FILENO)
         close(outputs[0]);
     if (outputs[1] > STDERR_FILENO && outputs[1] != outputs[0])
