@@ -1,6 +1,7 @@
 """A group has one world: which line of play goes on, and what everybody is told. Ana is on "a", and Ben on "b"."""
 import fcntl
 import re
+import shlex
 import signal
 import socket
 import sys
@@ -137,6 +138,25 @@ def test_a_rollback_that_others_have_played_past_is_a_fork_at_once_and_never_fir
     ben.stop()
     ana.wait("hosting")
     assert say(friends.lab, "a", GAME) == ["fire", "evening"]
+
+
+@pytest.mark.parametrize("answer, notes", [("1", ["evening"]), (" 2 ", ["alone"])])
+def test_a_terminal_asks_about_play_with_porthole_off_before_the_folder_is_replaced(lab, friends, answer, notes):
+    ana, ben = friends.meet()
+    ana.stop()
+    friends.play("b", "evening")
+    (friends.save / "notes.txt").write_text("alone\n")
+    command = shlex.join(map(str, [BINARY, *friends.ana_arguments()]))
+    ana = lab.start("a", "script", "-qec", command, "/dev/null")
+    ana.wait_text("Which should everyone play on")
+    ben.stop()
+    ana.wait_text("until somebody decides")
+    assert (friends.save / "notes.txt").read_text() == "alone\n"
+    ana.type(f"{answer}\n")
+    ana.wait_text("You are hosting")
+    assert say(lab, "a", GAME) == notes
+    ana.type("stop\n")
+    assert ana.finish() == 0
 
 
 def test_a_guest_takes_his_house_along_and_the_log_tells_the_evening(porthole, friends):
