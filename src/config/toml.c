@@ -345,7 +345,9 @@ void ph_toml_put_value(ph_buf *out, const char *text) {
     }
     ph_buf_printf(out, "\"");
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' && *c != '\t')
+        /* A letter, a colon and an escape would be read back as a Windows path. */
+        bool fakes_drive = *c == ':' && c == (const unsigned char *)text + 1 && c[1] && c[1] < ' ';
+        if (fakes_drive || (*c < ' ' && *c != '\t'))
             ph_buf_printf(out, "\\u%04x", *c);
         else
             ph_buf_printf(out, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
