@@ -70,8 +70,7 @@ bool ph_server_name_split(ph_server_name *name, const char *text) {
     bool host_valid = strchr(name->host, ':') ? made_of(name->host, ":.") && ph_addr_parse(&numeric, name->host, 0) &&
                                                     !ph_addr_port(&numeric)
                                               : isalnum((unsigned char)*name->host) && made_of(name->host, "-._");
-    /* At the end of an invite, a dot is taken for the sentence's. */
-    bool path_valid = !*name->path || (made_of(name->path, "/-._~%") && strchr(name->path, 0)[-1] != '.');
+    bool path_valid = !*name->path || made_of(name->path, "/-._~%");
     return host_valid && path_valid;
 }
 
@@ -86,7 +85,9 @@ static char *spell(const ph_server_name *name, const char *route) {
 int ph_server_name_parse(char server[PH_SERVER_BYTES], const char *text, ph_error *error) {
     ph_server_name name;
     char *spelled = ph_server_name_split(&name, text) ? spell(&name, "") : NULL;
-    bool valid = spelled && snprintf(server, PH_SERVER_BYTES, "%s", spelled) < PH_SERVER_BYTES;
+    /* At the end of an invite, these are taken for the punctuation of a sentence or a chat. */
+    bool valid = spelled && !strchr("._~", strchr(spelled, 0)[-1]) &&
+                 snprintf(server, PH_SERVER_BYTES, "%s", spelled) < PH_SERVER_BYTES;
     free(spelled);
     if (valid)
         return 0;

@@ -83,6 +83,7 @@ TEST(a_server_has_one_spelling) {
                                            {"http://example.org:0", NULL},
                                            {"http://example.org/path.", NULL},
                                            {"http://", NULL},
+                                           {"name_/", NULL},
                                            {"ftp://example.org", NULL}};
     for (size_t i = 0; i < PH_COUNT(cases); i++) {
         char server[PH_SERVER_BYTES];
