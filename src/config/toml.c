@@ -335,6 +335,10 @@ void ph_toml_free(ph_toml *toml) {
     free(toml->text);
 }
 
+static bool needs_number(unsigned char c) {
+    return (c && c < ' ' && c != '\t') || c == 0x7f;
+}
+
 void ph_toml_put_value(ph_buf *out, const char *text) {
     enum { MAX_INTEGER_DIGITS = 18 };
     size_t len = strlen(text);
@@ -345,9 +349,9 @@ void ph_toml_put_value(ph_buf *out, const char *text) {
     }
     ph_buf_printf(out, "\"");
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        /* A letter, a colon and an escape would be read back as a Windows path. */
-        bool fakes_drive = *c == ':' && c == (const unsigned char *)text + 1 && c[1] && c[1] < ' ';
-        if (fakes_drive || (*c < ' ' && *c != '\t'))
+        /* A letter, a colon and any escape but a doubled backslash would be read back as a Windows path. */
+        bool fakes_drive = *c == ':' && c == (const unsigned char *)text + 1 && (c[1] == '"' || needs_number(c[1]));
+        if (fakes_drive || needs_number(*c))
             ph_buf_printf(out, "\\u%04x", *c);
         else
             ph_buf_printf(out, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);

@@ -1,4 +1,5 @@
 #include "config/config_file.h"
+#include "config/toml.h"
 #include "os/file.h"
 #include "os/fs.h"
 #include "os/fs_path.h"
@@ -121,6 +122,24 @@ TEST(any_line_of_text_comes_back_as_it_was_set) {
     }
 }
 
+TEST(every_short_value_reads_back) {
+    static const char alphabet[] = "U:\"'\\\t\n\x7f#0";
+    const size_t symbols = sizeof alphabet - 1;
+    for (size_t number = 0; number < symbols * symbols * symbols * symbols * symbols; number++) {
+        char value[8] = "", *end = value;
+        for (size_t rest = number; rest; rest = (rest - 1) / symbols)
+            *end++ = alphabet[(rest - 1) % symbols];
+        result.len = 0;
+        ph_buf_printf(&result, "a = ");
+        ph_toml_put_value(&result, value);
+        ph_toml toml;
+        ph_toml_open(&toml, ph_buf_bytes(&result));
+        assert_int_equal(ph_toml_next(&toml, NULL), 0);
+        assert_string_equal(toml.items[0], value);
+        ph_toml_free(&toml);
+    }
+}
+
 TEST(a_link_stays_a_link) {
     if (ph_path_rules_here == PH_PATHS_WINDOWS) /* making one takes an administrator */
         skip();
@@ -133,11 +152,9 @@ TEST(a_link_stays_a_link) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(files_as_people_save_them),
-        cmocka_unit_test(a_long_line_stays_one_line),
-        cmocka_unit_test(setting_keeps_every_other_line),
-        cmocka_unit_test(any_line_of_text_comes_back_as_it_was_set),
-        cmocka_unit_test(a_link_stays_a_link),
+        cmocka_unit_test(files_as_people_save_them),      cmocka_unit_test(a_long_line_stays_one_line),
+        cmocka_unit_test(setting_keeps_every_other_line), cmocka_unit_test(any_line_of_text_comes_back_as_it_was_set),
+        cmocka_unit_test(every_short_value_reads_back),   cmocka_unit_test(a_link_stays_a_link),
     };
     path = scratch_text("%s/config.toml", scratch_folder());
     return cmocka_run_group_tests(tests, NULL, NULL);
