@@ -16,10 +16,6 @@ void ph_conditions_raise(ph_conditions *conditions, const char *reason, json_t *
     json_object_set_new(conditions->by_reason, reason, condition);
 }
 
-json_t *ph_conditions_cause(const ph_error *error) {
-    return json_pack("{ss}", "cause", *error->cause ? error->cause : ph_error_reason(error->code));
-}
-
 void ph_conditions_clear(ph_conditions *conditions, const char *reason) {
     json_object_del(conditions->by_reason, reason);
 }

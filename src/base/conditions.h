@@ -12,8 +12,9 @@ typedef struct {
 /* Takes `fields`, which may be NULL. The notice is not repeated while its words stay the same. */
 void ph_conditions_raise(ph_conditions *conditions, const char *reason, json_t *fields, const char *format, ...)
     PH_PRINTF(4, 5);
-/* The fields that let a front end word the remedy for a failure. */
-json_t *ph_conditions_cause(const ph_error *error);
+/* The same, with a `cause` as in ph_emit_notice_because. */
+#define ph_conditions_raise_because(conditions, reason, cause, ...)                                                    \
+    ph_conditions_raise(conditions, reason, ph_json_reason(reason, cause), __VA_ARGS__)
 void ph_conditions_clear(ph_conditions *conditions, const char *reason);
 bool ph_conditions_hold(const ph_conditions *conditions, const char *reason);
 /* [{reason, message, ...}] */

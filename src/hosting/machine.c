@@ -86,8 +86,8 @@ static void fail(ph_machine *machine, const ph_error *error) {
         machine->error = *error;
         machine->stop = PH_MAX(machine->stop, PH_STOP_GENTLY);
     } else {
-        ph_conditions_raise(machine->config.conditions, "cannot_host", ph_conditions_cause(error),
-                            "You cannot host, so the next in line will. %s", error->message);
+        ph_conditions_raise_because(machine->config.conditions, "cannot_host", error->cause,
+                                    "You cannot host, so the next in line will. %s", error->message);
     }
 }
 

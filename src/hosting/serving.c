@@ -67,8 +67,8 @@ void ph_machine_record_save(ph_machine *machine, const ph_save_result *result, u
     if (result->paused_game)
         machine->save_gap_ms = machine->config.every_ms;
     if (result->error && result->error->code != PH_ERR_CANCELLED)
-        ph_conditions_raise(machine->config.conditions, "snapshot_failed", ph_conditions_cause(result->error),
-                            "The world was not saved. %s", result->error->message);
+        ph_conditions_raise_because(machine->config.conditions, "snapshot_failed", result->error->cause,
+                                    "The world was not saved. %s", result->error->message);
     if (!result->base)
         return;
     ph_conditions_clear(machine->config.conditions, "snapshot_failed");

@@ -72,8 +72,8 @@ static void on_updated(void *data, const ph_error *error) {
     }
     update->restored.before.created = false;
     if (error)
-        ph_conditions_raise(conditions, "save_outdated", ph_conditions_cause(error),
-                            "Your save could not be brought up to date. %s", error->message);
+        ph_conditions_raise_because(conditions, "save_outdated", error->cause,
+                                    "Your save could not be brought up to date. %s", error->message);
     else
         ph_conditions_clear(conditions, "save_outdated");
     if (!error && update->plan == PH_FOLDER_REPLACE) {

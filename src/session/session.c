@@ -132,8 +132,8 @@ static void take_plan(ph_session *session, task *e) {
         ph_emit_notice(session->config.events, "new_folder", "%s does not exist yet. It is made if you take over.",
                        plan->folder);
     if (plan->cannot_host.code)
-        ph_conditions_raise(&session->conditions, "cannot_host", ph_conditions_cause(&plan->cannot_host),
-                            "You can play, but not take over. %s", plan->cannot_host.message);
+        ph_conditions_raise_because(&session->conditions, "cannot_host", plan->cannot_host.cause,
+                                    "You can play, but not take over. %s", plan->cannot_host.message);
     tell_way_in(session);
 }
 
