@@ -1,11 +1,13 @@
 #include "hosting/member_status.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "wire/member_status.h"
 
 typedef struct {
     ph_node_id id;
     ph_status status;
+    ph_players players;
 } heard;
 
 struct ph_member_status {
@@ -86,6 +88,14 @@ static ph_status_notice encode(const ph_status *s) {
                               .saves_done = s->saves_done};
 }
 
+static ph_players players_from(const ph_status_player_list *list) {
+    ph_players players = {0};
+    char name[PH_PLAYER_NAME_BYTES];
+    for (size_t i = 0; i < list->count; i++)
+        ph_players_add(&players, ph_text_clean(name, sizeof name, list->items[i].name));
+    return players;
+}
+
 static void on_up(void *context, ph_peer *peer) {
     const ph_member_status *statuses = context;
     if (statuses->declared.len)
@@ -102,6 +112,7 @@ static void on_status(void *context, ph_peer *peer, const ph_message *message) {
     if (first)
         ph_map_add(&statuses->heard, from = ph_memdup(&(heard){.id = n->from}, sizeof *from));
     from->status = decode(n);
+    from->players = players_from(&n->players);
     if (first) {
         on_up(statuses, peer);
         statuses->callbacks->met(statuses->context, peer);
@@ -162,9 +173,18 @@ ph_room_view ph_member_status_view(ph_member_status *statuses) {
     return (ph_room_view){views, count, ph_room_is_online(statuses->room), ph_room_expected(statuses->room)};
 }
 
-void ph_member_status_declare(ph_member_status *statuses, const ph_status *status) {
+const ph_players *ph_member_status_players(const ph_member_status *statuses, const ph_node_id *id) {
+    const heard *from = ph_map_get(&statuses->heard, id);
+    return from ? &from->players : NULL;
+}
+
+void ph_member_status_declare(ph_member_status *statuses, const ph_status *status, const ph_players *players) {
     ph_buf frame = {0};
     ph_status_notice notice = encode(status);
+    ph_status_player named[PH_MAX_NAMED_PLAYERS];
+    for (size_t i = 0; i < players->count; i++)
+        named[i] = (ph_status_player){.name = ph_text_bytes(players->names[i])};
+    notice.players = (ph_status_player_list){named, players->count};
     notice.from = *ph_mesh_id(statuses->mesh);
     notice.server_is_member = ph_room_server_is_member(statuses->room);
     ph_put_status(&frame, &notice);

@@ -21,5 +21,7 @@ void ph_member_status_close(ph_member_status *statuses);
 
 /* Valid until the next call. */
 ph_room_view ph_member_status_view(ph_member_status *statuses);
-/* Tells the others, if it is news. */
-void ph_member_status_declare(ph_member_status *statuses, const ph_status *status);
+/* Who is in the game of that member, by its last word; NULL if it has not spoken. */
+const ph_players *ph_member_status_players(const ph_member_status *statuses, const ph_node_id *id);
+/* Tells the others, if it is news. `players` are those in our own game. */
+void ph_member_status_declare(ph_member_status *statuses, const ph_status *status, const ph_players *players);

@@ -181,6 +181,12 @@ static void act(void *context, const ph_machine_action *action) {
 
 /* What follows from each update. */
 
+/* The clock keeps its last look while the game stops and its save is stored. */
+static const ph_players *own_players(const ph_machine *machine) {
+    static const ph_players nobody;
+    return machine->status.has_players ? &machine->clock.present : &nobody;
+}
+
 static void note_newest(const ph_hosting *hosting, const ph_head *newest) {
     ph_version_note note = {.number = newest->number, .rank = newest->rank.played_s, .unix_ms = newest->created_ms};
     memcpy(note.id, &newest->id, sizeof note.id);
@@ -191,7 +197,7 @@ static void note_newest(const ph_hosting *hosting, const ph_head *newest) {
 static void tell(ph_hosting *hosting, const ph_machine_view *view) {
     const ph_machine *machine = &hosting->machine;
     const ph_head *newest = ph_sync_describe(hosting->sync).newest, *judged = ph_fork_watch_newest(hosting->forks);
-    ph_member_status_declare(hosting->statuses, &machine->status);
+    ph_member_status_declare(hosting->statuses, &machine->status, own_players(machine));
     if (newest)
         note_newest(hosting, newest);
     if (newest && judged && view->world == PH_WORLD_READY && ph_hash_equal(&judged->id, &newest->id) &&
@@ -424,12 +430,19 @@ const ph_world *ph_hosting_world(const ph_hosting *hosting) {
     return hosting->sync ? &hosting->binding.world : NULL;
 }
 
+static const ph_players *players_now(const ph_hosting *hosting, const ph_room_view *room) {
+    const ph_member_view *host = ph_takeover_host(&hosting->machine.takeover, room);
+    const ph_players *told =
+        host && ph_member_is_heard(host) ? ph_member_status_players(hosting->statuses, &host->id) : NULL;
+    return told && !hosting->machine.status.sitting ? told : own_players(&hosting->machine);
+}
+
 void ph_hosting_describe(const ph_hosting *hosting, json_t *room) {
     const ph_machine *machine = &hosting->machine;
     ph_machine_view view = view_of(hosting);
     json_object_update_new(room, json_pack("{ss sb so so}", "phase", ph_phase_name(machine->status.phase), "can_host",
                                            machine->status.offer || hosting->lan_save, "players",
-                                           ph_players_json(&machine->clock.present), "console",
+                                           ph_players_json(players_now(hosting, &view.room)), "console",
                                            ph_host_run_output(hosting->run)));
     if (!hosting->sync)
         return;

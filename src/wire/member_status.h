@@ -22,6 +22,9 @@ PH_STRUCT(ph_world_binding_terms, PH_WORLD_BINDING_TERMS_FIELDS);
 #define PH_WORLD_BINDING_NOTICE_FIELDS(F) F(1, BYTES, binding)
 PH_STRUCT(ph_world_binding_notice, PH_WORLD_BINDING_NOTICE_FIELDS);
 
+#define PH_STATUS_PLAYER_FIELDS(F) F(1, TEXT, name)
+PH_STRUCT(ph_status_player, PH_STATUS_PLAYER_FIELDS);
+
 /* As ph_status in hosting/status.h, whose enums count from 0. The first release sends up to 13, and had a 14. */
 #define PH_STATUS_NOTICE_FIELDS(F)                                                                                     \
     F(1, ID, from, .sender = true)                                                                                     \
@@ -54,7 +57,8 @@ PH_STRUCT(ph_world_binding_notice, PH_WORLD_BINDING_NOTICE_FIELDS);
     F(30, U64, sitting, .max = INT64_MAX)                                                                              \
     F(31, U32, saves_begun)                                                                                            \
     F(32, U32, saves_done)                                                                                             \
-    F(33, BOOL, has_open_fork)
+    F(33, BOOL, has_open_fork)                                                                                         \
+    F(34, LIST(ph_status_player), players, .max = 64)
 PH_STRUCT(ph_status_notice, PH_STATUS_NOTICE_FIELDS);
 
 #define PH_MEMBER_STATUS_KINDS(ROW)                                                                                    \
