@@ -34,17 +34,18 @@ static const struct {
     {"friends_can_host", "For that they join with --can-host."},
     {"game_command", "Check --run."},
     {"game_port_taken", "If that is the game, stop it, or leave out --run."},
-    {"game_port_unopened", "Make it listen on $PORTHOLE_PORT."},
-    {"game_slow", "If it uses another, give it $PORTHOLE_PORT in --run."},
+    {"game_port_unopened", "If it uses another, give it $PORTHOLE_PORT in --run."},
+    {"game_slow", "A large world can take some minutes."},
     {"game_still_stopping", "If it is not saving, check --stop-with. A second Ctrl-C kills it."},
     {"game_stopping", "Press Ctrl-C again to kill it."},
     {"game_unsaved",
      "Name what makes it save with --stop-with: a signal, such as SIGINT, or a console line, such as stop."},
     {"handing_over", "Press Ctrl-C again to leave now."},
-    {"stop_with", "Check --stop-with."},
     {"no_heir", "A friend offers by joining with --can-host or --run."},
+    {"recipe_port_taken", "If that is the game, stop it."},
     {"restless_folder", "Let Porthole start the game with --run, or make the game hold its saving with "
                         "--before-snapshot."},
+    {"stop_with", "Check --stop-with."},
 
     /* The daemon */
     {"no_autostart", "Leave `porthole ui` running instead."},

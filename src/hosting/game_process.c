@@ -83,6 +83,11 @@ static void finish(ph_game_process *game) {
     free(game);
 }
 
+/* Advice about the command is of no use where a recipe starts the game. */
+static const char *commands_fault(const ph_game_process *game, const char *cause) {
+    return game->command ? cause : "";
+}
+
 static void fail_with_last_words(ph_game_process *game, int status) {
     json_t *lines = ph_game_output_lines(game->config.output, QUOTED_LINES);
     ph_buf text = {0};
@@ -96,8 +101,9 @@ static void fail_with_last_words(ph_game_process *game, int status) {
         ph_buf_printf(&text, "\n> %s", line);
     }
     bool never_ran = !game->was_up && (status == 126 || status == 127);
-    ph_error_set_because(&game->error, PH_ERR_GAME_FAILED, never_ran ? "game_command" : "", "%.*s%s", (int)text.len,
-                         (const char *)text.data, never_ran ? "\nThe command could not be run." : "");
+    ph_error_set_because(&game->error, PH_ERR_GAME_FAILED, never_ran ? commands_fault(game, "game_command") : "",
+                         "%.*s%s", (int)text.len, (const char *)text.data,
+                         never_ran ? "\nThe command could not be run." : "");
     ph_buf_free(&text);
     json_decref(lines);
 }
@@ -166,7 +172,7 @@ static void await_free_port(ph_game_process *game, uint64_t waited_ms) {
     if (!is_called_off && !port_open(game))
         spawn(game);
     else if (!is_called_off && waited_ms >= PORT_WAIT_MS)
-        ph_error_set_because(&game->error, PH_ERR_PORT_IN_USE, "game_port_taken",
+        ph_error_set_because(&game->error, PH_ERR_PORT_IN_USE, game->command ? "game_port_taken" : "recipe_port_taken",
                              "Something already listens on %s port %u.", protocol(game), game->config.port);
     if (game->level || game->error.code)
         finish(game);
@@ -178,14 +184,14 @@ static void await_port(ph_game_process *game, uint64_t waited_ms) {
         enter(game, UP, 0);
         game->config.up(game->config.context);
     } else if (waited_ms >= PH_GAME_START_MS) {
-        ph_error_set_because(&game->error, PH_ERR_GAME_FAILED, "game_port_unopened",
+        ph_error_set_because(&game->error, PH_ERR_GAME_FAILED, commands_fault(game, "game_port_unopened"),
                              "The game did not open %s port %u in %d minutes.", protocol(game), game->config.port,
                              PH_GAME_START_MS / 60000);
         ph_game_process_stop(game);
     } else if (waited_ms >= game->tell_after_ms) {
         game->tell_after_ms = PH_NEVER;
-        ph_emit_notice(game->config.events, "game_slow", "The game has not opened %s port %u yet.", protocol(game),
-                       game->config.port);
+        ph_emit_notice_because(game->config.events, "game_slow", commands_fault(game, "game_port_unopened"),
+                               "The game has not opened %s port %u yet.", protocol(game), game->config.port);
     }
 }
 
