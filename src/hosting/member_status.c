@@ -15,6 +15,7 @@ struct ph_member_status {
     ph_mesh *mesh;
     ph_map heard;
     ph_buf declared;     /* our last frame */
+    ph_buf steady;       /* the same without the progress of a copy */
     ph_buf views, infos; /* of ph_member_view, and of the ph_member_info that its name points into */
     const ph_member_status_callbacks *callbacks;
     void *context;
@@ -142,6 +143,7 @@ void ph_member_status_close(ph_member_status *statuses) {
     ph_mesh_unobserve(statuses->mesh, statuses);
     ph_map_free_all(&statuses->heard);
     ph_buf_free(&statuses->declared);
+    ph_buf_free(&statuses->steady);
     ph_buf_free(&statuses->views);
     ph_buf_free(&statuses->infos);
     free(statuses);
@@ -178,8 +180,26 @@ const ph_players *ph_member_status_players(const ph_member_status *statuses, con
     return from ? &from->players : NULL;
 }
 
+/* True if *frame has changed. */
+static bool renew(ph_buf *frame, const ph_status_notice *notice) {
+    ph_buf old = *frame;
+    *frame = (ph_buf){0};
+    ph_put_status(frame, notice);
+    bool differs = !ph_bytes_equal(ph_buf_bytes(frame), ph_buf_bytes(&old));
+    ph_buf_free(&old);
+    return differs;
+}
+
+/* A copy's progress changes several times a second, and only a host that is handing over reads it. */
+static void tell_hosts(const ph_member_status *statuses) {
+    for (ph_peer *peer = NULL; (peer = ph_mesh_next(statuses->mesh, peer));) {
+        const heard *from = ph_map_get(&statuses->heard, ph_peer_id(peer));
+        if (from && (from->status.claim != PH_CLAIM_NONE || from->status.phase != PH_PHASE_GUEST))
+            ph_peer_send_frame(peer, ph_buf_bytes(&statuses->declared), false);
+    }
+}
+
 void ph_member_status_declare(ph_member_status *statuses, const ph_status *status, const ph_players *players) {
-    ph_buf frame = {0};
     ph_status_notice notice = encode(status);
     ph_status_player named[PH_MAX_NAMED_PLAYERS];
     for (size_t i = 0; i < players->count; i++)
@@ -187,9 +207,10 @@ void ph_member_status_declare(ph_member_status *statuses, const ph_status *statu
     notice.players = (ph_status_player_list){named, players->count};
     notice.from = *ph_mesh_id(statuses->mesh);
     notice.server_is_member = ph_room_server_is_member(statuses->room);
-    ph_put_status(&frame, &notice);
-    if (!ph_bytes_equal(ph_buf_bytes(&frame), ph_buf_bytes(&statuses->declared)))
-        ph_mesh_broadcast_frame(statuses->mesh, ph_buf_bytes(&frame), NULL);
-    ph_buf_free(&statuses->declared);
-    statuses->declared = frame;
+    bool is_news = renew(&statuses->declared, &notice);
+    notice.fetched_bytes = notice.fetching_bytes = 0;
+    if (renew(&statuses->steady, &notice))
+        ph_mesh_broadcast_frame(statuses->mesh, ph_buf_bytes(&statuses->declared), NULL);
+    else if (is_news)
+        tell_hosts(statuses);
 }
