@@ -26,6 +26,18 @@ static void read_recipe(ph_bytes text) {
     ph_recipe_free(&recipe);
 }
 
+/* The input, as the value of a key of each type. */
+static void read_as_value(ph_reader in) {
+    static const char *const starts[] = {
+        "format = ",         "connect = ",   "tried = ",          "ports = [",           "saves = [\"{home}",
+        "linux.programs = ", "arguments = ", "[windows]\ntitle:", "saves_into = {work}/"};
+    ph_buf text = {0};
+    ph_buf_printf(&text, "ports = [1]\n%s", starts[ph_read_be(&in, 1) % PH_COUNT(starts)]);
+    ph_buf_put(&text, in.data, in.len);
+    read_recipe(ph_buf_bytes(&text));
+    ph_buf_free(&text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ph_toml toml;
     ph_toml_open(&toml, (ph_bytes){data, size});
@@ -40,6 +52,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         }
     }
     ph_toml_free(&toml);
-    read_recipe((ph_bytes){data, size});
+    read_as_value(ph_reader_of(data, size));
+    char *text = ph_memdup(data, size);
+    if (ph_utf8_valid(ph_text_bytes(text)))
+        check_reads_back(text);
+    free(text);
     return 0;
 }
