@@ -44,7 +44,7 @@ static void tell_outcome(const outlook *o, bool own_process, const ph_status *ow
     char names[PH_PLAYERS_TEXT_BYTES], label[PH_LABEL_BYTES];
     const char *who = own_process ? "Your daemon, or your other Porthole," : ph_players_text(names, &o->holders, "");
     const char *hold = o->holders.count > 1 && !own_process ? "hold" : "holds";
-    ph_hash id = ph_hash_from((ph_bytes){own->tip.id, PH_HASH_BYTES});
+    ph_hash id = ph_tip_id(&own->tip);
     ph_version_label(label, own->tip.number, &id);
     if (o->holders.count && !own->lack)
         ph_emit_notice(events, "handed_over", "%s %s the newest version, %s.", who, hold, label);

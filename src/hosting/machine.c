@@ -23,10 +23,6 @@ ph_tip ph_tip_of(const ph_head *head) {
     return tip;
 }
 
-static ph_hash id_of(const ph_tip *tip) {
-    return ph_hash_from((ph_bytes){tip->id, PH_HASH_BYTES});
-}
-
 static ph_claim claim_of(const ph_status *status) {
     if (status->phase == PH_PHASE_GUEST || status->phase == PH_PHASE_DONE || status->ending == PH_ENDING_NOT_HOST)
         return PH_CLAIM_NONE;
@@ -52,8 +48,7 @@ static void forget_sitting(ph_machine *machine) {
     status->ending = PH_ENDING_NONE;
     status->lack = PH_LACK_NONE;
     status->heir = (ph_node_id){0};
-    status->has_players = false;
-    status->sitting = status->unsaved_s = 0;
+    status->sitting = 0;
 }
 
 static void end(ph_machine *machine, const char *why) {
@@ -95,7 +90,6 @@ void ph_machine_wind_down(ph_machine *machine, ph_ending ending, const char *why
     ph_status *status = &machine->status;
     bool was_ending = status->ending != PH_ENDING_NONE;
     status->ending = ending;
-    status->has_players = false;
     /* Guests stay connected while the game stops, so that it can say goodbye, unless its line is not the one to play.
      */
     if (ending == PH_ENDING_NOT_HOST || ending == PH_ENDING_GIVE_WAY)
@@ -136,7 +130,7 @@ static void start_game(ph_machine *machine, const char *why) {
 static void warn_if_behind(ph_machine *machine) {
     const ph_tip *best = &machine->best_heard, *ours = &machine->status.tip;
     char label[PH_LABEL_BYTES], length[PH_TIME_TEXT_BYTES];
-    ph_hash id = id_of(best);
+    ph_hash id = ph_tip_id(best);
     if (ph_rank_compare(&best->rank, &ours->rank) <= 0)
         return;
     uint64_t more_s = best->rank.played_s - ours->rank.played_s;
@@ -151,7 +145,7 @@ static void prepare(ph_machine *machine, const char *why) {
     warn_if_behind(machine);
     machine->given_up = machine->takeover.newest;
     enter(machine, PH_PHASE_PREPARING, why);
-    ph_machine_do(machine, (ph_machine_action){PH_DO_PREPARE, .version = id_of(&machine->status.tip)});
+    ph_machine_do(machine, (ph_machine_action){PH_DO_PREPARE, .version = ph_tip_id(&machine->status.tip)});
 }
 
 static void catch_up(ph_machine *machine, const ph_machine_view *view, uint64_t now_ms) {
@@ -228,10 +222,6 @@ void ph_machine_game_up(ph_machine *machine, uint64_t unix_ms, uint64_t now_ms) 
 
 /* Away from serving. */
 
-static bool is_saving(const ph_status *status) {
-    return status->saves_begun != status->saves_done;
-}
-
 static void save_last(ph_machine *machine) {
     ph_machine_save(machine, (ph_save_order){.when = PH_SAVE_LAST});
 }
@@ -244,7 +234,6 @@ void ph_machine_game_ended(ph_machine *machine, ph_lack lack, const ph_error *er
         machine->stop = PH_MAX(machine->stop, PH_STOP_GENTLY);
     if (!status->ending || (error && status->ending == PH_ENDING_SWITCH))
         status->ending = PH_ENDING_HAND_OVER;
-    status->has_players = false;
     ph_machine_do(machine, (ph_machine_action){.verb = PH_DO_SHUT});
     if (!status->sitting || machine->folder == PH_FOLDER_UNSEEN) {
         retire(machine, "the game has ended, and there is nothing to store");
@@ -254,7 +243,7 @@ void ph_machine_game_ended(ph_machine *machine, ph_lack lack, const ph_error *er
         status->lack = lack;
     enter(machine, PH_PHASE_SAVING, "the game has ended");
     /* A snapshot that is under way may have begun before the game saved, so another follows it. */
-    if (!is_saving(status))
+    if (!ph_status_is_saving(status))
         save_last(machine);
 }
 
@@ -436,6 +425,12 @@ static void settle_who_hosts(ph_machine *machine, const ph_machine_view *view, u
         follow(machine, host);
 }
 
+/* The status is sent to the others and compared with theirs, so it carries what they need of the play clock. */
+static void show_play(ph_machine *machine) {
+    machine->status.has_players = machine->clock.has_players && !machine->status.ending;
+    machine->status.unsaved_s = ph_play_clock_unsaved_s(&machine->clock);
+}
+
 static void update_with_world(ph_machine *machine, const ph_machine_view *view, uint64_t now_ms) {
     ph_status *status = &machine->status;
     take_in(machine, view, now_ms);
@@ -462,10 +457,12 @@ uint64_t ph_machine_update(ph_machine *machine, const ph_machine_view *view, uin
         return CALM_TICK_MS;
     if (machine->folder == PH_FOLDER_SEEN) {
         status->knows_play |= view->world == PH_WORLD_READY;
+        show_play(machine);
         if (status->knows_play)
             update_with_world(machine, view, now_ms);
         else if (machine->stop)
             end(machine, "the user is leaving");
+        show_play(machine);
     } else if (status->phase != PH_PHASE_GUEST) {
         return CALM_TICK_MS;
     } else if (machine->stop) {

@@ -14,7 +14,7 @@ enum {
 };
 
 void ph_machine_note_sitting(ph_machine *machine) {
-    ph_open_sitting sitting = {.base = ph_hash_from((ph_bytes){machine->status.line.id, PH_HASH_BYTES}),
+    ph_open_sitting sitting = {.base = ph_tip_id(&machine->status.line),
                                .entered = machine->clock.origin > PH_ORIGIN_IDLE,
                                .unsaved_s = ph_play_clock_unsaved_s(&machine->clock)};
     if (machine->folder == PH_FOLDER_SEEN)
@@ -27,11 +27,9 @@ void ph_machine_players(ph_machine *machine, const ph_play_sample *sample, uint6
     if (!status->sitting || status->phase > PH_PHASE_STOPPING_GAME)
         return;
     ph_play_clock_look(&machine->clock, sample, machine->config.name, now_ms);
-    status->has_players = machine->clock.has_players && !status->ending;
-    status->unsaved_s = ph_play_clock_unsaved_s(&machine->clock);
     if (machine->idleness == PH_IDLE_IN_DOUBT && machine->clock.origin != PH_ORIGIN_IDLE)
         machine->idleness = PH_IDLE_REFUTED;
-    else if (machine->idleness == PH_IDLE_IN_DOUBT && status->saves_begun == status->saves_done)
+    else if (machine->idleness == PH_IDLE_IN_DOUBT && !ph_status_is_saving(status))
         machine->idleness = PH_IDLE_CONFIRMED;
     if (machine->clock.origin == before)
         return;
@@ -80,7 +78,6 @@ void ph_machine_record_save(ph_machine *machine, const ph_save_result *result, u
         return;
     machine->made = status->line;
     machine->clock.saved_s += machine->saving_s;
-    status->unsaved_s = ph_play_clock_unsaved_s(&machine->clock);
 }
 
 static bool is_due(const ph_machine *machine, const ph_room_view *room, uint64_t now_ms) {
@@ -134,7 +131,7 @@ void ph_machine_serve(ph_machine *machine, const ph_machine_view *view, uint64_t
         return;
     }
     /* A snapshot that is under way may be in the store already, and look like somebody else's. */
-    if (status->saves_begun != status->saves_done)
+    if (ph_status_is_saving(status))
         return;
     ph_save_order order = {.when = PH_SAVE_RUNNING};
     order.settles = order.even_if_unchanged =
@@ -142,7 +139,7 @@ void ph_machine_serve(ph_machine *machine, const ph_machine_view *view, uint64_t
     ph_tip rival = rival_line(machine, view);
     bool is_held = ph_tip_equal(&rival, &view->tip), needs_check = false;
     if (ph_tip_compare(&rival, &status->line) > 0) {
-        ph_rank ours = {status->line.rank.played_s + status->unsaved_s, status->line.rank.changed};
+        ph_rank ours = ph_status_rank(status);
         if (status->has_players || ph_rank_compare(&ours, &rival.rank) >= 0) {
             /* Only a line that is held here can be put second, since everyone must then be told of it. */
             order.above = rival.rank;

@@ -15,6 +15,18 @@ int ph_tip_compare(const ph_tip *a, const ph_tip *b) {
     return memcmp(a->id, b->id, sizeof a->id);
 }
 
+ph_hash ph_tip_id(const ph_tip *tip) {
+    return ph_hash_from((ph_bytes){tip->id, PH_HASH_BYTES});
+}
+
+ph_rank ph_status_rank(const ph_status *host) {
+    return (ph_rank){host->line.rank.played_s + host->unsaved_s, host->line.rank.changed};
+}
+
+bool ph_status_is_saving(const ph_status *host) {
+    return host->saves_begun != host->saves_done;
+}
+
 bool ph_member_is_heard(const ph_member_view *member) {
     return member->silent_ms < PH_QUIET_MS;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/keys.h"
+#include "world/hash.h"
 #include "world/play.h"
 
 /* The one answer to "am I hosting?". */
@@ -113,6 +114,10 @@ typedef struct {
 int ph_tip_compare(const ph_tip *a, const ph_tip *b);
 bool ph_tip_equal(const ph_tip *a, const ph_tip *b);
 
+ph_hash ph_tip_id(const ph_tip *tip);
+/* Of a host's line, with the play that no version has yet. */
+ph_rank ph_status_rank(const ph_status *host);
+bool ph_status_is_saving(const ph_status *host);
 bool ph_member_is_heard(const ph_member_view *member);
 /* A member whose connection to the server closed may only have lost the server, so its link must be silent too. */
 bool ph_member_is_gone(const ph_member_view *member);

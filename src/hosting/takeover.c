@@ -11,15 +11,11 @@ static bool claims(const ph_takeover *takeover, const ph_member_view *member) {
     return is_believed(takeover, member) && member->may_host && member->status.claim != PH_CLAIM_NONE;
 }
 
-static ph_rank rank_now(const ph_status *host) {
-    return (ph_rank){host->line.rank.played_s + host->unsaved_s, host->line.rank.changed};
-}
-
 /* Positive if `a` keeps hosting when the two meet. Every member gets the same answer, and *why is its reason. */
 static int compare_claims(const ph_node_id *a_id, const ph_status *a, const ph_node_id *b_id, const ph_status *b,
                           const char **why) {
     bool by_play = a->knows_play && b->knows_play;
-    ph_rank a_rank = rank_now(a), b_rank = rank_now(b);
+    ph_rank a_rank = ph_status_rank(a), b_rank = ph_status_rank(b);
     *why = "its game runs already";
     if (a->claim != b->claim)
         return a->claim > b->claim ? 1 : -1;

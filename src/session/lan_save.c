@@ -123,7 +123,7 @@ static void advise(const ph_lan_save *save, bool is_guest, bool is_current, cons
 }
 
 void ph_lan_save_update(ph_lan_save *save, const ph_machine *machine, const char *host) {
-    ph_hash newest = ph_hash_from((ph_bytes){machine->status.tip.id, PH_HASH_BYTES});
+    ph_hash newest = ph_tip_id(&machine->status.tip);
     uint64_t now_ms = uv_now(save->loop);
     bool is_guest = machine->status.phase == PH_PHASE_GUEST && !machine->stop;
     if (ph_open_save_state(save->watch) != PH_OPEN_NOT)
