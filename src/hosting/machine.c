@@ -101,6 +101,7 @@ void ph_machine_wind_down(ph_machine *machine, ph_ending ending, const char *why
         ph_machine_do(machine, (ph_machine_action){.verb = PH_DO_CANCEL});
     } else if (status->phase == PH_PHASE_STARTING || status->phase == PH_PHASE_SERVING) {
         enter(machine, PH_PHASE_STOPPING_GAME, why);
+        ph_machine_note_sitting(machine); /* a shutdown may not wait for the game */
         ph_machine_do(machine, (ph_machine_action){.verb = PH_DO_STOP_GAME});
     }
     status->claim = claim_of(status);
@@ -242,6 +243,7 @@ void ph_machine_game_ended(ph_machine *machine, ph_lack lack, const ph_error *er
     if (lack == PH_LACK_GAME_OPEN || machine->clock.origin != PH_ORIGIN_IDLE)
         status->lack = lack;
     enter(machine, PH_PHASE_SAVING, "the game has ended");
+    ph_machine_note_sitting(machine);
     /* A snapshot that is under way may have begun before the game saved, so another follows it. */
     if (!ph_status_is_saving(status))
         save_last(machine);
@@ -285,10 +287,10 @@ void ph_machine_saved(ph_machine *machine, const ph_save_result *result, uint64_
         if (result->error)
             ph_machine_note_sitting(machine);
         after_last_save(machine, result->error, now_ms);
-    } else if (status->phase == PH_PHASE_SAVING) {
-        save_last(machine);
     } else {
         ph_machine_note_sitting(machine);
+        if (status->phase == PH_PHASE_SAVING)
+            save_last(machine);
     }
 }
 

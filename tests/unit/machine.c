@@ -81,6 +81,26 @@ TEST(a_last_snapshot_that_fails_is_told_to_both_and_its_play_counts_later) {
     }
 }
 
+TEST(play_since_the_last_version_counts_although_the_stop_is_cut_short) {
+    for (int by_game = 0; by_game < 2; by_game++) {
+        open_room(1, 1);
+        sim_play(ana, 10000);
+        assert_int_equal(ana->newest.rank.played_s, 0);
+        if (by_game)
+            sim_stop_game(ana);
+        else
+            sim_stop(ana, PH_STOP_GENTLY);
+        while (sim_phase(ana) != PH_PHASE_SAVING)
+            sim_run(group, SIM_STEP_MS);
+        uint32_t played_s = ana->process.machine.clock.sitting.played_s;
+        assert_in_range(played_s, 10, 12);
+        sim_kill(ana);
+        sim_start(ana);
+        sim_run(group, 5000);
+        assert_int_equal(ana->newest.rank.played_s, played_s);
+    }
+}
+
 TEST(the_games_own_stop_ends_a_guest_that_took_over_as_it_ends_a_host) {
     open_room(3, 1);
     for (int turn = 0; turn < 2; turn++) {
@@ -340,6 +360,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(asking_twice_to_stop_kills_nothing_and_insisting_does),
         cmocka_unit_test(a_last_snapshot_that_fails_is_told_to_both_and_its_play_counts_later),
+        cmocka_unit_test(play_since_the_last_version_counts_although_the_stop_is_cut_short),
         cmocka_unit_test(the_games_own_stop_ends_a_guest_that_took_over_as_it_ends_a_host),
         cmocka_unit_test(an_idle_copy_gives_way_to_two_evenings_and_is_no_fork),
         cmocka_unit_test(a_visit_between_two_looks_is_never_stored_as_idle),
