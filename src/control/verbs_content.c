@@ -1,4 +1,5 @@
 /* The verbs that read and write files: only files where the mod keeps its own, and through no link. */
+#include "base/json.h"
 #include "base/text.h"
 #include "control/internal.h"
 #include "nodera/export.h"
@@ -51,13 +52,9 @@ static uint64_t timeout_arg_ms(const ph_control_request *r, size_t index) {
     return 1000 * (uint64_t)(timeout_s > 0 ? PH_MIN(timeout_s, MAX_TIMEOUT_S) : DEFAULT_TIMEOUT_S);
 }
 
-static long long number_of(const json_t *result, const char *key) {
-    return json_integer_value(json_object_get(result, key));
-}
-
 static void give_root(ph_control_request *r, json_t *result) {
-    ph_reply(r, "%s %lld %lld", json_string_value(json_object_get(result, "root")), number_of(result, "version"),
-             number_of(result, "pieces"));
+    ph_reply(r, "%s %lld %lld", ph_field_text(result, "root"), ph_field_number(result, "version"),
+             ph_field_number(result, "pieces"));
 }
 
 static int seed(ph_control_request *r, ph_error *error) {
@@ -82,11 +79,11 @@ static void give_identity(ph_control_request *r, json_t *result) {
     ph_hash root;
     ph_buf out = {0};
     ph_world_identity_open(&identity, ph_buf_bytes(&r->decoded[3]));
-    ph_unhex(&root, sizeof root, json_string_value(json_object_get(result, "root")));
+    ph_unhex(&root, sizeof root, ph_field_text(result, "root"));
     identity.encrypted = true;
     identity.manifest_ref = ph_hash_bytes(&root);
     json_t *text = ph_json_base64(ph_world_identity_sign(&out, identity, ph_nodera_node_keypair(r->node)));
-    ph_reply(r, "%s %lld", json_string_value(text), number_of(result, "version"));
+    ph_reply(r, "%s %lld", json_string_value(text), ph_field_number(result, "version"));
     json_decref(text);
     ph_buf_free(&out);
 }
@@ -115,7 +112,7 @@ static int rekey(ph_control_request *r, ph_error *error) {
 }
 
 static void give_size(ph_control_request *r, json_t *result) {
-    ph_reply(r, "%lld %lld", number_of(result, "bytes"), number_of(result, "version"));
+    ph_reply(r, "%lld %lld", ph_field_number(result, "bytes"), ph_field_number(result, "version"));
 }
 
 static void write_archive(ph_control_request *r, json_t *result PH_UNUSED) {
@@ -126,11 +123,11 @@ static void on_progress(void *context, json_t *event) {
     ph_control_request *r = context;
     if (!r->control)
         return;
-    uint64_t held = (uint64_t)number_of(event, "held"), now_ms = uv_now(r->control->loop);
+    uint64_t held = (uint64_t)ph_field_number(event, "held"), now_ms = uv_now(r->control->loop);
     if (!held || held == r->said || now_ms - r->said_ms < PROGRESS_MS)
         return;
     char line[64];
-    snprintf(line, sizeof line, "NODERA-PROGRESS %lld %lld", (long long)held, number_of(event, "count"));
+    snprintf(line, sizeof line, "NODERA-PROGRESS %lld %lld", (long long)held, ph_field_number(event, "count"));
     ph_control_say(r, line);
     r->said = held;
     r->said_ms = now_ms;
@@ -152,7 +149,7 @@ static int archive(ph_control_request *r, ph_error *error) {
 }
 
 static void give_hash(ph_control_request *r, json_t *result) {
-    ph_reply(r, "%lld %s", number_of(result, "bytes"), json_string_value(json_object_get(result, "hash")));
+    ph_reply(r, "%lld %s", ph_field_number(result, "bytes"), ph_field_text(result, "hash"));
 }
 
 static int fetch_region(ph_control_request *r, ph_error *error) {

@@ -1,16 +1,17 @@
 #include "cli/command.h"
 #include "cli/loop.h"
 #include "cli/output.h"
-#include "cli/user_unit.h"
 #include "control/control.h"
 #include "control/dashboard.h"
 #include "daemon/local_service.h"
 #include "nodera/nodera_home.h"
+#include "os/autostart.h"
 #include "os/desktop.h"
 
 static const ph_option install = {
-    .name = "install", .type = PH_OPTION_SWITCH, .help = "run it as a systemd user service, now and at each login"};
-static const ph_option uninstall = {.name = "uninstall", .type = PH_OPTION_SWITCH, .help = "remove that service"};
+    .name = "install", .type = PH_OPTION_SWITCH, .help = "start it now, and at each log-in"};
+static const ph_option uninstall = {
+    .name = "uninstall", .type = PH_OPTION_SWITCH, .help = "no longer start it at log-in"};
 static const ph_option dashboard_port = {.name = "dashboard-port",
                                          .type = PH_OPTION_NUMBER,
                                          .value_name = "PORT",
@@ -91,7 +92,20 @@ static int install_service(const ph_args *args, ph_error *error) {
                        "The service would not get --%s. Leave it out, and save it with: porthole config set %s VALUE",
                        option->name, ph_setting_key(key, option));
     }
-    return ph_user_unit_install(error);
+    char *place = NULL;
+    int status = ph_autostart_install(&place, error);
+    if (!status)
+        ph_emit(&ph_output, "installed", json_pack("{so}", "path", ph_json_text(place)),
+                "The daemon runs now, and whenever you log in. %s", ph_autostart_advice());
+    free(place);
+    return status;
+}
+
+static int uninstall_service(ph_error *error) {
+    int status = ph_autostart_uninstall(error);
+    if (!status)
+        ph_emit(&ph_output, "uninstalled", NULL, "The daemon no longer starts by itself. Your worlds stay.");
+    return status;
 }
 
 static int serve(const ph_args *args, bool *again, ph_error *error) {
@@ -127,7 +141,7 @@ static int serve(const ph_args *args, bool *again, ph_error *error) {
 
 static int run(const ph_args *args, ph_error *error) {
     if (ph_args_switch(args, &install) || ph_args_switch(args, &uninstall))
-        return ph_args_switch(args, &install) ? install_service(args, error) : ph_user_unit_uninstall(error);
+        return ph_args_switch(args, &install) ? install_service(args, error) : uninstall_service(error);
     if (ph_args_switch(args, &debug))
         ph_output_start(ph_output_is_json(), true);
     bool again = false;

@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -6,30 +7,26 @@
 /* Scripts get them all; a person with many is shown the latest. */
 enum { SAVES_SHOWN = 12 };
 
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 static void put_save(ph_buf *text, const json_t *save) {
     char title[128], path[1024];
-    ph_buf_printf(text, "\n    %-20s  %s%s", ph_text_clean(title, sizeof title, ph_text_bytes(text_of(save, "title"))),
-                  ph_text_clean(path, sizeof path, ph_text_bytes(text_of(save, "path"))),
-                  json_is_true(json_object_get(save, "open")) ? "  (open now)" : "");
+    ph_buf_printf(text, "\n    %-20s  %s%s",
+                  ph_text_clean(title, sizeof title, ph_text_bytes(ph_field_text(save, "title"))),
+                  ph_text_clean(path, sizeof path, ph_text_bytes(ph_field_text(save, "path"))),
+                  ph_field_true(save, "open") ? "  (open now)" : "");
 }
 
 static void tell_game(json_t *game) {
     const json_t *saves = json_object_get(game, "saves");
     size_t count = json_array_size(saves);
-    bool installed = json_is_true(json_object_get(game, "installed"));
+    bool installed = ph_field_true(game, "installed");
     ph_buf text = {0};
-    ph_buf_printf(&text, "%-17s %s: %s%s%s", text_of(game, "name"), text_of(game, "title"),
+    ph_buf_printf(&text, "%-17s %s: %s%s%s", ph_field_text(game, "name"), ph_field_text(game, "title"),
                   installed ? "installed" : "not found", installed && !count ? ", with no saves" : "",
-                  installed && !json_is_true(json_object_get(game, "tried")) ? " (Porthole was not tried with it)"
-                                                                             : "");
-    if (text_of(game, "fault"))
-        ph_buf_printf(&text, "\n  %s", text_of(game, "fault"));
-    else if (!installed && count && text_of(game, "install"))
-        ph_buf_printf(&text, "\n  %s", text_of(game, "install"));
+                  installed && !ph_field_true(game, "tried") ? " (Porthole was not tried with it)" : "");
+    if (*ph_field_text(game, "fault"))
+        ph_buf_printf(&text, "\n  %s", ph_field_text(game, "fault"));
+    else if (!installed && count && *ph_field_text(game, "install"))
+        ph_buf_printf(&text, "\n  %s", ph_field_text(game, "install"));
     for (size_t i = 0; i < PH_MIN(count, SAVES_SHOWN); i++)
         put_save(&text, json_array_get(saves, i));
     if (count > SAVES_SHOWN)
