@@ -1,7 +1,6 @@
 /* The operations on rooms. */
 #include "daemon/follows.h"
 #include "daemon/routing.h"
-#include "session/room_record.h"
 #include "world/lookup.h"
 #include "world/report.h"
 #include "world/use.h"
@@ -111,13 +110,9 @@ typedef struct {
 
 static int invite_of_world(ph_store *store, following *f, ph_error *error) {
     ph_world world;
-    ph_room_record record = {0};
     int status = ph_world_lookup(store, f->world, &world, error);
-    if (!status && !(status = ph_room_record_for_world(store, &world.id, &record, error))) {
-        f->invite.code = record.binding.code;
-        memcpy(f->invite.server, record.server, sizeof record.server);
-    }
-    ph_grants_free(&record.grants);
+    if (!status)
+        status = ph_follows_invite_of(store, &world.id, &f->invite, error);
     return status == PH_ERR_NOT_FOUND ? ph_fail(error, status, "That world has never had a room. Share it first.")
                                       : status;
 }
