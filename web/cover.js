@@ -1,8 +1,9 @@
 // A world's picture: the save's own, or else a landscape that is drawn from its name, the same on every computer.
 import {h, svg} from './dom.js';
-import {query} from './model.js';
+import {everySeconds, query} from './model.js';
 
 const WIDTH = 256, HEIGHT = 36; // as wide as a room’s card; a world’s shows the middle
+const PICTURE_EVERY_S = 60;
 // Hues of the sky's top, the horizon and the land.
 const MOODS = [[215, 190, 135], [265, 385, 255], [230, 330, 205], [200, 170, 95], [280, 350, 300], [220, 400, 25], [245, 200, 170]];
 
@@ -38,7 +39,21 @@ function landscape(name) {
       svg('path', {d: ridge(random, level, step, layer > 0), fill: `hsl(${land + (2 - layer) * 12} 40% ${light}%)`})));
 }
 
+const pictures = new Map(); // {data, url} by path
+
+// A short address, so that drawing the page again does not decode megabytes.
+function pictureUrl(path) {
+  const [{url: data} = {}] = query('picture', {path}, everySeconds(PICTURE_EVERY_S)) || [], known = pictures.get(path) || {};
+  if (data && data !== known.data) {
+    URL.revokeObjectURL(known.url);
+    const bytes = Uint8Array.from(atob(data.split(',')[1]), letter => letter.charCodeAt(0));
+    pictures.set(path, {data, url: URL.createObjectURL(new Blob([bytes]))});
+  }
+  return data && pictures.get(path).url;
+}
+
+// The landscape shows through a picture that cannot be read.
 export function cover({name, save}, ...overlay) {
-  const [picture] = save && save.picture && query('picture', {path: save.picture}, save.modified_ms) || [];
-  return h('div', {class: 'cover'}, picture && picture.url ? h('img', {src: picture.url, alt: ''}) : landscape(name), ...overlay);
+  const url = save && save.picture && pictureUrl(save.picture);
+  return h('div', {class: 'cover'}, landscape(name), url && h('img', {src: url, alt: ''}), ...overlay);
 }

@@ -1,14 +1,26 @@
 // Keeping a friend's world and its room on this computer, without playing.
+import {call} from './api.js';
+import {defineDialog} from './dialogs.js';
 import {button, h, hint, tag} from './dom.js';
 import {Form} from './forms.js';
 import {isOpen, model, toggle} from './model.js';
-import {dismiss, note, startTask} from './notes.js';
-import {call} from './api.js';
+import {note, startTask} from './notes.js';
+
+export const openFollow = defineDialog('watch', {
+  name: ({world}) => `${world} follow`,
+  build: (form, {world, name}) => ({
+    title: `Keep the room of ${name} open?`, action: 'Keep it open',
+    body: [h('p', {}, 'Its card then shows who is playing, and this computer fetches every new version, even while you do not play.'),
+      hint('Your friends see that your computer is there. To stop, open the world’s details.')],
+    submit: () => form.start('follow', {world}),
+  }),
+});
+
+export const unfollow = ({invite}, place = 'home') => startTask(`${place} follow`, 'follow', {invite, stop: true});
 
 function pending({invite, failure}) {
-  const stop = () => startTask('unfollow', 'follow', {invite, stop: true}).then(() => dismiss({task: 'unfollow'}));
   return h('div', {class: 'item stack tight', 'data-key': invite},
-    h('div', {class: 'row'}, h('code', {class: 'grow'}, invite), failure ? tag('not kept', 'bad') : tag('looking for the world', 'poor'), button('Stop', stop)),
+    h('div', {class: 'row'}, h('code', {class: 'grow'}, invite), failure ? tag('not kept', 'bad') : tag('looking for the world', 'poor'), button('Stop', () => unfollow({invite}))),
     failure && note({...failure, message: `${failure.message} Porthole goes on trying.`}, 'bad'));
 }
 

@@ -5,7 +5,7 @@ import {joinForm, openOtherGame, playForm} from './enter.js';
 import {forkNotes} from './forks.js';
 import {dotted, names} from './format.js';
 import {isShownByForm} from './forms.js';
-import {followsPanel} from './follows.js';
+import {followsPanel, openFollow} from './follows.js';
 import {entries, gameTitle, keepingRoom, lastPlayed, ownerText} from './library.js';
 import {model} from './model.js';
 import {note, outcomeNote, taskNotes} from './notes.js';
@@ -26,23 +26,27 @@ export function worldNotes(entry) {
   ].flat().filter(Boolean);
 }
 
-// Known without joining only where the daemon keeps the room open.
-function playingNow(entry) {
+// Only those in a room know who plays there, so this needs the daemon to keep it open.
+function liveBadge(entry) {
   const room = !model.trouble && keepingRoom(entry), host = room && hostOf(room);
-  return host && !isSilent(host) && ((room.players || []).length ? `${names(room.players)} playing now` : `${host.name} is hosting now`);
+  if (host && !isSilent(host)) {
+    return tag(room.players.length ? `${names(room.players)} playing now` : `${host.name} is hosting now`, 'good');
+  }
+  return entry.save && entry.save.open ? tag('open in the game', 'poor') : room && room.world && tag('no host in sight');
 }
 
 // Its end is what tells two saves of one name apart.
 const shortFolder = folder => folder && folder.replace(/^.+((?:\/[^/]+){3})$/, '…$1');
 
 function worldCard(entry) {
-  const live = playingNow(entry);
+  const canFollow = entry.world && entry.world.invite && !entry.follow;
   return h('article', {class: 'world', 'data-key': entry.key},
-    cover(entry, h('div', {class: 'badges'}, live ? tag(live, 'good') : entry.save && entry.save.open && tag('open in the game', 'poor'))),
+    cover(entry, h('div', {class: 'badges'}, liveBadge(entry))),
     h('div', {class: 'stack tight body'},
       h('div', {}, h('small', {class: 'game'}, gameTitle(entry)), h('h3', {}, entry.name)),
       h('p', {class: 'last'}, lastPlayed(entry)),
       h('small', {class: 'where', title: entry.folder}, dotted(ownerText(entry), shortFolder(entry.folder))),
+      canFollow && button('See who is playing', () => openFollow({world: entry.key, name: entry.name}), 'quiet watch'),
       entry.recipe && !entry.recipe.installed && h('small', {}, entry.recipe.install),
       h('div', {class: 'notes'}, forkNotes(entry), worldNotes(entry)),
       playForm(entry, entry.world && h('a', {class: 'button', href: `#world/${entry.key}`}, 'Details'))));

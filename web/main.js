@@ -29,7 +29,7 @@ function draw() {
   const [name, key] = location.hash.slice(1).split('/'), {state, trouble} = model;
   const current = name in TABS ? name : 'worlds';
   render(find('nav'), Object.entries(TABS).map(([tab, label]) => h('a', {href: `#${tab}`, 'aria-current': tab === current && 'page'}, label)));
-  render(find('#connection'), trouble ? h('p', {}, worded(trouble)) : state && state.stopping && h('p', {}, 'Porthole is saving, and then stops.'));
+  render(find('#connection'), trouble ? h('p', {}, worded(trouble), state && ' What you see below may be out of date.') : state && state.stopping && h('p', {}, 'Porthole is saving, and then stops.'));
   if (state) {
     settleForms();
     const view = (VIEWS.get(name) || home).view(key);

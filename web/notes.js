@@ -3,19 +3,29 @@ import {call} from './api.js';
 import {button, h} from './dom.js';
 import {size, when} from './format.js';
 import {model, refresh} from './model.js';
-import {worded} from './remedy.js';
+import {remedyFor, worded} from './remedy.js';
 
-// Their steps show as the room's phase, and what came of them among the outcomes.
-const TOLD_BY_ROOM = ['handover', 'close', 'use'];
+// Their steps show as the room's phase, and what came of them among the outcomes or on the world's card.
+const TOLD_ELSEWHERE = ['handover', 'close', 'use', 'follow'];
 const GOOD_NEWS = ['handed_over', 'new_identity'];
 
 // Where it fails the daemon is gone, and the banner says so.
 export const dismiss = what => call('dismiss', what).catch(() => {}).then(refresh);
-export const lastOutput = lines => lines && lines.length > 0 && h('pre', {class: 'output'}, lines.join('\n'));
+
+// A message quotes a game's last output in lines that start with "> ".
+function sentencesAndOutput(event) {
+  const lines = event.message.split('\n'), isQuoted = line => line.startsWith('> '), output = lines.filter(isQuoted).map(line => line.slice(2));
+  if (!output.length) {
+    return h('p', {}, worded(event));
+  }
+  const first = lines.findIndex(isQuoted);
+  return [h('p', {}, lines.slice(0, first).join('\n')), h('pre', {class: 'output'}, output.join('\n')),
+    h('p', {}, [...lines.slice(first).filter(line => !isQuoted(line)), remedyFor(event)].join(' ').trim())];
+}
 
 export function note(event, tone, {key, onDismiss, extra} = {}) {
   return h('div', {class: `note ${tone}`, role: tone === 'bad' ? 'alert' : 'status', 'data-key': key},
-    h('div', {class: 'grow'}, h('p', {}, worded(event)), lastOutput(event.output), extra),
+    h('div', {class: 'grow'}, sentencesAndOutput(event), extra),
     onDismiss && button('×', onDismiss, 'dismiss', {'aria-label': 'Dismiss', title: 'Dismiss'}));
 }
 
@@ -39,19 +49,16 @@ export async function startTask(task, operation, args = {}) {
   await refresh();
 }
 
-export function taskNote(name) {
+function taskNote(name) {
   const task = taskOf(name);
-  if (!task) {
-    return null;
-  }
   if (task.state === 'running') {
     const {task: label = 'Working', done, total} = task.progress || {};
     return h('div', {class: 'note', 'data-key': name}, progressBar(label, done, total));
   }
-  const events = task.events.filter(event => !TOLD_BY_ROOM.includes(task.operation) || event.event === 'used');
+  const events = task.events.filter(event => !TOLD_ELSEWHERE.includes(task.operation) || event.event === 'used');
   const message = [...events.filter(event => event.message).map(worded), task.error && task.error.message].filter(Boolean).join('\n');
   const tone = task.error ? 'bad' : events.some(event => event.event === 'notice') ? 'poor' : 'good';
-  return message && note({...task.error, message}, tone, {key: name, onDismiss: () => dismiss({task: name})});
+  return message && note({...task.error, message}, tone, {key: name, onDismiss: () => dismiss({task: name}), extra: h('small', {}, when(task.at))});
 }
 
 // Those whose names start with `place` and a space, but for the one that the open dialog shows.

@@ -45,13 +45,13 @@ function signal(member) {
   }
   const tone = member.rtt_ms < 80 ? 'good' : member.rtt_ms < 200 ? 'poor' : 'bad';
   return h('span', {class: `ping ${tone}`, title: `${size(member.sent_bytes)} sent, ${size(member.received_bytes)} received`},
-    pingPlot(member), `${Math.round(member.rtt_ms)} ms`);
+    pingPlot(member), `${Math.max(1, Math.round(member.rtt_ms))} ms`);
 }
 
 function person(room, member, isStale) {
   const world = room.world || {}, isSelf = member === room, through = room.members.find(each => each.node === member.through);
   const hosts = isSelf ? room.hosting : member.node === room.host;
-  const doing = onlyKeeps(member) ? 'keeps the world' : (room.players || []).includes(member.name) && 'in the game';
+  const doing = onlyKeeps(member) ? 'keeps the world' : room.players.includes(member.name) && 'in the game';
   return h('li', {class: 'person', 'data-key': userOf(member) + isSelf}, avatar(member.name),
     h('div', {class: 'grow'}, h('strong', {}, member.name), isSelf && ' (you)', ' ', hosts && tag('host', 'accent'),
       h('small', {}, dotted(doing, !hosts && (isSelf ? room.can_host : (world.heirs || []).includes(member.name)) && 'can take over',

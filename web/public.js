@@ -1,7 +1,7 @@
 // The public worlds: finding and fetching them, and one's own.
 import {defineDialog} from './dialogs.js';
 import {button, h, hint, panel, tag} from './dom.js';
-import {dotted, size} from './format.js';
+import {dotted, size, when} from './format.js';
 import {Form} from './forms.js';
 import {model} from './model.js';
 import {isRunning, note, progressBar, startTask, taskNotes, taskOf} from './notes.js';
@@ -66,12 +66,13 @@ function listedItem(listed) {
 }
 
 function searchPanel() {
-  const form = new Form('search', {text: ''}), {events = [], error} = taskOf('catalog') || {};
+  const form = new Form('search', {text: ''}), {events = [], error, state, at} = taskOf('catalog') || {};
   return panel('catalog', 'Find a public world',
     form.element({id: 'search', class: 'row tight'}, values => startTask('catalog', 'search', values),
       form.input('text', {type: 'search', placeholder: 'A name, or nothing for all', 'aria-label': 'Name'}), form.submitButton('Search')),
     isRunning('catalog') && progressBar('Searching'), error && note(error, 'bad'),
-    h('div', {}, events.map(event => event.event === 'listed' ? listedItem(event) : hint(event.message))));
+    h('div', {}, events.map(event => event.event === 'listed' ? listedItem(event) : hint(event.message))),
+    state === 'done' && h('small', {}, `As listed on ${when(at)}`));
 }
 
 function keptItem(kept) {

@@ -2,13 +2,14 @@
 import {call} from './api.js';
 import {defineDialog} from './dialogs.js';
 import {button, h, hint, panel, row, tag} from './dom.js';
-import {size} from './format.js';
+import {size, when} from './format.js';
 import {Form} from './forms.js';
 import {changed, everySeconds, model, query} from './model.js';
 import {isRunning, note, progressBar, startTask, taskNotes, taskOf} from './notes.js';
 import {worded} from './remedy.js';
 
 const FIXED_BY = {flag: 'fixed by the way that Porthole was started', environment: 'fixed by the system that started Porthole'};
+const ADVICE_STEPS = {name_server: 'That is Server, under Network.', port_search: 'That is “Search for a way through strict routers”, under Network.'};
 const LOG_LINES = 50;
 
 // Label, help, and what no value, or 0, means. A setting that is not here is shown last, in the daemon's words.
@@ -97,7 +98,8 @@ function doctorPanel() {
     task.error && note(task.error, 'bad'),
     report && h('div', {id: 'findings', class: 'stack tight'},
       h('div', {}, report.findings.map(each => h('div', {class: 'item row'}, h('div', {class: 'grow'}, h('strong', {}, each.title), h('small', {}, each.text)), tag(each.state, each.state)))),
-      part('What to expect', report.expect), part('What would help', report.advice)));
+      part('What to expect', report.expect), part('What would help', report.advice.map((text, at) => `${text} ${ADVICE_STEPS[report.advice_reasons[at]] || ''}`)),
+      h('small', {}, `Checked on ${when(task.at)}`)));
 }
 
 const openExport = defineDialog('export', {

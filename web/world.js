@@ -1,16 +1,15 @@
 // One world's details.
-import {call} from './api.js';
 import {inviteLine} from './copy.js';
 import {cover} from './cover.js';
 import {defineDialog} from './dialogs.js';
 import {button, h, hint, panel, tag} from './dom.js';
 import {openOtherGame, play, playForm} from './enter.js';
+import {openFollow, unfollow} from './follows.js';
 import {forkNotes} from './forks.js';
 import {count, dotted, size} from './format.js';
 import {historyPanel} from './history.js';
 import {worldNotes} from './home.js';
 import {entryOf, gameTitle, lastPlayed, ownerText} from './library.js';
-import {refresh} from './model.js';
 import {isRunning, startTask} from './notes.js';
 import {openPublish} from './public.js';
 import {rightsPanel} from './rights.js';
@@ -47,15 +46,16 @@ function option(title, text, control) {
 function keepingPanel(entry) {
   const {world, folder, follow, room, key} = entry;
   const task = (name, args) => () => startTask(`${key} ${name}`, name, args).then(() => scrollTo({top: 0, behavior: 'smooth'}));
-  const keep = () => call('follow', {world: key, stop: Boolean(follow)}).then(refresh, task('follow', {world: key}));
+  const keep = () => follow ? unfollow(follow, key) : openFollow({world: key, name: entry.name});
   return panel('keeping', 'Looking after it',
-    world.invite && option('Keep its room open', 'This computer fetches every version, even while you do not play.', button(follow ? 'Stop keeping' : 'Keep open', keep)),
+    world.invite && option('Keep its room open', 'Shows who is playing, and fetches every version.', button(follow ? 'Stop keeping' : 'Keep open', keep)),
     folder && !room && option('Save a version', 'Stores the save folder as it is now.', button('Save now', task('snapshot', {folder}))),
     folder && !room && option('Start it another way', 'With a port and a command of your own.', button('Choose', () => openOtherGame({folder}))),
     option('Check for damage', 'Reads every version again.', button('Verify', task('verify', {world: key}), '', {disabled: isRunning(`${key} verify`)})),
     folder && option('Publish', 'Lets anyone download it.', button('Publish', () => openPublish({folder, name: entry.name, place: key}))),
-    folder && world.owned && world.invite && !room && option('Shut people out', 'Only a new invite makes a ban firm.', button('New invite', () => openNewInvite({world: key}))),
-    option('Forget', room ? 'Leave its room first.' : follow ? 'Stop keeping its room open first.' : 'Frees its space on this computer.', button('Forget', () => openForget({world: key}), 'warning', {disabled: Boolean(room || follow)})));
+    folder && world.owned && world.invite && option('Shut people out', `Only a new invite makes a ban firm.${room ? ' Leave its room first.' : ''}`,
+      button('New invite', () => openNewInvite({world: key}), '', {disabled: Boolean(room)})),
+    option('Forget', room ? 'Leave its room first.' : 'Frees its space on this computer.', button('Forget', () => openForget({world: key}), 'warning', {disabled: Boolean(room)})));
 }
 
 export function view(key) {

@@ -249,7 +249,7 @@ static int listen_on(ph_dashboard *d, uv_loop_t *loop, uint16_t port, ph_error *
 
 int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dashboard **opened, ph_error *error) {
     static const char policy[] =
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src "
         "'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'";
     static const char *const headers[] = {"Content-Security-Policy",
@@ -265,7 +265,7 @@ int ph_dashboard_open(uv_loop_t *loop, ph_daemon *daemon, uint16_t port, ph_dash
                                           NULL};
     ph_dashboard *d = ph_alloc(sizeof *d);
     *d = (ph_dashboard){.daemon = daemon, .timer = ph_timer_new(loop, send_state, d), .log = json_array()};
-    d->tasks = ph_tasks_new();
+    d->tasks = ph_tasks_new(loop);
     d->overview = ph_overview_new(loop, daemon, d->tasks);
     d->httpd = ph_httpd_new(loop, &(ph_httpd_config){MAX_BODY_BYTES, MAX_CONNECTIONS, 0, IDLE_S, headers, handle, d});
     int status = d->httpd ? load_token(d, error) : ph_fail(error, PH_ERR_BUSY, "Too many files are open.");

@@ -15,12 +15,17 @@ static void keep_event(void *context, json_t *event) {
     json_object_update(context, event);
 }
 
-static json_t *owner_name(ph_store *store, const ph_world *world) {
+/* It may have been passed on since its founder made it. */
+static void add_owner(json_t *card, ph_store *store, const ph_world *world, const uint8_t own_key[PH_KEY_BYTES]) {
+    ph_grants grants = ph_grants_of(world);
     ph_buf name = {0};
-    ph_people_name(store, &world->id, world->owner, &name);
-    json_t *text = name.len ? json_stringn((const char *)name.data, name.len) : NULL;
+    ph_grants_load(store, &grants, NULL);
+    ph_people_name(store, &world->id, ph_grants_owner(&grants), &name);
+    json_object_update_new(card,
+                           json_pack("{sb so?}", "owned", memcmp(ph_grants_owner(&grants), own_key, PH_KEY_BYTES) == 0,
+                                     "owner_name", name.len ? json_stringn((const char *)name.data, name.len) : NULL));
     ph_buf_free(&name);
-    return text;
+    ph_grants_free(&grants);
 }
 
 /* The newest version may be that of a game which nobody entered. */
@@ -73,11 +78,11 @@ static void complete(json_t *card, ph_store *store, const ph_world *world, const
     json_object_update_new(card, ph_remembered_describe(store, &world->id));
     add_game(card, store, world);
     add_folder(card, store, world);
+    add_owner(card, store, world, own_key);
     const char *folder = ph_field_text(card, "folder");
-    json_object_update_new(
-        card, json_pack("{sb so? sb so? so}", "owned", memcmp(world->owner, own_key, PH_KEY_BYTES) == 0, "owner_name",
-                        owner_name(store, world), "folder_exists", *folder && ph_fs_exists(folder), "last_played",
-                        last_played(store, world), "open_forks", open_forks(store, world)));
+    json_object_update_new(card,
+                           json_pack("{sb so? so}", "folder_exists", *folder && ph_fs_exists(folder), "last_played",
+                                     last_played(store, world), "open_forks", open_forks(store, world)));
 }
 
 int ph_library_worlds(ph_store *store, const uint8_t own_key[PH_KEY_BYTES], json_t **worlds, ph_error *error) {

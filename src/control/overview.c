@@ -1,7 +1,6 @@
 #include "control/overview.h"
 
 #include "base/json.h"
-#include "config/identity.h"
 #include "control/library.h"
 #include "daemon/routing.h"
 #include "daemon/settings_list.h"
@@ -123,6 +122,7 @@ typedef struct {
     ph_overview *overview;
     bool with_games;
     json_t *found;
+    uint8_t own_key[PH_KEY_BYTES];
 } reading;
 
 static void note_listening(json_t *recipe) {
@@ -143,10 +143,9 @@ static int read_library(void *data, ph_store *store, ph_progress *progress PH_UN
         json_object_set_new(r->found, "recipes", recipes);
         json_object_set_new(r->found, "autostart", json_boolean(ph_autostart_is_installed()));
     }
-    ph_keypair own;
     json_t *worlds = NULL;
-    int status = ph_identity_load(&own, error);
-    if (!status && !(status = ph_library_worlds(store, own.public_key, &worlds, error)))
+    int status = ph_library_worlds(store, r->own_key, &worlds, error);
+    if (!status)
         json_object_set(r->found, "worlds", worlds);
     json_decref(worlds);
     return status;
@@ -182,7 +181,9 @@ void ph_overview_get(ph_overview *overview, ph_completion completion) {
         overview->worlds.fresh_until_ms = overview->games_fresh_until_ms = 0;
     }
     if (begin_reading(&overview->worlds, now_ms, WORLDS_FRESH_MS)) {
-        reading r = {overview, now_ms >= overview->games_fresh_until_ms, json_object()};
+        reading r = {
+            .overview = overview, .with_games = now_ms >= overview->games_fresh_until_ms, .found = json_object()};
+        memcpy(r.own_key, ph_daemon_public_key(overview->daemon), PH_KEY_BYTES);
         if (r.with_games)
             overview->games_fresh_until_ms = now_ms + GAMES_FRESH_MS;
         ph_worker_run(overview->worker, &(ph_task){.work = read_library, .done = on_read, .release = release_reading},

@@ -1,8 +1,10 @@
 /* Operations that the page has started and does not wait for. The daemon holds how each is going, and then what came
- * of it, so that a reload loses neither. */
+ * of it, so that neither a reload nor its own restart loses that. */
 #pragma once
 
 #include "base/completion.h"
+
+#include <uv.h>
 
 /* Past this many, the oldest that has ended goes. */
 #define PH_MAX_TASKS 64
@@ -11,8 +13,8 @@
 
 typedef struct ph_tasks ph_tasks;
 
-ph_tasks *ph_tasks_new(void);
-/* Tasks that are running end unseen. NULL is fine. */
+ph_tasks *ph_tasks_new(uv_loop_t *loop);
+/* What comes of tasks that are still running is noted all the same. NULL is fine. */
 void ph_tasks_free(ph_tasks *tasks);
 
 /* `name` is the page's own, and says where the task is shown; an earlier one of that name is replaced. PH_ERR_BUSY if

@@ -71,8 +71,8 @@ int ph_daemon_reload_settings(ph_daemon *daemon, ph_error *error) {
 
 static bool has_old_key(const ph_daemon *daemon) {
     ph_keypair now;
-    bool differs = ph_identity_read(&now, NULL) == 0 &&
-                   memcmp(now.public_key, daemon->player_node->keypair.public_key, PH_KEY_BYTES) != 0;
+    bool differs =
+        ph_identity_read(&now, NULL) == 0 && memcmp(now.public_key, ph_daemon_public_key(daemon), PH_KEY_BYTES) != 0;
     sodium_memzero(&now, sizeof now);
     return differs;
 }
@@ -211,6 +211,10 @@ ph_request *ph_daemon_request(ph_daemon *daemon, const ph_operation *operation, 
 
 ph_daemon_parts ph_daemon_parts_of(const ph_daemon *daemon) {
     return daemon->stop ? PH_WITH_STORE : daemon->config.parts;
+}
+
+const uint8_t *ph_daemon_public_key(const ph_daemon *daemon) {
+    return daemon->player_node->keypair.public_key;
 }
 
 ph_room_set *ph_daemon_rooms(const ph_daemon *daemon) {

@@ -47,6 +47,9 @@ ph_request *ph_daemon_request(ph_daemon *daemon, const ph_operation *operation, 
 /* PH_WITH_STORE once it has been told to stop. */
 ph_daemon_parts ph_daemon_parts_of(const ph_daemon *daemon);
 
+/* The user's, as it was when the daemon was opened. Needs PH_WITH_ROOMS. */
+const uint8_t *ph_daemon_public_key(const ph_daemon *daemon);
+
 /* Each is NULL where the daemon lacks that part. */
 ph_room_set *ph_daemon_rooms(const ph_daemon *daemon);
 ph_played_rooms *ph_daemon_played_rooms(const ph_daemon *daemon);

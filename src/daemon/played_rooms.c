@@ -1,14 +1,11 @@
 #include "daemon/played_rooms.h"
 
 #include "base/json.h"
-#include "base/log.h"
+#include "daemon/state_file.h"
 #include "os/clock.h"
-#include "os/file.h"
-#include "os/home.h"
-#include "world/worker.h"
 
+#define FILE_NAME "rooms.json"
 #define FORMAT 1
-#define MAX_FILE_BYTES (4 << 20)
 
 struct ph_played_rooms {
     ph_room_set *rooms;
@@ -20,28 +17,9 @@ struct ph_played_rooms {
     bool suspended;
 };
 
-static char *file_path(void) {
-    return ph_home_path(PH_HOME_STATE, "rooms.json");
-}
-
-static int write_file(void *data, ph_store *store PH_UNUSED, ph_progress *progress PH_UNUSED, ph_error *error) {
-    char *path = file_path();
-    int status = ph_file_replace(path, ph_text_bytes(*(char **)data), error);
-    if (status)
-        ph_log("The open rooms were not noted: %s", error->message);
-    free(path);
-    return status;
-}
-
-static void free_text(void *data) {
-    free(*(char **)data);
-}
-
 static void save(const ph_played_rooms *played) {
-    json_t *file = json_pack("{si sO sO}", "format", FORMAT, "open", played->open, "outcomes", played->outcomes);
-    char *text = ph_must_have(json_dumps(file, JSON_INDENT(1)));
-    ph_worker_run(played->worker, &(ph_task){.work = write_file, .release = free_text}, &text, sizeof text);
-    json_decref(file);
+    ph_state_file_write(played->worker, FILE_NAME, FORMAT,
+                        json_pack("{sO sO}", "open", played->open, "outcomes", played->outcomes));
 }
 
 /* The array's size if no row has it. */
@@ -56,16 +34,33 @@ static json_t *row_of(const ph_played_rooms *played, int room) {
     return json_array_get(played->open, index_of(played->open, "room", room));
 }
 
-/* Takes `outcome`. It replaces an older one that says the same of the same room. */
+static bool has_reason(const json_t *event, const char *const *reasons, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (ph_field_is(event, "reason", reasons[i]))
+            return true;
+    return false;
+}
+
+static bool says_who_holds_it(const json_t *outcome) {
+    static const char *const reasons[] = {"handed_over", "handed_over_older", "no_copy", "left_behind"};
+    return has_reason(outcome, reasons, PH_COUNT(reasons));
+}
+
+static bool supersedes(const json_t *outcome, const json_t *old) {
+    if (!json_equal(json_object_get(old, "world"), json_object_get(outcome, "world")) &&
+        !json_equal(json_object_get(old, "arguments"), json_object_get(outcome, "arguments")))
+        return false;
+    return (says_who_holds_it(old) && says_who_holds_it(outcome)) ||
+           (ph_field_is(old, "event", ph_field_text(outcome, "event")) &&
+            ph_field_is(old, "reason", ph_field_text(outcome, "reason")));
+}
+
+/* Takes `outcome`. */
 static void add_outcome(ph_played_rooms *played, json_t *row, json_t *outcome) {
     json_object_update_missing(outcome, row);
-    for (size_t i = json_array_size(played->outcomes); i-- > 0;) {
-        const json_t *old = json_array_get(played->outcomes, i);
-        if (json_equal(json_object_get(old, "arguments"), json_object_get(row, "arguments")) &&
-            ph_field_is(old, "event", ph_field_text(outcome, "event")) &&
-            ph_field_is(old, "reason", ph_field_text(outcome, "reason")))
+    for (size_t i = json_array_size(played->outcomes); i-- > 0;)
+        if (supersedes(outcome, json_array_get(played->outcomes, i)))
             json_array_remove(played->outcomes, i);
-    }
     if (json_array_size(played->outcomes) >= PH_MAX_OUTCOMES)
         json_array_remove(played->outcomes, 0);
     json_object_update_new(
@@ -76,14 +71,12 @@ static void add_outcome(ph_played_rooms *played, json_t *row, json_t *outcome) {
 
 /* Things that happened, as against states, which a room's conditions show for as long as they last. */
 static bool is_outcome(const json_t *event) {
-    static const char *const kinds[] = {
-        "handed_over", "handed_over_older", "no_copy",        "left_behind",  "giving_way",         "stepping_down",
-        "switching",   "game_unsaved",      "command_failed", "backup_found", "code_elsewhere",     "copied_folder",
-        "new_world",   "names_substituted", "linked_folder",  "skipped",      "single_player_save", "old_folder_kept"};
-    for (size_t i = 0; i < PH_COUNT(kinds); i++)
-        if (ph_field_is(event, "reason", kinds[i]))
-            return true;
-    return ph_field_is(event, "event", "fork") && ph_field_true(event, "decided");
+    static const char *const reasons[] = {"backup_found",      "code_elsewhere", "command_failed", "copied_folder",
+                                          "game_unsaved",      "giving_way",     "linked_folder",  "marker_rewritten",
+                                          "names_substituted", "new_world",      "save_gone",      "skipped",
+                                          "stepping_down",     "switching",      "world_shrank"};
+    return says_who_holds_it(event) || has_reason(event, reasons, PH_COUNT(reasons)) ||
+           (ph_field_is(event, "event", "fork") && ph_field_true(event, "decided"));
 }
 
 static void on_event(void *context, int room, json_t *event) {
@@ -102,6 +95,11 @@ static void on_world_known(void *context, int room) {
     json_object_set(row, "world", json_object_get(world, "world"));
     json_object_set(row, "world_name", json_object_get(world, "name"));
     json_decref(described);
+    size_t i;
+    json_t *outcome;
+    json_array_foreach (played->outcomes, i, outcome) /* what came before belongs on that world's card too */
+        if (ph_field_number(outcome, "room") == room)
+            json_object_update_missing(outcome, row);
 }
 
 static void note_failure(ph_played_rooms *played, json_t *row, const ph_error *error) {
@@ -150,26 +148,18 @@ static void enter_again(ph_played_rooms *played, json_t *row) {
     ph_args_free(&args);
 }
 
-/* Nothing but convenience is lost with a file that cannot be read. */
 static void load(ph_played_rooms *played) {
-    char *path = file_path();
-    ph_buf text = {0};
-    json_t *file = ph_file_read(path, MAX_FILE_BYTES, &text, NULL) ? NULL : json_loads((char *)text.data, 0, NULL),
-           *row;
+    json_t *file = ph_state_file_read(FILE_NAME, FORMAT), *row;
     size_t i;
-    if (ph_field_number(file, "format") == FORMAT) {
-        json_array_foreach (json_object_get(file, "outcomes"), i, row) {
-            if (json_object_set_new(row, "room", json_integer(0)) == 0) /* numbers start afresh */
-                json_array_append(played->outcomes, row);
-            played->last_outcome = PH_MAX(played->last_outcome, ph_field_number(row, "outcome"));
-        }
-        json_array_foreach (json_object_get(file, "open"), i, row)
-            if (json_is_object(row) && !ph_field_true(row, "leaving"))
-                enter_again(played, row);
+    json_array_foreach (json_object_get(file, "outcomes"), i, row) {
+        if (json_object_set_new(row, "room", json_integer(0)) == 0) /* numbers start afresh */
+            json_array_append(played->outcomes, row);
+        played->last_outcome = PH_MAX(played->last_outcome, ph_field_number(row, "outcome"));
     }
+    json_array_foreach (json_object_get(file, "open"), i, row)
+        if (json_is_object(row) && !ph_field_true(row, "leaving"))
+            enter_again(played, row);
     json_decref(file);
-    ph_buf_free(&text);
-    free(path);
 }
 
 ph_played_rooms *ph_played_rooms_new(uv_loop_t *loop, ph_room_set *rooms, const ph_events *events) {

@@ -4,23 +4,35 @@
 
 static const struct {
     const char *reason;
-    const char *ended_by; /* an event's name or reason; NULL for none */
-    const char *phase;    /* the one in which it holds; NULL for any */
+    const char *ended_by[2]; /* events' names or reasons */
+    const char *phase;       /* the one in which it holds; NULL for any */
 } rules[] = {
-    {"server_lost", "server_back", NULL}, {"nothing_listening", "game_listening", "serving"},
-    {"stray_answer", NULL, "serving"},    {"reach", NULL, "serving"},
-    {"game_slow", "hosting", "starting"}, {"folder_busy", "game_starting", NULL},
-    {"copy_failed", "synced", "guest"},
+    {"copy_failed", {"synced"}, "guest"},
+    {"folder_busy", {"game_starting"}, NULL},
+    {"game_not_started", {"game_listening"}, "serving"},
+    {"game_slow", {"hosting", "game_starting"}, "starting"},
+    {"game_still_stopping", {"game_starting"}, "stopping_game"},
+    {"new_folder", {"taking_over"}, NULL},
+    {"no_dht", {"peer", "reach"}, "guest"},
+    {"no_path", {"path"}, NULL},
+    {"nothing_listening", {"game_listening", "wrong_protocol"}, "serving"},
+    {"reach", {0}, "serving"},
+    {"server_lost", {"server_back"}, NULL},
+    {"stray_answer", {"game_starting"}, "serving"},
+    {"wrong_protocol", {"game_listening", "nothing_listening"}, "serving"},
 };
+
+static bool is_called(const json_t *event, const char *name) {
+    return name && (ph_field_is(event, "event", name) || ph_field_is(event, "reason", name));
+}
 
 void ph_standing_notices_take(json_t *standing, json_t *event) {
     bool is_good_news = ph_field_is(event, "reason", "reach") && !json_object_get(event, "cause");
     for (size_t i = 0; i < PH_COUNT(rules); i++) {
-        const char *end = rules[i].ended_by;
         bool is_this = ph_field_is(event, "event", "notice") && ph_field_is(event, "reason", rules[i].reason);
         if (is_this && !is_good_news)
             json_object_set_new(standing, rules[i].reason, json_copy(event));
-        else if (is_this || (end && (ph_field_is(event, "event", end) || ph_field_is(event, "reason", end))))
+        else if (is_this || is_called(event, rules[i].ended_by[0]) || is_called(event, rules[i].ended_by[1]))
             json_object_del(standing, rules[i].reason);
     }
 }
