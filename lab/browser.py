@@ -9,6 +9,7 @@ from lab import Lab
 from process import PATIENCE_S, until
 from selenium import webdriver
 from selenium.common.exceptions import ElementClickInterceptedException, StaleElementReferenceException
+from selenium.webdriver.remote.file_detector import UselessFileDetector
 from selenium.webdriver.remote.remote_connection import RemoteConnection
 from services import await_port
 
@@ -39,6 +40,7 @@ class Browser:
         if os.geteuid() == 0:  # Chromium's sandbox cannot start as root
             options.add_argument("--no-sandbox")
         self.driver: Any = webdriver.Remote(_Connection(lab, machine), options=options)
+        self.driver.file_detector = UselessFileDetector()  # or typing a file's path would upload the file
         self._resize(*LAPTOP)
         self.driver.get(url)
 

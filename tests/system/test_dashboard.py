@@ -1,34 +1,35 @@
 """The page, in a real browser, with a reload after every step."""
 import http.client
 import json
+import os
+import re
+import shutil
 import signal
 import socket
 import sys
+import time
 from urllib.parse import urlsplit
 
 import dht
 import games
+import pytest
 from browser import Browser
-from lab import SERVER
+from lab import ROOT, SERVER
 from nodera import Worker
 from process import until
+from recipe_games import luanti_settings
 from selenium.webdriver import ActionChains
 from services import await_port
 from session import GAME
 from worlds import NOTEBOOK, contents, make_world, play, say
 
 MARKUP = "<img src=x onerror=alert(1)>"
-MINETEST_SETTINGS = """mg_name = singlenode
-static_spawnpoint = 0,2,0
-max_block_send_distance = 2
-max_block_generate_distance = 2
-"""
+MINETEST_PICTURE = "/usr/share/games/minetest/games/devtest/screenshot.png"
 
 
 def player(lab, porthole, machine, name):
     """A daemon with no server, on a computer that has Minetest, and its page."""
-    (lab.dir / machine / ".minetest").mkdir(exist_ok=True)
-    (lab.dir / machine / ".minetest/minetest.conf").write_text(MINETEST_SETTINGS)
+    luanti_settings(lab, machine)
     daemon = Worker(porthole, machine, "--name", name, "--every", 2, env={})
     return daemon, Browser(lab, machine, daemon.dashboard)
 
@@ -46,9 +47,10 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     lab.home("b")
     dht.libtorrent(lab)
     save = games.minetest_world(lab.dir / "a/.minetest/worlds/Green Valley")
-    games.minetest_world(lab.dir / "a/.minetest/worlds/Sky Island")
+    shutil.copy(MINETEST_PICTURE, games.minetest_world(lab.dir / "a/.minetest/worlds/Sky Island") / "screenshot.png")
     games.minetest_world(lab.dir / "a/.minetest/worlds/Deep Caves")
     ana, a = player(lab, porthole, "a", "Ana")
+    until(lambda: a.script("return document.querySelector('.cover img')?.naturalWidth"), "the save's own picture")
     a.lasts("saves", ".world", "Green Valley").find_element("css selector", ".go").click()
     a.lasts("hosting", ".phase", "You are hosting")
     a.click("button", "Copy invite")
@@ -66,6 +68,7 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     b.lasts("guest", ".phase", "Ana is hosting")
     client = visit(lab, "b", b, "ben", ana, 1)
     a.lasts("playing", ".person", "in the game · can take over")
+    assert "(you)" in b.find(".person", "in the game").text
     a.click("button", "Console")
     a.lasts("console", ".console", "VISIT joins=1 found=air")
     a.click("button", "Console")
@@ -111,7 +114,8 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     assert (save / "map.sqlite").exists()
 
 
-def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes):
+@pytest.mark.parametrize("choice, notes", [("Keep this one", ["tower"]), ("Switch to this one", ["bridge"])])
+def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes, choice, notes):
     save = make_world(lab.dir / "a" / MARKUP, 1)
     ana, invite = porthole.host("a", GAME, "--world", save, "--run", NOTEBOOK, "--every", 600,
                                 "--name", "<b>Ana</b>")
@@ -142,15 +146,20 @@ def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, h
     ben.process.skip_events()
     with lab.inside("b"), socket.create_connection(("127.0.0.1", port)):
         b.find(".person", "in the game")
+        time.sleep(3)  # more play than the bridge had
         say(lab, "b", port, "tower", "save")
         ben.process.wait("snapshot")
 
     porthole.start("a", "host", GAME, "--world", save, "--run", NOTEBOOK, "--name", "<b>Ana</b>", "--server", SERVER)
     b.lasts("fork", ".fork", "went on in two places")
     assert len(b.all(".person", "Ana")) == 1
-    b.click(".fork button", "Keep this one")
-    b.click("dialog .primary")
+    b.click(".fork button", choice)
+    b.look("settling")
+    b.click("dialog footer button:last-child")
     b.gone(".fork")
+    b.gone("dialog")
+    b.lasts("settled", ".phase", " hosting")
+    until(lambda: say(lab, "b", port) == notes, "the chosen side to be played")
 
     ben.process.send_signal(signal.SIGSTOP)
     b.find("#connection", "does not answer")
@@ -220,10 +229,91 @@ def test_forms_keep_what_was_typed_and_no_slip_does_harm(lab, porthole, homes):
     a.click("button", "Verify")
     a.view("Worlds")
     a.lasts("damaged", f".world[data-key='{other}'] .note.bad", "Damage")
+    daemon.process.stop()
+    daemon.start()
+    a.reload()
+    a.find(f".world[data-key='{other}'] .note.good", "now holds")
+    a.find(".note.bad", "Damage touches").find_element("css selector", ".dismiss").click()
+    a.gone(".note.bad", "Damage touches")
 
 
-def test_settings_public_worlds_and_moving_to_a_new_computer(lab, porthole, homes):
-    daemon = Worker(porthole, "a", env={})
+def test_a_failing_heir_a_new_invite_a_new_computer_and_a_new_owner(lab, porthole, homes):
+    lab.home("c")
+    save = make_world(lab.dir / "a/Valley", 1)
+    ana = Worker(porthole, "a", "--name", "Ana", "--server", SERVER, env={})
+    ana.call("host", ports=str(GAME), folder=str(save), run=NOTEBOOK)
+    invite = ana.process.wait("hosting")["invite"]
+    ben = Worker(porthole, "b", "--name", "Ben", env={})
+    a, b = Browser(lab, "a", ana.dashboard), Browser(lab, "b", ben.dashboard)
+    b.click("#join [name=can_host]")
+    b.click("#join .disclosure")
+    b.submit("#join", run="echo The mod farming is missing; exit 1", invite=invite)
+    a.find(".person", "can take over")
+    a.find(".saved", "You and Ben hold it")
+    a.click("button", "Stop sharing")
+    b.lasts("heir-failed", ".note .output", "The mod farming is missing")
+    b.click("button", "Leave")
+
+    for page in a, b:
+        page.click("button", "See who is playing")
+        page.lasts("following", "dialog", "Your friends see")
+        page.click("dialog .primary")
+        page.find(".badges", "no host in sight")
+    a.click(".go")
+    b.find(".badges", "Ana is hosting now")
+    a.find(".phase", "You are hosting")
+    with lab.inside("a"), socket.create_connection(("127.0.0.1", GAME)):
+        b.lasts("friend-playing", ".badges", "Ana playing now")
+    a.click("button", "Stop sharing")
+    a.click(".world a", "Details")
+    a.click("button", "New invite")
+    a.lasts("new-invite", "dialog", "stops working")
+    a.click("dialog .danger")
+    a.find(".phase", "You are hosting")
+    new = a.lasts("invited-anew", ".invite").text
+    assert new != invite
+    until(lambda: [each["invite"] for each in porthole.run("a", "status").events("room")] == [new, new], "its keeper")
+    b.submit("#join", invite=new)
+    b.find(".phase", "Ana is hosting")
+
+    a.view("Settings")
+    a.click("button", "Export")
+    a.submit("#export", passphrase="correct horse", passphrase_again="correct house")
+    a.find(".field:has([name=passphrase_again]) .failure", "not the same")
+    a.look("export")
+    a.submit("#export", passphrase_again="correct horse")
+    a.find("#moving .note", "porthole-identity")
+    ana.process.stop()
+    moved = Worker(porthole, "c", "--name", "Ana", env={})
+    c = Browser(lab, "c", moved.dashboard)
+    c.view("Settings")
+    c.click("button", "Import")
+    c.submit("#import", file=lab.dir / "a/porthole-identity", passphrase="wrong")
+    c.find(".field:has([name=passphrase]) .failure")
+    c.look("import")
+    c.submit("#import", passphrase="correct horse")
+    moved.process.wait("ready")
+    c.lasts("imported", "#moving .note", "now has your key")
+    c.view("Worlds")
+    c.lasts("new-computer", ".world .where", "Yours")
+    c.click(".go")
+    c.find(".saved", "You and Ben hold it")
+
+    c.click("a", "History and details")
+    c.click("button", "Make owner")
+    c.lasts("giving", "dialog", "Make Ben the owner?")
+    c.click("dialog .danger")
+    c.lasts("given", "#rights", "Only the world’s owner")
+    c.find(".details", "Ben’s")
+    b.click("a", "History and details")
+    b.lasts("new-owner", "#rights select[aria-label*=Ana]")
+
+
+def test_settings_and_public_worlds(lab, porthole, homes):
+    systemctl = lab.dir / "a/systemctl"  # no systemd runs in the lab
+    systemctl.write_text("#!/bin/sh\nexit 1\n")
+    systemctl.chmod(0o755)
+    daemon = Worker(porthole, "a", env={"PATH": f"{systemctl.parent}:{os.environ['PATH']}"})
     a = Browser(lab, "a", daemon.dashboard)
     a.view("Public")
     a.lasts("no-tracker", "#trackers", "you have none")
@@ -240,10 +330,15 @@ def test_settings_public_worlds_and_moving_to_a_new_computer(lab, porthole, home
     a.click("button", "Check it")
     a.lasts("settings", "#findings", SERVER)
 
-    a.click("button", "Export")
-    a.submit("#export", passphrase="correct horse", passphrase_again="correct horse")
-    a.find("#moving .note", "porthole-identity")
-    assert (lab.dir / "a/porthole-identity").exists()
+    unit = lab.dir / "a/.config/systemd/user/porthole.service"
+    a.click("[name=autostart]")
+    a.lasts("no-autostart", ".note.bad", "cannot start at login")
+    systemctl.write_text("#!/bin/sh\n")
+    for is_on in True, False:
+        a.click("[name=autostart]")
+        until(lambda: unit.exists() == is_on, "the unit to follow the switch")
+        a.reload()
+        a.find("[name=autostart]:checked" if is_on else "[name=autostart]:not(:checked)")
 
     save = make_world(lab.dir / "a/valley", 1)
     a.view("Public")
@@ -266,6 +361,17 @@ def test_settings_public_worlds_and_moving_to_a_new_computer(lab, porthole, home
     a.click("#published button", "Delete")
     a.click("dialog .danger")
     a.gone("#published .item")
+
+
+def test_the_page_words_every_remedy_that_the_command_line_does():
+    terminal = set(re.findall(r'^    {"(\w+)",', (ROOT / "src/cli/remedy.c").read_text(), re.MULTILINE))
+    page = set(re.findall(r"^  (\w+):", (ROOT / "web/remedy.js").read_text(), re.MULTILINE))
+    never_on_the_page = {"no_autostart", "not_in_room", "plaintext_relay", "unencrypted", "unknown_service_setting",
+                         "weak_key", *(key for key in terminal if key.startswith("frp_"))}
+    beside_their_controls = {"fork", "friends_can_host", "game_stopping", "handing_over", "hosting", "no_passphrase",
+                             "published", "stop_with", "which_person", "which_public_world", "which_version",
+                             "which_world", "world_password"}
+    assert terminal - page == never_on_the_page | beside_their_controls
 
 
 def test_another_origin_can_do_nothing_even_with_the_token(lab, porthole):
