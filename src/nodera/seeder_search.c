@@ -13,6 +13,7 @@ enum {
     HEARING_MS = 1000,      /* after the first offer, so that one silent peer holds nothing up */
     HOST_HEARING_MS = 5000, /* a host has the newest, and behind a NAT is reached only after its routes have failed */
     MAX_SEEDERS = 16,
+    MAX_MANIFESTS = 256, /* in one answer, where a stock worker puts under a hundred */
 };
 
 typedef struct {
@@ -112,7 +113,8 @@ static void take_manifests(ph_seeder_search *search, const ph_peer *peer, const 
     if (!from || !search->asking)
         return;
     from->answered |= answers;
-    for (size_t i = 0; world && !ph_public_world_is_deleted(world) && i < manifests->count; i++) {
+    for (size_t i = 0; world && !ph_public_world_is_deleted(world) && i < PH_MIN(manifests->count, MAX_MANIFESTS);
+         i++) {
         ph_bytes encoded = manifests->items[i].manifest;
         ph_manifest manifest;
         if (ph_manifest_decode(&manifest, encoded) && strcmp(manifest.lane, search->lane) == 0) {

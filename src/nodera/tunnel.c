@@ -8,7 +8,10 @@
 #include <sys/queue.h>
 
 enum { PAYLOAD_BYTES = 16384, HIGH_WATER_BYTES = 256 << 10, MAX_BACKLOG_BYTES = 8 << 20 };
-enum { MAX_STREAMS = 512, MAX_PORTS = 64 };
+/* A pause cannot call back what is on its way, and the kernels along a circuit hold tens of megabytes. So a sender is
+ * also kept within this much of what has arrived. */
+enum { WINDOW_BYTES = 4 << 20 };
+enum { MAX_TOTAL_BACKLOG_BYTES = 64 << 20, MAX_STREAMS = 512, MAX_PORTS = 64 };
 enum { LINGER_MS = 5000, POLL_MS = 20 }; /* for the game to read what is left; for a host that is being dialled */
 /* A stock peer queues 256 payloads for its game and then gives the connection up. At this pace, which is 4 MiB/s of
  * full ones, its game may stall for three quarters of a second. Small writes merge while they wait. */
@@ -23,6 +26,8 @@ typedef struct stream {
     uint64_t id;
     ph_conn *conn; /* NULL once it has ended, and a stock peer's Close waits */
     bool held_back, holding_back;
+    uint64_t sent_bytes, allowed_bytes; /* the second is 0 unless the peer has named it */
+    uint64_t received_bytes, confirmed_bytes;
     ph_timer *timer;
     ph_rate payloads;
     bool has_unsent;
@@ -90,7 +95,8 @@ static void on_failed(void *context, int status) {
 }
 
 static bool must_wait(const stream *s) {
-    return s->held_back || ph_timer_is_set(s->timer) || ph_peer_backlog(s->peer) >= HIGH_WATER_BYTES;
+    return s->held_back || (s->allowed_bytes && s->sent_bytes >= s->allowed_bytes) || ph_timer_is_set(s->timer) ||
+           ph_peer_backlog(s->peer) >= HIGH_WATER_BYTES;
 }
 
 static void on_timer(void *context) {
@@ -121,20 +127,25 @@ static size_t on_input(void *context, ph_bytes input) {
         ph_bytes payload = {input.data + used, PH_MIN(PAYLOAD_BYTES, input.len - used)};
         ph_peer_send_bulk(s->peer, &ph_kind_tunnel_data, &(ph_tunnel_data){.stream = s->id, .payload = payload});
         used += payload.len;
+        s->sent_bytes += payload.len;
     }
     if (must_wait(s))
         ph_conn_pause(s->conn);
     return used;
 }
 
-static void hold_back(stream *s, bool hold) {
-    if (s->holding_back != hold)
-        ph_peer_send(s->peer, &ph_kind_tunnel_pace, &(ph_tunnel_pace){.stream = s->id, .paused = hold});
+static void send_pace(stream *s, bool hold) {
     s->holding_back = hold;
+    s->confirmed_bytes = s->received_bytes;
+    ph_tunnel_pace pace = {.stream = s->id, .paused = hold, .allowed_bytes = s->received_bytes + WINDOW_BYTES};
+    /* The first must not overtake the Open. */
+    (s->received_bytes ? ph_peer_send : ph_peer_send_bulk)(s->peer, &ph_kind_tunnel_pace, &pace);
 }
 
 static void on_written(void *context) {
-    hold_back(context, false);
+    stream *s = context;
+    if (s->holding_back)
+        send_pace(s, false);
 }
 
 static const ph_conn_callbacks on_conn = {.input = on_input, .drained = on_written, .failed = on_failed};
@@ -169,7 +180,16 @@ static void on_open(void *context, ph_peer *peer, const ph_message *message) {
         stream *s = add(tunnel, peer, &session, open->stream);
         s->conn = ph_conn_connect(tunnel->node->loop, &game, 1, NULL, &on_conn, s);
         ph_conn_limit(s->conn, PH_CONN_MAX_KEPT_BYTES, MAX_BACKLOG_BYTES);
+        send_pace(s, false);
     }
+}
+
+static bool has_too_much_unread(const ph_nodera_tunnel *tunnel) {
+    size_t bytes = 0;
+    const stream *s;
+    LIST_FOREACH (s, &tunnel->streams, entry)
+        bytes += s->conn ? ph_conn_backlog(s->conn) : 0;
+    return bytes > MAX_TOTAL_BACKLOG_BYTES;
 }
 
 static void on_data(void *context, ph_peer *peer, const ph_message *message) {
@@ -177,13 +197,17 @@ static void on_data(void *context, ph_peer *peer, const ph_message *message) {
     stream *s = find(context, peer, data->stream);
     if (!s || !s->conn)
         return;
-    if (!ph_conn_write(s->conn, data->payload)) {
+    if (!ph_conn_write(s->conn, data->payload) ||
+        (ph_conn_backlog(s->conn) >= HIGH_WATER_BYTES && has_too_much_unread(context))) {
         ph_conn_reset(s->conn);
         s->conn = NULL;
         close_now(s, UV_ENOBUFS);
-    } else if (ph_conn_backlog(s->conn) >= HIGH_WATER_BYTES) {
-        hold_back(s, true);
+        return;
     }
+    s->received_bytes += data->payload.len;
+    bool hold = s->holding_back || ph_conn_backlog(s->conn) >= HIGH_WATER_BYTES;
+    if (hold != s->holding_back || s->received_bytes - s->confirmed_bytes >= WINDOW_BYTES / 8)
+        send_pace(s, hold);
 }
 
 static void on_close(void *context, ph_peer *peer, const ph_message *message) {
@@ -201,9 +225,12 @@ static void on_drained(void *context, ph_peer *peer) {
 }
 
 static void on_pace(void *context, ph_peer *peer, const ph_message *message) {
-    stream *s = find(context, peer, ph_as_tunnel_pace(message)->stream);
-    if (s)
-        s->held_back = ph_as_tunnel_pace(message)->paused;
+    const ph_tunnel_pace *pace = message->body;
+    stream *s = find(context, peer, pace->stream);
+    if (!s)
+        return;
+    s->held_back = pace->paused;
+    s->allowed_bytes = PH_MAX(s->allowed_bytes, pace->allowed_bytes);
     on_drained(context, peer);
 }
 
@@ -236,6 +263,7 @@ static void on_accepted(void *context, ph_tcp *tcp, const ph_addr *from PH_UNUSE
     ph_conn_limit(s->conn, PH_CONN_MAX_KEPT_BYTES, MAX_BACKLOG_BYTES);
     ph_peer_send_bulk(peer, &ph_kind_tunnel_open,
                       &(ph_tunnel_open){.session = ph_hash_bytes(&g->session), .stream = s->id});
+    send_pace(s, false);
 }
 
 static void close_port(guest_port *g, const ph_error *error) {

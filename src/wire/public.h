@@ -19,7 +19,8 @@ PH_STRUCT(ph_quic_packet, PH_QUIC_PACKET_FIELDS);
 #define PH_SEAL_FIELDS(F) F(1, HASH, world) F(2, HASH, manifest) F(3, SIGNATURE, signature)
 PH_STRUCT(ph_seal, PH_SEAL_FIELDS);
 
-#define PH_TUNNEL_PACE_FIELDS(F) F(1, BITS, stream) F(2, BOOL, paused)
+/* `allowed_bytes` is how far the stream's data may go, counted from its start; 0 says nothing. */
+#define PH_TUNNEL_PACE_FIELDS(F) F(1, BITS, stream) F(2, BOOL, paused) F(3, U64, allowed_bytes)
 PH_STRUCT(ph_tunnel_pace, PH_TUNNEL_PACE_FIELDS);
 
 /* Every version of one region, where a WorldManifestAnswer has room for only 64 in all. */

@@ -3,6 +3,7 @@ import hashlib
 import os
 import pty
 import shutil
+import signal
 import socket
 import struct
 import threading
@@ -386,7 +387,11 @@ def test_noderas_tunnel_holds_a_fast_sender_back(lab, porthole, homes, flags):
     host.ok("LAN", "SHARE", 40001)
     port = int(until(lambda: guest.ask("CONNECT", session).partition("127.0.0.1:")[2], "the host").strip())
     with lab.inside("b"), traffic.connect(port, traffic.DOWNLOAD) as slow:
-        time.sleep(2)
+        traffic.receive(slow, 16 * MIB)  # the kernel's buffers along the way grow meanwhile
+        guest.process.send_signal(signal.SIGSTOP)  # and fill, as they do while the guest's machine is busy
+        time.sleep(1)
+        guest.process.send_signal(signal.SIGCONT)
+        time.sleep(1)
         assert echoes(lab, "b", port)
         traffic.receive(slow, 24 * MIB)
     host.ok("LAN", "STOP", 40001)

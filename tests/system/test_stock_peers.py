@@ -177,6 +177,27 @@ def test_a_stock_tunnel_guest_is_paced_and_its_close_is_delayed(lab, porthole):
     over.set()
 
 
+def test_what_a_guest_makes_us_keep_is_limited_over_all_its_streams(lab, porthole):
+    host = Worker(porthole, "pc", env={})
+    with lab.inside("pc"):
+        game, beacon = socket.create_server(("127.0.0.1", 40001)), socket.socket(type=socket.SOCK_DGRAM)
+
+    def sessions():
+        beacon.sendto(b"[MOTD]Hills[/MOTD][AD]40001[/AD]", ("127.0.0.1", 4445))
+        return host.json("LAN")["sessions"]
+
+    with game, beacon:  # the game never reads
+        session = bytes.fromhex(until(sessions, "the beacon")[0]["session_id"])
+        host.ok("LAN", "SHARE", 40001)
+        connection = stock.dial(lab, "pc", Peer(1))
+        for stream in (number.to_bytes(8) for number in range(32)):
+            sessions()
+            connection.send(frame(63, (1, BYTES, session), (2, stock.U64, stream)))
+            connection.send(frame(64, (1, stock.U64, stream), (2, BYTES, bytes(7 * MIB))))  # within one stream's limit
+        closed = parse(await_kind(connection, 65)[22:])
+        assert int.from_bytes(closed[1]) >= 9 and closed[2] == b"no buffer space available"
+
+
 def leave_archives(folder, world, versions):
     """As a worker has them on its disk."""
     (folder / "manifests").mkdir(parents=True)
