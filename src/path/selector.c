@@ -41,14 +41,15 @@ void ph_selector_init(ph_selector *selector, uint64_t now_ms) {
     try_afresh(selector->routes, now_ms);
 }
 
-/* An outage forgets no route, so a full table then gives up the one that has been quiet for longest. */
+/* An outage forgets no route, and the nearest relaying members keep changing. Neither may keep a new route out, so a
+ * full table gives up the one of those that has been quiet for longest. */
 static ph_route *free_place(ph_selector *selector) {
     if (selector->count < PH_MAX_ROUTES)
         return &selector->routes[selector->count++];
     ph_route *stalest = NULL;
-    for (ph_route *route = selector->routes + 1; !selector->working && route < selector->routes + PH_MAX_ROUTES;
-         route++)
-        if (!route->listed && (!stalest || route->heard_ms < stalest->heard_ms))
+    for (ph_route *route = selector->routes + 1; route < selector->routes + PH_MAX_ROUTES; route++)
+        if (!route->listed && (!selector->working || route->relay) && !is_in_use(selector, route) &&
+            (!stalest || route->heard_ms < stalest->heard_ms))
             stalest = route;
     return stalest;
 }
@@ -192,7 +193,8 @@ static size_t ping_spare(const ph_selector *selector, ph_route *route, uint64_t 
         gap_ms = PH_MIN(gap_ms, now_ms - selector->failed_ms < URGENT_FOR_MS ? URGENT_RETRY_MS : OUTAGE_RETRY_MS);
     route->ping_ms = now_ms + (first_tries || !selector->working ? eased(selector, gap_ms) : gap_ms);
     route->answered &= first_tries;
-    return first_tries || !selector->working || route->kind > ph_selector_active(selector)->kind ? bytes : 0;
+    bool is_needed = !selector->working || route->kind > ph_selector_active(selector)->kind;
+    return is_needed || (first_tries && !selector->relaxed) ? bytes : 0;
 }
 
 static void forget(ph_selector *selector, size_t index) {

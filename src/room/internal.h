@@ -76,7 +76,8 @@ struct ph_room {
 
     TAILQ_HEAD(, ph_member) members;
     size_t member_count;
-    ph_neighbours told; /* ours, as last sent */
+    ph_neighbours told;   /* ours, as last sent or about to be */
+    uint64_t tell_due_ms; /* 0 once all have them */
     bool neighbours_changed;
 
     ph_room_server_kind server_kind;

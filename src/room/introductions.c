@@ -5,6 +5,8 @@ enum {
     RELAYS_PER_MEMBER = 2, /* the nearest, and one to fall back on */
     TRY_FOR_MS = 3000,     /* after the last member who reached it has stopped saying so */
     RTT_NEWS_MS = 10,
+    /* In a crowd, news gathers for this long for each member, so that each sends ten lists a second at most. */
+    CROWD_GATHER_MS = 100,
 };
 
 static void send_neighbours(ph_member *to) {
@@ -27,7 +29,7 @@ static bool differs(const ph_neighbour *now, const ph_neighbour *told) {
            abs(now->rtt_ms - told->rtt_ms) > RTT_NEWS_MS + told->rtt_ms / 2;
 }
 
-static void tell_neighbours(ph_room *room) {
+static void review_neighbours(ph_room *room) {
     ph_neighbours now = {0};
     ph_path_info path;
     ph_member *member;
@@ -42,6 +44,15 @@ static void tell_neighbours(ph_room *room) {
         return;
     room->told = now;
     room->neighbours_changed = true;
+    if (!room->tell_due_ms)
+        room->tell_due_ms = uv_now(room->loop) + (now.count < PH_ROOM_CROWD ? 0 : now.count * CROWD_GATHER_MS);
+}
+
+static void tell_neighbours(ph_room *room) {
+    ph_member *member;
+    if (!room->tell_due_ms || uv_now(room->loop) < room->tell_due_ms)
+        return;
+    room->tell_due_ms = 0;
     TAILQ_FOREACH (member, &room->members, entry)
         if (ph_member_has_joined(member) && member->neighbours)
             send_neighbours(member);
@@ -98,6 +109,7 @@ static void choose_relays(ph_member *to) {
 }
 
 void ph_introductions_tend(ph_room *room) {
+    review_neighbours(room);
     tell_neighbours(room);
     if (!room->neighbours_changed)
         return;

@@ -82,10 +82,15 @@ static int merge(void *data, ph_store *store, ph_progress *progress PH_UNUSED, p
     if (status || !ph_hash_equal(&before.head.world, &m->world) ||
         (status = ph_history_countersignatures(store, &m->version, known, &known_count, error)))
         return status;
-    for (size_t i = 0; !status && i < m->came; i++)
-        if (!is_among(known, known_count, m->signatures[i].key) && ph_countersignature_valid(&m->signatures[i]))
-            status = ph_history_countersign(store, &m->signatures[i], error);
-    if (status || (status = ph_history_get(store, &m->version, &m->after, error)))
+    size_t fresh = 0;
+    for (size_t i = 0; i < m->came; i++) {
+        const ph_countersignature *each = &m->signatures[i];
+        if (!is_among(known, known_count, each->key) && memcmp(each->key, before.head.author, PH_KEY_BYTES) != 0 &&
+            ph_countersignature_valid(each))
+            m->signatures[fresh++] = *each;
+    }
+    if ((status = ph_history_countersign(store, m->signatures, fresh, error)) ||
+        (status = ph_history_get(store, &m->version, &m->after, error)))
         return status;
     m->grew = m->after.copies > before.copies;
     return ph_history_countersignatures(store, &m->version, m->signatures, &m->count, error);

@@ -212,17 +212,35 @@ static bool is_requested(const requester *from, const ph_piece_list_id *list_id,
     return false;
 }
 
+/* For a run of pieces that one holder has been promised. */
+typedef struct {
+    const ph_peer *holder;
+    uint32_t indexes[PH_MAX_ASKED_PIECES];
+    size_t count;
+} referral;
+
+static void send_referral(referral *run, ph_peer *peer, const ph_hash *version) {
+    if (run->count)
+        ph_peer_send(peer, &ph_kind_piece_referral,
+                     &(ph_piece_referral){.version = version->bytes,
+                                          .holder = *ph_peer_id(run->holder),
+                                          .indexes = {run->indexes, run->count}});
+    run->count = 0;
+}
+
 /* False if the piece is this peer's to fetch from us. */
-static bool refer(ph_uploader *uploader, ph_peer *peer, const ph_hash *version, uint32_t index, bool may_refer) {
+static bool refer(ph_uploader *uploader, ph_peer *peer, const ph_hash *version, uint32_t index, bool may_refer,
+                  referral *run) {
     uint64_t now_ms = uv_now(uploader->swarm->loop);
     const ph_peer *holder = may_refer ? ph_promises_find(&uploader->promises, version, index, now_ms) : NULL;
     if (!holder || holder == peer) {
         ph_promises_add(&uploader->promises, version, index, peer, now_ms);
         return false;
     }
-    ph_peer_send(
-        peer, &ph_kind_piece_referral,
-        &(ph_piece_referral){.version = version->bytes, .holder = *ph_peer_id(holder), .indexes = {&index, 1}});
+    if (holder != run->holder)
+        send_referral(run, peer, version);
+    run->holder = holder;
+    run->indexes[run->count++] = index;
     return true;
 }
 
@@ -234,6 +252,7 @@ void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_li
         TAILQ_INSERT_HEAD(&uploader->requesters, from, entry);
     }
     request fresh = {.list_id = *list_id};
+    referral run = {0};
     ph_reader bases = ph_reader_of(asked->bases.data, asked->bases.len);
     size_t count =
         from->requests.len < MAX_REQUESTS * sizeof fresh ? PH_MIN(asked->indexes.count, PH_MAX_ASKED_PIECES) : 0;
@@ -241,7 +260,7 @@ void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_li
         uint32_t index = asked->indexes.items[i];
         ph_bytes hashes = ph_read_bytes(&bases, ph_read_be(&bases, 1) * PH_HASH_BYTES);
         if (is_requested(from, list_id, index) ||
-            (list_id->layer == PH_LAYER_PIECES && refer(uploader, peer, &list_id->id, index, asked->may_refer)))
+            (list_id->layer == PH_LAYER_PIECES && refer(uploader, peer, &list_id->id, index, asked->may_refer, &run)))
             continue;
         if (hashes.len <= PH_MAX_BASES * PH_HASH_BYTES && from->bases.len < MAX_BASES_BYTES) {
             ph_buf_put(&from->bases, hashes.data, hashes.len);
@@ -249,6 +268,7 @@ void ph_uploader_request(ph_uploader *uploader, ph_peer *peer, const ph_piece_li
         }
         fresh.indexes[fresh.count++] = index;
     }
+    send_referral(&run, peer, &list_id->id);
     if (fresh.count)
         ph_buf_put(&from->requests, &fresh, sizeof fresh);
     ph_uploader_pump(uploader);

@@ -300,7 +300,7 @@ int ph_history_gap(ph_store *store, const ph_hash *id, ph_hash *missing, ph_erro
     return status;
 }
 
-int ph_history_countersign(ph_store *store, const ph_countersignature *countersignature, ph_error *error) {
+static int countersign(ph_store *store, const ph_countersignature *countersignature, ph_error *error) {
     ph_version version;
     int status = ph_history_get(store, &countersignature->version, &version, error);
     if (status || version.copies > PH_MAX_COUNTERSIGNATURES ||
@@ -309,6 +309,16 @@ int ph_history_countersign(ph_store *store, const ph_countersignature *countersi
     return ph_db_run(store, error, "INSERT OR IGNORE INTO countersignatures VALUES(?, ?, ?)", "hhb",
                      &countersignature->version, countersignature->key,
                      (ph_bytes){countersignature->signature, PH_SIGNATURE_BYTES});
+}
+
+/* In one transaction, since each waits for the disk. */
+int ph_history_countersign(ph_store *store, const ph_countersignature *all, size_t count, ph_error *error) {
+    if (!count)
+        return 0;
+    int status = ph_db_begin(store, error);
+    for (size_t i = 0; !status && i < count; i++)
+        status = countersign(store, &all[i], error);
+    return ph_db_finish(store, status, error);
 }
 
 int ph_history_countersignatures(ph_store *store, const ph_hash *id, ph_countersignature out[PH_MAX_COUNTERSIGNATURES],

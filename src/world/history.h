@@ -71,7 +71,7 @@ int ph_history_mark_told(ph_store *store, const ph_hash *id, ph_error *error);
 
 #define PH_MAX_COUNTERSIGNATURES 64 /* of one version; more are ignored */
 
-/* Keeps a countersignature that has been checked. PH_ERR_NO_SUCH_VERSION unless its head is known. */
-int ph_history_countersign(ph_store *store, const ph_countersignature *countersignature, ph_error *error);
+/* Keeps countersignatures that have been checked. PH_ERR_NO_SUCH_VERSION unless their heads are known. */
+int ph_history_countersign(ph_store *store, const ph_countersignature *all, size_t count, ph_error *error);
 int ph_history_countersignatures(ph_store *store, const ph_hash *id, ph_countersignature out[PH_MAX_COUNTERSIGNATURES],
                                  size_t *count, ph_error *error);

@@ -113,9 +113,35 @@ TEST(a_relaxed_path_sits_out_a_stall_with_few_pings_and_still_notices_a_failure)
     assert_working(PH_PATH_RELAYED);
 }
 
+TEST(a_relaxed_path_that_works_tries_no_relaying_member) {
+    for (int relaxed = 0; relaxed <= 1; relaxed++) {
+        size_t bytes;
+        start(1500, 1500, 1500);
+        run_for(3000);
+        selector.relaxed = relaxed;
+        const ph_route *added = ph_selector_member_route(&selector, 7, now_ms);
+        bool was_pinged = false;
+        for (const ph_route *route; (route = ph_selector_poll(&selector, now_ms, &bytes));)
+            was_pinged |= route == added;
+        assert_int_equal(was_pinged, !relaxed);
+    }
+}
+
+TEST(members_that_once_could_relay_keep_no_new_route_out) {
+    start(1500, 1500, 1500);
+    run_for(3000);
+    for (uint32_t member = 1; member <= 2 * PH_MAX_ROUTES; member++)
+        assert_non_null(ph_selector_member_route(&selector, member, now_ms));
+    ph_addr remote = ph_addr_loopback(AF_INET, 9999);
+    assert_non_null(ph_selector_route(&selector, &selector, &remote, PH_PATH_PUNCHED, now_ms));
+    assert_working(PH_PATH_DIRECT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_relaxed_path_sits_out_a_stall_with_few_pings_and_still_notices_a_failure),
+        cmocka_unit_test(a_relaxed_path_that_works_tries_no_relaying_member),
+        cmocka_unit_test(members_that_once_could_relay_keep_no_new_route_out),
         cmocka_unit_test(each_failure_demotes_and_each_return_promotes),
         cmocka_unit_test(a_route_that_carries_only_small_packets_is_not_taken),
         cmocka_unit_test(when_all_have_failed_all_are_tried_again_often),
