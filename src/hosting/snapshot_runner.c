@@ -31,12 +31,14 @@ struct ph_snapshot_runner {
     ph_rank above;
     ph_snapshot_options options;
     int group;
+    ph_tree last_read;
     ph_snapshot snapshot;
 };
 
 static void destroy(ph_snapshot_runner *runner) {
     ph_worker_close(runner->worker);
     ph_timer_close(runner->deadline);
+    ph_tree_free(&runner->last_read);
     free(runner->folder);
     free(runner->after);
     free(runner->console);
@@ -186,6 +188,7 @@ void ph_snapshot_runner_take(ph_snapshot_runner *runner, const ph_snapshot_runne
                                             .excludes = runner->config.excludes,
                                             .facts = facts,
                                             .even_if_unchanged = order->even_if_unchanged,
+                                            .last_read = &runner->last_read,
                                             .pause = pause_game,
                                             .resume = resume_game,
                                             .context = runner,

@@ -222,10 +222,9 @@ static void await_tick(const pass *p) {
 
 static void settle_doubts(capture *self, pass *p) {
     for (const reading *each = p->readings; each && each < p->readings + p->count; each++) {
-        const ph_piece_list *now = &each->entry->pieces, *before = each->only_doubted ? &each->known->pieces : NULL;
-        if (!before)
+        if (!each->only_doubted)
             continue;
-        if (now->count && now->count == before->count && memcmp(now->at, before->at, now->count * sizeof *now->at) == 0)
+        if (ph_entry_same_pieces(each->entry, each->known))
             each->entry->remembered =
                 each->known->remembered && each->known->trust != PH_STAMP_GOOD && each->entry->trust != PH_STAMP_GOOD;
         else
@@ -318,9 +317,10 @@ int ph_capture(ph_store *store, ph_tree *tree, ph_pack_writer *writer, const ph_
     if (uv_mutex_init(&self.lock))
         abort(); /* out of memory */
     for (size_t i = 0; i < PH_COUNT(self.cutters); i++)
-        self.cutters[i] = (ph_cutter){.writer = writer,
-                                      .writer_lock = &self.lock,
-                                      .fingerprinter = options->pause ? ph_fingerprinter_new() : NULL};
+        self.cutters[i] =
+            (ph_cutter){.writer = writer,
+                        .writer_lock = &self.lock,
+                        .fingerprinter = options->pause || options->last_read ? ph_fingerprinter_new() : NULL};
     *paused_ms = 0;
     int status = run_passes(&self, paused_ms, error);
     for (size_t i = 0; i < PH_COUNT(self.cutters); i++)

@@ -27,6 +27,21 @@ void ph_tree_sort(ph_tree *tree) {
         qsort(tree->at, tree->count, sizeof *tree->at, by_path);
 }
 
+bool ph_entry_same_pieces(const ph_entry *a, const ph_entry *b) {
+    return a->pieces.count && a->pieces.count == b->pieces.count &&
+           memcmp(a->pieces.at, b->pieces.at, a->pieces.count * sizeof *a->pieces.at) == 0;
+}
+
+void ph_tree_take_fingerprints(ph_tree *tree, ph_tree *earlier) {
+    for (size_t i = 0; earlier->count && i < tree->count; i++) {
+        ph_entry *entry = &tree->at[i], *known = bsearch(entry, earlier->at, earlier->count, sizeof *entry, by_path);
+        if (known && ph_entry_same_pieces(known, entry)) {
+            entry->fingerprints = known->fingerprints;
+            known->fingerprints = (ph_buf){0};
+        }
+    }
+}
+
 void ph_tree_free(ph_tree *tree) {
     for (size_t i = 0; i < tree->count; i++) {
         free(tree->at[i].path);

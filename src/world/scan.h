@@ -42,6 +42,8 @@ static inline const ph_fingerprint *ph_entry_fingerprints(const ph_entry *entry)
 }
 
 void ph_entry_forget_pieces(ph_entry *entry);
+/* False unless both have been read. */
+bool ph_entry_same_pieces(const ph_entry *a, const ph_entry *b);
 
 /* Something in the save's folder that is in no version. */
 typedef enum {
@@ -67,6 +69,8 @@ typedef struct {
 ph_entry *ph_tree_add(ph_tree *tree, char *path);
 /* Into the archive's order. */
 void ph_tree_sort(ph_tree *tree);
+/* Moves fingerprints from `earlier` to the files that have the same pieces. Both are sorted. */
+void ph_tree_take_fingerprints(ph_tree *tree, ph_tree *earlier);
 void ph_tree_free(ph_tree *tree);
 
 typedef struct {

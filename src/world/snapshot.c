@@ -157,6 +157,16 @@ static int record(taking *self, const ph_hash *cached, ph_error *error) {
     return ph_db_finish(store, status, error);
 }
 
+static int recall_tree(taking *self, ph_hash *cached, ph_error *error) {
+    ph_tree *last_read = self->options->last_read;
+    int status = ph_tree_cache_load(self->store, &self->marker.world.id, &self->tree, cached, error);
+    if (last_read) {
+        ph_tree_take_fingerprints(&self->tree, last_read);
+        ph_tree_free(last_read);
+    }
+    return status;
+}
+
 static int store_files(taking *self, ph_error *error) {
     const ph_snapshot_options *options = self->options;
     ph_scan_rules rules = {.save = &self->save, .excludes = &self->marker.excludes, .store = self->store};
@@ -164,7 +174,7 @@ static int store_files(taking *self, ph_error *error) {
     bool is_base;
     int status;
     if ((status = set_excludes(self, error)) || (status = ph_store_audit(self->store, options->progress, error)) ||
-        (status = ph_tree_cache_load(self->store, &self->marker.world.id, &self->tree, &cached, error)) ||
+        (status = recall_tree(self, &cached, error)) ||
         (status =
              ph_capture(self->store, &self->tree, self->writer, &rules, options, &self->snapshot->paused_ms, error)) ||
         (status = describe(self, &is_base, error)) ||
@@ -192,7 +202,10 @@ int ph_snapshot_take_locked(ph_store *store, const ph_snapshot_options *options,
         self.writer = ph_pack_writer_new(store);
         status = store_files(&self, error);
         ph_pack_writer_free(self.writer);
-        ph_tree_free(&self.tree);
+        if (!status && options->last_read)
+            *options->last_read = self.tree;
+        else
+            ph_tree_free(&self.tree);
         ph_save_free(&self.save);
         ph_pieces_unpin(store);
     }

@@ -5,6 +5,7 @@
 #include "world/lineage.h"
 #include "world/manifest.h"
 #include "world/progress.h"
+#include "world/scan.h"
 
 typedef struct {
     const char *folder;       /* or the file, for a save that is one */
@@ -16,6 +17,9 @@ typedef struct {
     bool even_if_unchanged; /* make a new head anyway, for what the facts say */
     /* If set, it gets the pieces of the same files as an archive of Nodera's, which last while the caller has a pin. */
     ph_piece_list *plain_archive;
+    /* If set, it keeps what was read for the next snapshot, which then finds what has changed in a file at a tenth of
+     * the cost. It starts empty, and the caller frees it. */
+    ph_tree *last_read;
     /* For a folder that never rests. Both are called on the snapshot's thread. `pause` returns once nothing writes to
      * the folder, or false if it cannot; after true, `resume` always follows. Both may be NULL. */
     bool (*pause)(void *context);
