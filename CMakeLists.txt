@@ -40,8 +40,9 @@ list(TRANSFORM command_files REPLACE ".*/(.*)\\.c$" "PH_COMMAND(\\1)\n" OUTPUT_V
 string(JOIN "" command_rows ${command_rows})
 file(CONFIGURE OUTPUT generated/command_list.h CONTENT "${command_rows}")
 
-include(cmake/web.cmake)
-include(cmake/recipes.cmake)
+include(cmake/embed.cmake)
+embed_files(web_files.h "web/[a-z]*" / FILENAME)
+embed_files(recipe_files.h "recipes/*.toml" "" STEM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "src/cli/main\\.c$|src/os/[a-z]+/")
