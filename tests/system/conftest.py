@@ -1,28 +1,6 @@
-"""Fixtures for every system test: a lab of its own, and the program to run in it."""
-import os
-
+"""Fixtures for every system test: the program to run in its lab."""
 import pytest
-from lab import NOT_ISOLATED, Lab
 from porthole import Porthole
-
-
-def pytest_configure():
-    if not os.environ.get("PORTHOLE_ISOLATED"):
-        raise pytest.UsageError(NOT_ISOLATED)
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item):
-    report = (yield).get_result()
-    lab = getattr(item, "funcargs", {}).get("lab")
-    if report.failed and lab:
-        report.sections.append(("What ran in the lab", lab.logs()))
-
-
-@pytest.fixture
-def lab():
-    with Lab() as made:
-        yield made
 
 
 @pytest.fixture
