@@ -31,15 +31,10 @@ int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp
     if (fd >= 0)
         set_options(fd, flags);
     if (fd < 0 || ph_descriptor_bind(fd, &bound) || getsockname(fd, &bound.any, &len)) {
-        int cause = errno;
-        char text[PH_ADDR_TEXT_BYTES];
+        int cause = uv_translate_sys_error(errno);
         if (fd >= 0)
             close(fd);
-        if (cause == EADDRINUSE)
-            return ph_fail(error, PH_ERR_PORT_IN_USE,
-                           "UDP port %u is in use. Stop the program that has it, or choose another port.",
-                           ph_addr_port(address));
-        return ph_fail(error, PH_ERR_IO, "Cannot open UDP %s: %s.", ph_addr_text(text, address), strerror(cause));
+        return ph_udp_explain(error, address, cause);
     }
     ph_udp *opened = *udp = ph_alloc(sizeof *opened);
     *opened = (ph_udp){.fd = fd,
@@ -67,10 +62,6 @@ void ph_udp_close(ph_udp *udp) {
 void ph_udp_set_callbacks(ph_udp *udp, const ph_udp_callbacks *callbacks, void *context) {
     udp->callbacks = callbacks;
     udp->context = context;
-}
-
-bool ph_udp_send_to(ph_udp *udp, const ph_addr *remote, ph_bytes datagram) {
-    return ph_udp_send(udp, &(ph_udp_batch){.remote = *remote, .data = (uint8_t *)datagram.data, .len = datagram.len});
 }
 
 uint16_t ph_udp_port(const ph_udp *udp) {

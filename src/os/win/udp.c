@@ -124,12 +124,8 @@ int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp
     if (udp->socket != INVALID_SOCKET)
         closesocket(udp->socket);
     free(udp);
-    char text[PH_ADDR_TEXT_BYTES];
-    if (cause == UV_EADDRINUSE || cause == UV_EACCES) /* the second: held exclusively, or reserved for Hyper-V */
-        return ph_fail(error, PH_ERR_PORT_IN_USE,
-                       "UDP port %u is in use. Stop the program that has it, or choose another port.",
-                       ph_addr_port(address));
-    return ph_fail(error, PH_ERR_IO, "Cannot open UDP %s: %s.", ph_addr_text(text, address), uv_strerror(cause));
+    /* "Access denied" is said of a port that is held exclusively, or reserved for Hyper-V. */
+    return ph_udp_explain(error, address, cause == UV_EACCES ? UV_EADDRINUSE : cause);
 }
 
 static void on_closed(uv_handle_t *handle) {
@@ -203,10 +199,6 @@ bool ph_udp_send(ph_udp *udp, const ph_udp_batch *batch) {
     if (batch->ttl)
         set_ttl(udp, SYSTEM_TTL);
     return sent;
-}
-
-bool ph_udp_send_to(ph_udp *udp, const ph_addr *remote, ph_bytes datagram) {
-    return ph_udp_send(udp, &(ph_udp_batch){.remote = *remote, .data = (uint8_t *)datagram.data, .len = datagram.len});
 }
 
 uint16_t ph_udp_port(const ph_udp *udp) {
