@@ -174,10 +174,8 @@ void ph_dht_meeting_tend(ph_dht_meeting *meeting) {
     ph_room *room = meeting->room;
     update(meeting);
     const ph_version_note *read = &meeting->view.read_note;
-    if (!ph_version_note_outranks(read, &room->newest_note))
-        return;
-    room->newest_note = *read;
-    PH_ROOM_NOTIFY(room, noted);
+    if (ph_version_note_outranks(read, &room->newest_note))
+        room->newest_note = *read;
 }
 
 static void on_datagram(void *context, const ph_addr *from, ph_bytes datagram) {

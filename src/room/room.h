@@ -18,7 +18,6 @@ typedef enum {
     PH_LANE_FORWARDING, /* room/forwarding's */
     PH_LANE_MESH,       /* small NDR2 frames; goes before game traffic */
     PH_LANE_BULK,       /* large NDR2 frames; goes after everything else */
-    PH_LANES
 } ph_lane;
 
 /* Whether a member is there, by the server's word, or else by its silence while we were online ourselves. */
@@ -58,8 +57,6 @@ typedef struct {
     void (*changed)(void *context, ph_member *member);
     /* False keeps a key out: a ban. */
     bool (*admits)(void *context, const uint8_t key[PH_KEY_BYTES]);
-    /* ph_room_newest_note has changed. It may come before or after `entered`. */
-    void (*noted)(void *context);
 } ph_room_observer;
 
 /* `self` and `events` must outlive the room; the rest is copied. */

@@ -29,7 +29,8 @@ static char *remembered_text(ph_store *store, const ph_hash *world, const char *
     return text;
 }
 
-ph_named_world ph_world_name_of_path(ph_store *store, const char *path) {
+/* The save at a path, which need not exist. */
+static ph_named_world name_of_path(ph_store *store, const char *path) {
     ph_named_world named = {0};
     ph_marker marker;
     if (ph_save_real_path(path, &named.path, NULL))
@@ -84,7 +85,7 @@ static void add_worlds(search *s) {
 
 /* The one world found so far may be this very save, of which only the place is not remembered. */
 static void add_save(search *s, const char *path, const ph_recipe *recipe) {
-    ph_named_world named = ph_world_name_of_path(s->store, path);
+    ph_named_world named = name_of_path(s->store, path);
     named.recipe = recipe;
     if (ph_texts_have(&s->paths, named.path)) {
         free(named.path);

@@ -16,5 +16,3 @@ typedef struct {
  * PH_ERR_NO_SUCH_WORLD, or PH_ERR_AMBIGUOUS with the candidates. */
 int ph_world_name_resolve(ph_store *store, const ph_game_catalog *catalog, const char *text, const ph_recipe *game,
                           bool hosts, ph_named_world *named, ph_error *error);
-/* The save at a path, which need not exist. */
-ph_named_world ph_world_name_of_path(ph_store *store, const char *path);

@@ -22,7 +22,9 @@ struct ph_host_ports {
     void *context;
 };
 
-ph_addr ph_host_ports_source(const uint8_t key[PH_KEY_BYTES]) {
+/* The loopback address from which the holder of this key reaches the game, always the same, so that a game that bans
+ * by address bans one player. */
+static ph_addr source_of(const uint8_t key[PH_KEY_BYTES]) {
     uint8_t ip[PH_HASH_BYTES];
     ph_sha256(ip, key, PH_KEY_BYTES);
     ip[0] = 127;
@@ -163,8 +165,8 @@ ph_host_ports *ph_host_ports_new(uv_loop_t *loop, ph_link *link, const ph_shares
     static const ph_link_traffic traffic = {on_stream, on_datagram};
     ph_host_ports *ports = ph_alloc(sizeof *ports);
     ph_link_info guest = ph_link_describe(link);
-    *ports = (ph_host_ports){
-        .shares = shares, .source = ph_host_ports_source(guest.key), .callbacks = callbacks, .context = context};
+    *ports =
+        (ph_host_ports){.shares = shares, .source = source_of(guest.key), .callbacks = callbacks, .context = context};
     ph_flows_init(&ports->flows, loop, link, true);
     ph_link_set_traffic(link, &traffic, ports);
     return ports;

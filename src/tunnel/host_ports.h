@@ -21,7 +21,3 @@ void ph_host_ports_close(ph_host_ports *ports);
 
 /* Whether the guest has had a connection to the game, however short, or sent it a datagram, since the last call. */
 bool ph_host_ports_take_used(ph_host_ports *ports);
-
-/* The loopback address from which the holder of this key reaches the game, always the same, so that a game that bans
- * by address bans one player. */
-ph_addr ph_host_ports_source(const uint8_t key[PH_KEY_BYTES]);

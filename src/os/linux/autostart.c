@@ -27,8 +27,6 @@ static void put_quoted(ph_buf *unit, const char *text) {
     ph_buf_printf(unit, "\"");
 }
 
-/* Debian 12's systemd has no growing delay of its own: the limit on starts ends a loop of crashes. A stop
- * has time for both stages of stopping a game, and a hand-over. */
 /* The service must find the same key, worlds and games as the shell that installed it. */
 static bool is_kept(const char *variable) {
     static const char *const starts[] = {"NODERA_",
@@ -39,6 +37,8 @@ static bool is_kept(const char *variable) {
     return false;
 }
 
+/* Debian 12's systemd has no growing delay of its own: the limit on starts ends a loop of crashes. A stop
+ * has time for both stages of stopping a game, and a hand-over. */
 static void put_unit(ph_buf *unit) {
     char binary[PATH_MAX] = "";
     size_t len = sizeof binary;

@@ -36,7 +36,7 @@ void ph_file_lock_release(ph_file_lock *lock, uint64_t slot) {
     set_slot(lock, slot, F_UNLCK);
 }
 
-__attribute__((weak)) bool ph_file_is_locked(const char *path) {
+bool ph_file_is_locked(const char *path) {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return false;
