@@ -1,6 +1,6 @@
 // A world's picture: the save's own, or else a landscape that is drawn from its name, the same on every computer.
 import {h, svg} from './dom.js';
-import {everySeconds, query} from './model.js';
+import {changed, everySeconds, query} from './model.js';
 
 const WIDTH = 256, HEIGHT = 36; // as wide as a room’s card; a world’s shows the middle
 const PICTURE_EVERY_S = 60;
@@ -17,14 +17,14 @@ function randomFrom(text) {
 }
 
 function ridge(random, level, step, hasTrees) {
-  let path = `M0 ${HEIGHT}`, trees = '';
+  let path = `M0 ${HEIGHT + 1}`, trees = '';
   for (let x = 0, y = level, slope = 0; x < WIDTH; x += step) {
     slope = slope * 0.6 + (random() - 0.5) * 2.6 + (level - y) * 0.12;
     y += Math.round(slope);
     path += `V${y}h${step}`;
     trees += hasTrees && random() < 0.22 ? `M${x + 1} ${y}v-1h-2v-1h1v-2h1v-2h1v2h1v2h1v1h-2v1z` : '';
   }
-  return `${path}V${HEIGHT}z${trees}`;
+  return `${path}V${HEIGHT + 1}z${trees}`;
 }
 
 function landscape(name) {
@@ -41,19 +41,25 @@ function landscape(name) {
 
 const pictures = new Map(); // {data, url} by path
 
-// A short address, so that drawing the page again does not decode megabytes.
-function pictureUrl(path) {
-  const [{url: data} = {}] = query('picture', {path}, everySeconds(PICTURE_EVERY_S)) || [], known = pictures.get(path) || {};
-  if (data && data !== known.data) {
-    URL.revokeObjectURL(known.url);
-    const bytes = Uint8Array.from(atob(data.split(',')[1]), letter => letter.charCodeAt(0));
-    pictures.set(path, {data, url: URL.createObjectURL(new Blob([bytes]))});
-  }
-  return data && pictures.get(path).url;
+async function decode(picture) {
+  const blob = new Blob([Uint8Array.from(atob(picture.data.split(',')[1]), letter => letter.charCodeAt(0))]);
+  const isSound = await createImageBitmap(blob).catch(() => false);
+  URL.revokeObjectURL(picture.url);
+  picture.url = isSound && URL.createObjectURL(blob);
+  changed();
 }
 
-// The landscape shows through a picture that cannot be read.
+// A short address, so that drawing the page again does not decode megabytes. None for a picture that is damaged.
+function pictureUrl(path) {
+  const [{url: data} = {}] = query('picture', {path}, everySeconds(PICTURE_EVERY_S)) || [];
+  const picture = pictures.get(path) || pictures.set(path, {}).get(path);
+  if (data && data !== picture.data) {
+    decode(Object.assign(picture, {data}));
+  }
+  return picture.url;
+}
+
 export function cover({name, save}, ...overlay) {
   const url = save && save.picture && pictureUrl(save.picture);
-  return h('div', {class: 'cover'}, landscape(name), url && h('img', {src: url, alt: ''}), ...overlay);
+  return h('div', {class: 'cover'}, url ? h('img', {src: url, alt: ''}) : landscape(name), ...overlay);
 }

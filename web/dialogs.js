@@ -12,14 +12,16 @@ export function defineDialog(kind, {name = () => kind, fields = () => ({}), buil
   kinds.set(kind, {fields, build});
   return (args = {}) => {
     model.tab.dialog = {kind, args, form: name(args)};
+    (model.tab.forms[name(args)] || {}).closed = false;
     changed();
   };
 }
 
 // A task goes on, and its card then shows it. What was typed stays only while a room is being entered.
 function close() {
-  const {form} = model.tab.dialog || {};
-  if (!(model.tab.forms[form] || {}).room) {
+  const {form} = model.tab.dialog || {}, draft = model.tab.forms[form] || {};
+  draft.closed = true;
+  if (!draft.room) {
     discard(form);
   }
   model.tab.dialog = null;

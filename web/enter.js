@@ -67,7 +67,8 @@ export function play(entry, form, more = {}) {
 const needsAsking = entry => hostsIt(entry) && !entry.recipe && !entry.world.used_ms;
 
 export function playForm(entry, ...beside) {
-  const {world} = entry, form = new Form(`play ${entry.key}`, {can_host: Boolean(world && world.can_host)});
+  // By its folder, since a save's key changes as it first becomes a world.
+  const {world} = entry, form = new Form(`play ${entry.folder || entry.key}`, {can_host: Boolean(world && world.can_host)});
   const isPlayable = hostsIt(entry) || world.invite;
   return form.element({class: 'stack tight play'}, () => needsAsking(entry) ? openOtherGame({folder: entry.folder}) : play(entry, form),
     form.failure(),

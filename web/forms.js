@@ -7,6 +7,7 @@ import {picker} from './picker.js';
 import {faultyField} from './remedy.js';
 
 // A draft is {values, error, busy}, and what it waits for: `room` ({number, pid}) or `task` (true; it has the form's name).
+// It is `closed` while its dialog is.
 const drafts = () => model.tab.forms;
 export const setValues = (name, values) => drafts()[name] = {values};
 export const discard = name => delete drafts()[name];
@@ -131,8 +132,11 @@ function settleRoom(name, draft) {
   const room = rooms.find(each => each.room === number && each.pid === pid);
   const failure = pid === model.state.pid && outcomes.find(each => each.room === number && each.event === 'error');
   if (failure) {
-    Object.assign(draft, {room: null, error: failure, taken: failure.outcome});
-    dismiss({outcome: failure.outcome});
+    Object.assign(draft, {room: null, error: failure});
+    if (!draft.closed) {
+      draft.taken = failure.outcome;
+      dismiss({outcome: failure.outcome});
+    }
   } else if (!room) {
     draft.room = null;
   } else if (hasArrived(room)) {

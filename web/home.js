@@ -46,7 +46,7 @@ function worldCard(entry) {
       h('div', {}, h('small', {class: 'game'}, gameTitle(entry)), h('h3', {}, entry.name)),
       h('p', {class: 'last'}, lastPlayed(entry)),
       h('small', {class: 'where', title: entry.folder}, dotted(ownerText(entry), shortFolder(entry.folder))),
-      canFollow && button('See who is playing', () => openFollow({world: entry.key, name: entry.name}), 'quiet watch'),
+      canFollow && button('See who is playing', () => openFollow({world: entry.key, name: entry.name}), 'quiet small'),
       entry.recipe && !entry.recipe.installed && h('small', {}, entry.recipe.install),
       h('div', {class: 'notes'}, forkNotes(entry), worldNotes(entry)),
       playForm(entry, entry.world && h('a', {class: 'button', href: `#world/${entry.key}`}, 'Details'))));

@@ -7,7 +7,7 @@ import {remedyFor, worded} from './remedy.js';
 
 // Their steps show as the room's phase, and what came of them among the outcomes or on the world's card.
 const TOLD_ELSEWHERE = ['handover', 'close', 'use', 'follow'];
-const GOOD_NEWS = ['handed_over', 'new_identity'];
+const GOOD_NEWS = ['handed_over', 'key_replaced', 'new_identity'];
 
 // Where it fails the daemon is gone, and the banner says so.
 export const dismiss = what => call('dismiss', what).catch(() => {}).then(refresh);
@@ -57,7 +57,7 @@ function taskNote(name) {
   }
   const events = task.events.filter(event => !TOLD_ELSEWHERE.includes(task.operation) || event.event === 'used');
   const message = [...events.filter(event => event.message).map(worded), task.error && task.error.message].filter(Boolean).join('\n');
-  const tone = task.error ? 'bad' : events.some(event => event.event === 'notice') ? 'poor' : 'good';
+  const tone = task.error ? 'bad' : events.some(event => event.event === 'notice' && !GOOD_NEWS.includes(event.reason)) ? 'poor' : 'good';
   return message && note({...task.error, message}, tone, {key: name, onDismiss: () => dismiss({task: name}), extra: h('small', {}, when(task.at))});
 }
 

@@ -6,7 +6,7 @@ import {Form} from './forms.js';
 import {model} from './model.js';
 import {isRunning, note, progressBar, startTask, taskNotes, taskOf} from './notes.js';
 
-const HEALTH = {healthy: 'good', degraded: 'poor', dead: 'bad'};
+const HEALTH = {healthy: ['well kept', 'good'], degraded: ['few copies', 'poor'], dead: ['no whole copy', 'bad']};
 const KEPT = {published: 'published by you', fetched: 'fetched', joined: 'joined', adopted: 'kept for others'};
 
 export const openPublish = defineDialog('publish', {
@@ -24,9 +24,9 @@ export const openPublish = defineDialog('publish', {
 const openUpdate = defineDialog('update', {
   name: () => 'public publish',
   fields: () => ({password: ''}),
-  build: (form, {world, name, folder, password}) => ({
+  build: (form, {world, name, folder, isLocked}) => ({
     title: `Update ${name}`, action: 'Publish the update', waiting: 'Publishing…',
-    body: [h('p', {}, `This publishes ${folder} as it is now.`), password && form.text('password', 'Its password', {type: 'password', required: true})],
+    body: [h('p', {}, `This publishes ${folder} as it is now.`), isLocked && form.text('password', 'Its password', {type: 'password', required: true})],
     submit: values => form.start('update', {world, ...values}),
   }),
 });
@@ -44,11 +44,11 @@ const openDelete = defineDialog('delete', {
 const openFetch = defineDialog('fetch', {
   name: ({world}) => `listed ${world} fetch`,
   fields: () => ({folder: '', password: ''}),
-  build: (form, {world, name, password}) => ({
+  build: (form, {world, name, isLocked}) => ({
     title: `Fetch ${name}`, action: 'Fetch', waiting: 'Fetching…',
     body: [h('p', {}, 'Some games run scripts that are in a save, so playing it means trusting its publisher.'),
       form.path('folder', 'New or empty folder', {required: true, newName: name.replace(/[^\p{L}\p{N} _-]/gu, '_')}),
-      (password !== false || form.faulty === 'password') && form.text('password', password ? 'Password' : 'Password, if it has one', {type: 'password'})],
+      (isLocked || form.faulty === 'password') && form.text('password', 'Password', {type: 'password'})],
     submit: values => form.start('fetch', {world, ...values}),
   }),
 });
@@ -60,8 +60,8 @@ function listedItem(listed) {
   return h('div', {class: 'item stack tight', 'data-key': world},
     h('div', {class: 'row'},
       h('div', {class: 'grow'}, h('strong', {}, name), h('small', {}, dotted(facts(listed), `${listed.players} playing`, world.slice(0, 8)))),
-      password && tag('password'), tag(listed.health, HEALTH[listed.health]), listed.retention_deadline > 0 && tag(`dropped in ${hours} h unless kept`, 'bad'),
-      button('Fetch', () => openFetch({world, name, password}))),
+      password && tag('password'), tag(...HEALTH[listed.health] || [listed.health]), listed.retention_deadline > 0 && tag(`dropped in ${hours} h unless kept`, 'bad'),
+      button('Fetch', () => openFetch({world, name, isLocked: password}))),
     h('div', {class: 'notes'}, taskNotes(`listed ${world}`)));
 }
 
@@ -69,7 +69,7 @@ function searchPanel() {
   const form = new Form('search', {text: ''}), {events = [], error, state, at} = taskOf('catalog') || {};
   return panel('catalog', 'Find a public world',
     form.element({id: 'search', class: 'row tight'}, values => startTask('catalog', 'search', values),
-      form.input('text', {type: 'search', placeholder: 'A name, or nothing for all', 'aria-label': 'Name'}), form.submitButton('Search')),
+      form.input('text', {type: 'search', placeholder: 'Any name', 'aria-label': 'Name'}), form.submitButton('Search')),
     isRunning('catalog') && progressBar('Searching'), error && note(error, 'bad'),
     h('div', {}, events.map(event => event.event === 'listed' ? listedItem(event) : hint(event.message))),
     state === 'done' && h('small', {}, `As listed on ${when(at)}`));
@@ -81,7 +81,7 @@ function keptItem(kept) {
     h('div', {class: 'row'},
       h('div', {class: 'grow'}, h('strong', {}, name), h('small', {}, dotted(KEPT[kept.kept], kept.version && `version ${kept.version}`, facts(kept), folder))),
       password && tag('password'), kept.newer_version && tag(`version ${kept.newer_version} is out`, 'poor'),
-      isOurs && folder && button('Update', () => openUpdate({world, name, folder, password})),
+      isOurs && folder && button('Update', () => openUpdate({world, name, folder, isLocked: password})),
       isOurs ? button('Delete', () => openDelete({world, name}), 'warning') : button('Forget', () => startTask('public forget', 'forget_public', {world}))),
     h('div', {class: 'notes'}, kept.conditions.map(each => note(each, 'poor', {key: each.reason}))));
 }

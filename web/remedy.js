@@ -1,6 +1,6 @@
 // What to do about a failure or a warning, in the page's terms. The command line has its own table, cli/remedy.c.
 const FROM_A_TERMINAL = 'That was chosen when this world was last played from a terminal, and is changed there.';
-const HOST_NAMES_SERVER = 'the host names a server under Settings, and sends the new invite';
+const HOST_NAMES_SERVER = 'have the host name a server under Settings and send the new invite';
 const OTHER_COMMAND = 'leave, paste the invite under “Join a friend”, tick the box, and give';
 
 // Keep each group in alphabetical order.
@@ -10,10 +10,11 @@ const REMEDIES = {
   not_running: 'Start it again, and this page carries on.',
 
   // Rooms
-  no_dht: `Try another network. Or ${HOST_NAMES_SERVER}.`,
-  no_path: `Let a friend with an ordinary router join first, or turn on UPnP or IPv6 in either router. Or ${HOST_NAMES_SERVER}.`,
+  no_dht: `Try another network, or ${HOST_NAMES_SERVER}.`,
+  no_path: `Let a friend with an ordinary router join first, turn on UPnP or IPv6 in either router, or ${HOST_NAMES_SERVER}.`,
   own_game_port: FROM_A_TERMINAL,
   private_server: 'Name another server under Settings.',
+  'reach no_dht': 'Try another network, or name a server under Settings and share again.',
   server_password: 'Enter it under Settings, as Server password.',
   server_unreachable: 'Settings has a check of your network.',
   short_reach: 'You can name one under Settings.',
@@ -23,6 +24,7 @@ const REMEDIES = {
   // The game
   after_snapshot_failed: FROM_A_TERMINAL,
   before_snapshot_failed: FROM_A_TERMINAL,
+  cannot_host: 'Once that is mended, leave and press Play to offer again.',
   'cannot_host game_command': `To try again, ${OTHER_COMMAND} another command.`,
   could_host: 'To offer that, leave, and tick “Host when nobody else does” on the world’s card.',
   game_command: 'Check the command that starts the game. Another can be given under Other game.',
@@ -49,7 +51,7 @@ const REMEDIES = {
   damaged_version: 'Or take another version from the history.',
   folder_taken: 'Choose a new or empty folder.',
   folder_undecided: 'Choose one of the two sides on this card.',
-  fork_decided: 'To switch to it, choose “Go back to this” in the world’s history.',
+  fork_decided: '\nTo switch to it, choose “Go back to this” in the world’s history.',
   fork_elsewhere: 'To see both sides here, turn on “Keep copies of worlds” under Settings, or raise Copy limit.',
   key_owns_worlds: 'To go on even so, tick the box.',
   over_budget: 'To keep it, raise Copy limit under Settings.',

@@ -23,8 +23,8 @@ function personItem({world, owned}, person) {
   const options = Object.entries(ROLES).map(([value, label]) => h('option', {value, selected: value === person.role}, label));
   const mayChange = owned && person.role !== 'owner';
   return h('li', {class: 'person', 'data-key': person.key}, avatar(isEveryone ? '*' : name),
-    h('div', {class: 'grow'}, h('strong', {}, name), !isEveryone && h('small', {}, person.key.slice(0, 8))),
-    mayChange && !isEveryone && person.role !== 'banned' && button('Make owner', () => openGive({world, who, name}), 'quiet'),
+    h('div', {class: 'grow'}, h('strong', {}, name), !isEveryone && h('small', {}, `${person.key.slice(0, 8)} `,
+      mayChange && person.role !== 'banned' && button('Make owner', () => openGive({world, who, name}), 'quiet small'))),
     mayChange ? h('select', {value: person.role, 'aria-label': `What ${name} may do`, onchange}, options) : tag(ROLES[person.role] || 'Owner'));
 }
 

@@ -129,6 +129,7 @@ export function roomCard(room, entry, notes) {
         entry && forkNotes(entry), conditionNotes(room), notes, taskNotes(placeOf(room))),
       h('div', {class: 'columns'},
         h('div', {class: 'stack'},
+          room.phase === 'starting' && hint('The address to play at shows here once the game is up.'),
           !room.leaving && addresses(room, recipe),
           room.invite && !room.leaving && (room.hosting || room.members.length > 0) &&
             h('div', {class: 'stack tight'}, h('h3', {}, room.hosting ? 'Send your friends this invite' : 'Invite more friends'), inviteLine(room.invite)),

@@ -72,6 +72,6 @@ export function view(key) {
         h('div', {class: 'columns'},
           h('div', {class: 'stack tight'}, h('p', {}, lastPlayed(entry)), h('small', {}, dotted(ownerText(entry), world.bytes && size(world.bytes), entry.folder)),
             world.invite && inviteLine(room ? room.invite : world.invite)),
-          room ? h('div', {}, h('a', {class: 'button', href: '#worlds'}, 'To its room')) : playForm(entry)))),
+          room ? h('div', {class: 'row end'}, h('a', {class: 'button', href: '#worlds'}, 'To its room')) : playForm(entry)))),
     h('div', {class: 'columns'}, historyPanel(entry), h('div', {class: 'stack'}, rightsPanel(entry), keepingPanel(entry)))];
 }

@@ -32,11 +32,6 @@ static void report(const transfer *t) {
     const char *plural = t->done.worlds == 1 ? "" : "s";
     json_t *fields = json_pack("{so so sI}", "path", ph_json_text(t->path), "key",
                                ph_json_hex(t->done.key, PH_KEY_BYTES), "worlds", (json_int_t)t->done.worlds);
-    if (*t->done.old_key_path)
-        ph_emit_notice(events, "key_replaced",
-                       "The key that this computer had is kept as %s. A room that is open now still uses it: leave "
-                       "and enter it again.",
-                       t->done.old_key_path);
     if (t->imports)
         ph_emit(events, "imported", fields,
                 "This computer now has your key and the invites of %zu world%s. To get a world itself, copy its save "
@@ -47,6 +42,11 @@ static void report(const transfer *t) {
                 "%s holds your key and the invites of %zu world%s, but no saves. Whoever has it and the passphrase can "
                 "act as you.",
                 t->path, t->done.worlds, plural);
+    if (*t->done.old_key_path)
+        ph_emit_notice(events, "key_replaced",
+                       "The key that this computer had is kept as %s. A room that is open now still uses it: leave "
+                       "and enter it again.",
+                       t->done.old_key_path);
 }
 
 static void on_done(void *data, const ph_error *error) {

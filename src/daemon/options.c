@@ -146,9 +146,13 @@ const ph_option ph_option_replicate = {.name = "replicate",
                                        .help = "disk space for copies of strangers' public worlds; 0 keeps none"};
 
 static int check_trackers(const char *text, const char *as, ph_error *error) {
-    return ph_service_list_parse(&(ph_service_list){0}, ph_text_bytes(text), PH_TRACKER_PORT)
-               ? ph_fail(error, PH_ERR_USAGE, "%s must be addresses with commas between them, not \"%s\".", as, text)
-               : 0;
+    char address[PH_SERVICE_ADDR_TEXT_BYTES];
+    ph_service_list list = {0};
+    int status = ph_service_list_parse(&list, ph_text_bytes(text), PH_TRACKER_PORT);
+    for (size_t i = 0; !status && i < list.count; i++)
+        status = check_host_port(ph_service_addr_text(address, &list.items[i]), as, NULL);
+    return status ? ph_fail(error, PH_ERR_USAGE, "%s must be addresses with commas between them, not \"%s\".", as, text)
+                  : 0;
 }
 
 const ph_option ph_option_trackers = {.name = "trackers",

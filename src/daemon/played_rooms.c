@@ -74,7 +74,7 @@ static bool is_outcome(const json_t *event) {
     static const char *const reasons[] = {"backup_found",      "code_elsewhere", "command_failed", "copied_folder",
                                           "game_unsaved",      "giving_way",     "linked_folder",  "marker_rewritten",
                                           "names_substituted", "new_world",      "save_gone",      "skipped",
-                                          "stepping_down",     "switching",      "world_shrank"};
+                                          "stepping_down",     "world_shrank"};
     return says_who_holds_it(event) || has_reason(event, reasons, PH_COUNT(reasons)) ||
            (ph_field_is(event, "event", "fork") && ph_field_true(event, "decided"));
 }

@@ -19,6 +19,7 @@ static const struct {
     {"reach", {0}, "serving"},
     {"server_lost", {"server_back"}, NULL},
     {"stray_answer", {"game_starting"}, "serving"},
+    {"switching", {"game_starting"}, "stopping_game"},
     {"wrong_protocol", {"game_listening", "nothing_listening"}, "serving"},
 };
 

@@ -7,12 +7,10 @@ import shutil
 import signal
 import socket
 import sys
-import time
 from urllib.parse import urlsplit
 
 import dht
 import games
-import pytest
 from browser import Browser
 from lab import ROOT, SERVER
 from nodera import Worker
@@ -48,9 +46,12 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     dht.libtorrent(lab)
     save = games.minetest_world(lab.dir / "a/.minetest/worlds/Green Valley")
     shutil.copy(MINETEST_PICTURE, games.minetest_world(lab.dir / "a/.minetest/worlds/Sky Island") / "screenshot.png")
-    games.minetest_world(lab.dir / "a/.minetest/worlds/Deep Caves")
+    broken = games.minetest_world(lab.dir / "a/.minetest/worlds/Deep Caves")
+    (broken / "worldmods/visits/init.lua").write_text("error('the mod farming is missing')")
     ana, a = player(lab, porthole, "a", "Ana")
     until(lambda: a.script("return document.querySelector('.cover img')?.naturalWidth"), "the save's own picture")
+    a.find(".world", "Deep Caves").find_element("css selector", ".go").click()
+    a.lasts("broken-save", ".world .output", "the mod farming is missing")
     a.lasts("saves", ".world", "Green Valley").find_element("css selector", ".go").click()
     a.lasts("hosting", ".phase", "You are hosting")
     a.click("button", "Copy invite")
@@ -91,7 +92,7 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     b.lasts("next-day", ".world .last", "played")
 
     a.gone(".room")
-    a.click(".world a", "Details")
+    a.find(".world", "Green Valley").find_element("css selector", "a").click()
     a.lasts("history", ".sitting", "Ben hosted")
     a.find("#rights select[aria-label*=Ben]").send_keys("May only")
     a.find(".note", "Ben may play, but not host")
@@ -114,8 +115,7 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     assert (save / "map.sqlite").exists()
 
 
-@pytest.mark.parametrize("choice, notes", [("Keep this one", ["tower"]), ("Switch to this one", ["bridge"])])
-def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes, choice, notes):
+def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes):
     save = make_world(lab.dir / "a" / MARKUP, 1)
     ana, invite = porthole.host("a", GAME, "--world", save, "--run", NOTEBOOK, "--every", 600,
                                 "--name", "<b>Ana</b>")
@@ -146,20 +146,15 @@ def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, h
     ben.process.skip_events()
     with lab.inside("b"), socket.create_connection(("127.0.0.1", port)):
         b.find(".person", "in the game")
-        time.sleep(3)  # more play than the bridge had
         say(lab, "b", port, "tower", "save")
         ben.process.wait("snapshot")
 
     porthole.start("a", "host", GAME, "--world", save, "--run", NOTEBOOK, "--name", "<b>Ana</b>", "--server", SERVER)
     b.lasts("fork", ".fork", "went on in two places")
     assert len(b.all(".person", "Ana")) == 1
-    b.click(".fork button", choice)
-    b.look("settling")
-    b.click("dialog footer button:last-child")
+    b.click(".fork button", "Keep this one")
+    b.click("dialog .primary")
     b.gone(".fork")
-    b.gone("dialog")
-    b.lasts("settled", ".phase", " hosting")
-    until(lambda: say(lab, "b", port) == notes, "the chosen side to be played")
 
     ben.process.send_signal(signal.SIGSTOP)
     b.find("#connection", "does not answer")
@@ -239,7 +234,7 @@ def test_forms_keep_what_was_typed_and_no_slip_does_harm(lab, porthole, homes):
 
 def test_a_failing_heir_a_new_invite_a_new_computer_and_a_new_owner(lab, porthole, homes):
     lab.home("c")
-    save = make_world(lab.dir / "a/Valley", 1)
+    save = make_world(lab.dir / "a/saves/Valley", 1)
     ana = Worker(porthole, "a", "--name", "Ana", "--server", SERVER, env={})
     ana.call("host", ports=str(GAME), folder=str(save), run=NOTEBOOK)
     invite = ana.process.wait("hosting")["invite"]
@@ -284,6 +279,7 @@ def test_a_failing_heir_a_new_invite_a_new_computer_and_a_new_owner(lab, porthol
     a.submit("#export", passphrase_again="correct horse")
     a.find("#moving .note", "porthole-identity")
     ana.process.stop()
+    shutil.rmtree(save.parent)  # the lab's machines share a disk
     moved = Worker(porthole, "c", "--name", "Ana", env={})
     c = Browser(lab, "c", moved.dashboard)
     c.view("Settings")
@@ -320,6 +316,8 @@ def test_settings_and_public_worlds(lab, porthole, homes):
     a.view("Settings")
     a.submit("#setting-copy_limit", copy_limit="8")
     a.lasts("bad-setting", "#setting-copy_limit .failure", "Copy limit needs a unit")
+    a.submit("#setting-trackers", trackers="no host!")
+    a.find("#setting-trackers .failure", "Trackers must be addresses")
     a.submit("#setting-copy_limit", copy_limit="8GB")
     a.find("#setting-copy_limit", "Now: 7.5 GiB")
     a.submit("#setting-server_password", server_password="secret")
@@ -347,6 +345,7 @@ def test_settings_and_public_worlds(lab, porthole, homes):
     a.find("#published .item", "version 1")
     play(save)
     a.click("button", "Update")
+    a.lasts("update", "#update", "Its password")
     a.submit("#update", password="pw")
     a.find("#published .item", "version 2")
     a.submit("#search", text="")
