@@ -3,7 +3,7 @@ import {defineDialog} from './dialogs.js';
 import {button, h, hint, row} from './dom.js';
 import {Form, setValues} from './forms.js';
 import {model} from './model.js';
-import {dismiss} from './notes.js';
+import {dismiss, isOfItsTime} from './notes.js';
 
 const TRUST = 'Some games run scripts that are in the save, so this means trusting those who host before you.';
 const TAKE_OVER = 'Take over when the host leaves';
@@ -57,7 +57,8 @@ const hostsIt = ({world, folder}) => !world || Boolean(folder) && (world.owned |
 
 export function play(entry, form, more = {}) {
   const {world, save} = entry;
-  model.state.outcomes.filter(each => world && each.world === world.world && each.event === 'error').forEach(({outcome}) => dismiss({outcome}));
+  model.state.outcomes.filter(each => world && each.world === world.world && (each.event === 'error' || isOfItsTime(each)))
+    .forEach(({outcome}) => dismiss({outcome}));
   return hostsIt(entry)
     ? form.enter('host', {save: entry.folder, game: save && !(world && world.used_ms) ? save.recipe.name : null, ...more})
     : form.enter('join', {invite: world.world, can_host: form.draft.values.can_host}); // untouched, it is as last time

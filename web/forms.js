@@ -34,7 +34,11 @@ export class Form {
 
   // The failure, if it is about `field`; or, with none named, if it is about no field.
   failure(field) {
-    return this.draft.error && (this.faulty || undefined) === field && note(this.draft.error, 'bad failure');
+    const onDismiss = !field && (() => {
+      this.draft.error = null;
+      changed();
+    });
+    return this.draft.error && (this.faulty || undefined) === field && note(this.draft.error, 'bad failure', {onDismiss});
   }
 
   labelled(field, label, help, ...controls) {

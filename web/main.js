@@ -14,15 +14,15 @@ import * as world from './world.js';
 const VIEWS = new Map(Object.entries({worlds: home, world, public: publicWorlds, settings}));
 const TABS = {worlds: 'Worlds', public: 'Public', settings: 'Settings'};
 const find = selector => document.querySelector(selector);
-let shownFailure = null;
+const seenFailures = new WeakSet();
+let shownView = null;
 
-// A failure that has just appeared must not be off screen.
-function revealFailure() {
-  const failure = find('dialog .failure') || find('.failure');
-  if (failure && failure !== shownFailure) {
-    failure.scrollIntoView({block: 'nearest'});
-  }
-  shownFailure = failure;
+// A failure that has just appeared must not be off screen. One that a view opens with is old, and moves nothing.
+function revealFailures() {
+  const fresh = [...document.querySelectorAll('.failure')].filter(each => !seenFailures.has(each));
+  fresh.forEach(each => seenFailures.add(each));
+  fresh.filter(each => each.closest('dialog') || shownView === find('.view')).forEach(each => each.scrollIntoView({block: 'nearest'}));
+  shownView = find('.view');
 }
 
 function draw() {
@@ -36,7 +36,7 @@ function draw() {
     render(find('main'), h('div', {class: 'stack view', 'data-key': view ? location.hash : '#worlds'}, view || home.view()));
   }
   drawDialog();
-  revealFailure();
+  revealFailures();
 }
 
 function onAddress() {

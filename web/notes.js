@@ -29,10 +29,13 @@ export function note(event, tone, {key, onDismiss, extra} = {}) {
     onDismiss && button('×', onDismiss, 'dismiss', {'aria-label': 'Dismiss', title: 'Dismiss'}));
 }
 
+// Who held the newest version is true only until there is a newer one.
+export const isOfItsTime = outcome => ['handed_over', 'handed_over_older', 'no_copy', 'left_behind'].includes(outcome.reason);
+
 export function outcomeNote(outcome, subject = '') {
   const tone = outcome.event === 'error' ? 'bad' : GOOD_NEWS.includes(outcome.reason || outcome.event) ? 'good' : 'poor';
   return note(outcome, tone, {key: `outcome ${outcome.outcome}`, onDismiss: () => dismiss({outcome: outcome.outcome}),
-    extra: h('small', {}, subject && `${subject} · `, when(outcome.at))});
+    extra: h('small', {}, subject && `${subject} · `, isOfItsTime(outcome) && 'As of ', when(outcome.at))});
 }
 
 export function progressBar(label, done, total) {

@@ -52,6 +52,7 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     until(lambda: a.script("return document.querySelector('.cover img')?.naturalWidth"), "the save's own picture")
     a.find(".world", "Deep Caves").find_element("css selector", ".go").click()
     a.lasts("broken-save", ".world .output", "the mod farming is missing")
+    a.click(".failure .dismiss")
     a.lasts("saves", ".world", "Green Valley").find_element("css selector", ".go").click()
     a.lasts("hosting", ".phase", "You are hosting")
     a.click("button", "Copy invite")
