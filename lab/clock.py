@@ -1,4 +1,4 @@
-"""A clock that a test moves forward, for time-outs that are too long to wait for. It cannot be used under ASan."""
+"""A clock that a test moves forward, for time-outs that are too long to wait for."""
 import time
 from glob import glob
 from pathlib import Path
@@ -10,7 +10,10 @@ class Clock:
     def __init__(self, folder: Path) -> None:
         self._file, self._ahead_s = folder / "clock", 0
         self.skip(0)
-        self.env = {"LD_PRELOAD": glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
+        # libfaketime frees memory while it holds its lock. ASan's allocator would then ask the time, to see whether to
+        # give pages back, and wait for that lock for ever.
+        self.env = {"ASAN_OPTIONS": "allocator_release_to_os_interval_ms=-1",
+                    "LD_PRELOAD": glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
                     "FAKETIME_TIMESTAMP_FILE": self._file, "FAKETIME_NO_CACHE": 1, "NO_FAKE_STAT": 1}
 
     def skip(self, seconds: int) -> None:

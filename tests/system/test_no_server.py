@@ -9,7 +9,7 @@ import traffic
 from capture import Capture
 from clock import Clock
 from lab import DHT_NETWORK, SERVER, Link
-from porthole import SANITIZED, local_port
+from porthole import local_port
 from process import until
 from session import GAME, Player, Session
 from worlds import NOTEBOOK, make_world, say
@@ -187,7 +187,6 @@ def test_nodes_that_lie_replay_or_never_answer(lab, porthole, nodes):
     assert {event["fault"] for event in liars.events("asked", query="put")} >= {"forgets", "replays"}
 
 
-@pytest.mark.skipif(SANITIZED, reason="libfaketime cannot be used under ASan")
 def test_a_wrong_clock_hides_nothing(lab, porthole, nodes):
     clock = Clock(lab.dir)
     clock.skip(400 * 24 * 3600)

@@ -7,7 +7,7 @@ import pytest
 import traffic
 from clock import Clock
 from lab import SERVER
-from porthole import BINARY, SANITIZED
+from porthole import BINARY
 from process import until
 from services import name_server
 from session import GAME, Player, Session
@@ -25,8 +25,6 @@ def session(porthole, homes):
 @pytest.fixture
 def clock(lab, porthole):
     """That of every Porthole which starts after it, so a test names it first."""
-    if SANITIZED:
-        pytest.skip("with both ASan and libfaketime, a program sometimes hangs as it stops")
     made = Clock(lab.dir)
     porthole.start = partial(porthole.start, env=made.env)
     return made

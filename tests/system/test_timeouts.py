@@ -12,7 +12,7 @@ from rooms import Member, Room
 from session import GAME
 from worlds import NOTEBOOK, make_world
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="ASan must be the first library that is loaded")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="these wait for real seconds, so they run only once")
 A_FEW_TICKS_S = 1.5
 
 
