@@ -7,6 +7,7 @@ import pytest
 from capture import Capture
 from process import PATIENCE_S, until
 from session import GAME
+from worlds import make_world
 
 pytestmark = pytest.mark.usefixtures("homes")
 
@@ -39,6 +40,23 @@ def test_ports_that_belong_together_move_together(lab, porthole):
     with udp_socket(lab, "b", port=2456), udp_socket(lab, "b", port=2459), udp_socket(lab, "b", port=7777):
         guest, _ = porthole.join("b", invite)
     assert [each["port"] for each in guest.events("listening")[0]["ports"]] == [2460, 2461, 2462, 7778, 7778, 24454]
+
+
+@pytest.mark.parametrize("trouble", ["port_taken", "no_ipv6"])
+def test_a_guest_who_knows_the_world_comes_back_to_another_loopback(lab, porthole, trouble):
+    lab.service("a", GAME)
+    _, invite = porthole.host("a", GAME, "--world", make_world(lab.dir / "Valley", 1))
+    guest, _ = porthole.join("b", invite)
+    guest.wait("synced")
+    guest.stop()
+    if trouble == "port_taken":
+        lab.service("b", GAME)
+    else:
+        lab.run("b", "ip", "-6", "address", "flush", "dev", "lo")
+    guest, port = porthole.join("b", invite)
+    assert port == GAME + (trouble == "port_taken")
+    assert lab.traffic("b", "many", port, 3)["ok"]
+    guest.stop()
 
 
 def test_a_game_that_answers_from_another_port(lab, porthole):
