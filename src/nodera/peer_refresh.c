@@ -2,6 +2,7 @@
 
 #include "nodera/internal.h"
 #include "nodera/nodera_home.h"
+#include "nodera/world_pass.h"
 #include "nodera/worlds.h"
 #include "os/clock.h"
 
@@ -14,10 +15,8 @@ enum {
 
 struct ph_peer_refresh {
     ph_nodera_node *node;
-    ph_timer *timer;
-    ph_lookup *lookup;
-    ph_buf waiting; /* ids */
-    bool again, in_commons;
+    ph_world_pass pass;
+    bool in_commons;
 };
 
 uint64_t ph_retention_next(uint64_t deadline, bool is_seeded, uint64_t proposed, uint64_t now) {
@@ -62,69 +61,58 @@ static void count_down(ph_nodera_node *node, ph_public_world *world, const ph_fo
     }
 }
 
-static void visit_next(ph_peer_refresh *r);
-
 static void on_found(void *context, const ph_found_world *found) {
     ph_peer_refresh *r = context;
     ph_nodera_node *node = r->node;
     ph_hash id = ph_hash_from((ph_bytes){found->world, PH_HASH_BYTES});
     ph_public_world *world = ph_registry_find(&node->registry, &id);
-    r->lookup = NULL;
+    r->pass.lookup = NULL;
     ph_peer_refresh_note(node, found);
     if (ph_public_world_is_announced(world) && found->answers)
         count_down(node, world, found);
     for (size_t i = 0; i < PH_MIN(found->peer_count, PEERS_MET_PER_WORLD); i++)
         ph_net_reach(node->net, found->world, &found->peers[i]);
-    visit_next(r);
+    ph_world_pass_go_on(&r->pass);
 }
 
-static void visit_next(ph_peer_refresh *r) {
-    if (!r->waiting.len) {
-        ph_timer_after(r->timer, r->again ? FIRST_MS : ROUND_MS);
-        return;
-    }
-    r->waiting.len -= PH_HASH_BYTES;
-    r->lookup = ph_lookup_world(r->node->loop, ph_service_monitor_services(r->node->monitor),
-                                r->waiting.data + r->waiting.len, on_found, r);
+static void visit(void *context) {
+    ph_peer_refresh *r = context;
+    r->pass.lookup = ph_lookup_world(r->node->loop, ph_service_monitor_services(r->node->monitor),
+                                     r->pass.current.bytes, on_found, r);
 }
 
 static void begin(void *context) {
     ph_peer_refresh *r = context;
     size_t cursor = 0;
-    r->again = false;
+    r->pass.pause_ms = ROUND_MS;
     ph_worlds_announce_soon(r->node); /* leases run out */
     for (const ph_public_world *world; (world = ph_registry_next(&r->node->registry, &cursor));)
         if (ph_public_world_is_announced(world))
-            ph_buf_put(&r->waiting, &world->id, sizeof world->id);
+            ph_world_pass_add(&r->pass, world->id.bytes);
     if (r->in_commons) {
         ph_announcer_set(
             r->node->announcer,
             &(ph_announcement){.world = ph_commons_id, .role = PH_ROLE_FULL_ARCHIVE, .name = "Nodera commons"});
-        ph_buf_put(&r->waiting, ph_commons_id, PH_HASH_BYTES);
+        ph_world_pass_add(&r->pass, ph_commons_id);
     }
-    visit_next(r);
+    ph_world_pass_go_on(&r->pass);
 }
 
 ph_peer_refresh *ph_peer_refresh_new(ph_nodera_node *node) {
+    static const ph_world_pass_callbacks callbacks = {begin, visit};
     ph_peer_refresh *r = ph_alloc(sizeof *r);
-    *r = (ph_peer_refresh){
-        .node = node, .timer = ph_timer_new(node->loop, begin, r), .in_commons = ph_nodera_switch("COMMONS", false)};
-    ph_timer_after(r->timer, FIRST_MS);
+    *r = (ph_peer_refresh){.node = node, .in_commons = ph_nodera_switch("COMMONS", false)};
+    ph_world_pass_open(&r->pass, node->loop, FIRST_MS, &callbacks, r);
     return r;
 }
 
 void ph_peer_refresh_close(ph_peer_refresh *r) {
-    if (!r)
-        return;
-    ph_timer_close(r->timer);
-    ph_lookup_close(r->lookup);
-    ph_buf_free(&r->waiting);
+    if (r)
+        ph_world_pass_close(&r->pass);
     free(r);
 }
 
 void ph_peer_refresh_hurry(ph_peer_refresh *r) {
-    if (r && r->lookup)
-        r->again = true;
-    else if (r)
-        ph_timer_after(r->timer, FIRST_MS);
+    if (r)
+        ph_world_pass_hurry(&r->pass);
 }

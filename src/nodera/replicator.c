@@ -3,6 +3,7 @@
 #include "mesh/placement.h"
 #include "nodera/fetch.h"
 #include "nodera/internal.h"
+#include "nodera/world_pass.h"
 #include "nodera/worlds.h"
 #include "os/clock.h"
 
@@ -15,13 +16,8 @@ enum {
 
 struct ph_replicator {
     ph_nodera_node *node;
-    ph_timer *timer;
-    ph_lookup *lookup;
-    ph_buf waiting; /* the ids that this pass has yet to visit */
-    ph_hash current;
-    size_t adoptions;
-    bool in_pass;
-    uint64_t pause_ms; /* after this pass */
+    ph_world_pass pass;
+    size_t adoptions; /* in this pass */
 };
 
 static bool is_strangers(const ph_public_world *world) {
@@ -56,8 +52,8 @@ void ph_replicator_fit_budget(ph_replicator *r) {
     if (!r)
         return;
     ph_nodera_node *node = r->node;
-    if (is_strangers(ph_registry_find(&node->registry, &r->current)))
-        ph_world_fetch_cancel(node, &r->current); /* it was begun under another budget */
+    if (is_strangers(ph_registry_find(&node->registry, &r->pass.current)))
+        ph_world_fetch_cancel(node, &r->pass.current); /* it was begun under another budget */
     while (used_bytes(node) > node->limits.replication_bytes) {
         const ph_public_world *latest = NULL;
         size_t cursor = 0;
@@ -84,8 +80,8 @@ static bool is_placed(const ph_nodera_node *node, const ph_found_world *found) {
 static void adopt(ph_replicator *r, const char *name) {
     ph_nodera_node *node = r->node;
     ph_public_world *world;
-    if (ph_registry_enter(&node->registry, &r->current, PH_WORLD_ADOPTED, ph_text_bytes(name), ph_unix_ms(), &world,
-                          NULL))
+    if (ph_registry_enter(&node->registry, &r->pass.current, PH_WORLD_ADOPTED, ph_text_bytes(name), ph_unix_ms(),
+                          &world, NULL))
         return;
     r->adoptions++;
     ph_worlds_save(node, world);
@@ -96,30 +92,30 @@ static void adopt(ph_replicator *r, const char *name) {
 
 static void on_fetched(void *context, json_t *result, const ph_error *error) {
     ph_replicator *r = context;
-    ph_public_world *world = ph_registry_find(&r->node->registry, &r->current);
+    ph_public_world *world = ph_registry_find(&r->node->registry, &r->pass.current);
     if (error && error->code != PH_ERR_TOO_LARGE)
-        r->pause_ms = PH_MIN(r->pause_ms, RETRY_MS);
+        r->pass.pause_ms = PH_MIN(r->pass.pause_ms, RETRY_MS);
     if (world && world->role == PH_WORLD_ADOPTING && !error)
         adopt(r, json_string_value(json_object_get(result, "name")));
     else if (world && world->role == PH_WORLD_ADOPTING && !world->holdings.count)
         world->role = PH_WORLD_UNANNOUNCED;
-    ph_timer_after(r->timer, 0);
+    ph_world_pass_go_on(&r->pass);
 }
 
 static void fetch(ph_replicator *r, uint64_t max_bytes) {
-    ph_world_fetch_start(r->node, &(ph_world_fetch_request){r->current, max_bytes, SEARCH_MS},
+    ph_world_fetch_start(r->node, &(ph_world_fetch_request){r->pass.current, max_bytes, SEARCH_MS},
                          (ph_completion){.done = on_fetched, .context = r});
 }
 
 static void on_found(void *context, const ph_found_world *found) {
     ph_replicator *r = context;
     ph_nodera_node *node = r->node;
-    ph_public_world *world = ph_registry_get(&node->registry, &r->current);
+    ph_public_world *world = ph_registry_get(&node->registry, &r->pass.current);
     uint64_t budget = node->limits.replication_bytes,
              room = budget - PH_MIN(used_bytes(node) - bytes_of(world), budget);
     bool is_adopted = world && world->role == PH_WORLD_ADOPTED, is_known = found->answers && found->peer_count;
     bool placed = is_placed(node, found);
-    r->lookup = NULL;
+    r->pass.lookup = NULL;
     if (world && is_known && room && found->roots.len && (is_adopted || placed)) {
         world->role = PH_MAX(world->role, PH_WORLD_ADOPTING);
         fetch(r, room);
@@ -127,84 +123,67 @@ static void on_found(void *context, const ph_found_world *found) {
     }
     if (is_known && is_adopted && !placed && room < bytes_of(world))
         release(node, world);
-    ph_timer_after(r->timer, 0);
+    ph_world_pass_go_on(&r->pass);
 }
 
 /* A deleted world that is listed again may have been revived, which only its peers can show. */
 static void on_catalog(void *context, const ph_found_catalog *found) {
     ph_replicator *r = context;
-    r->lookup = NULL;
+    r->pass.lookup = NULL;
     for (size_t i = found->count; i-- > 0;) {
         ph_hash id = ph_hash_from((ph_bytes){found->rows[i].world, PH_HASH_BYTES});
         const ph_public_world *world = ph_registry_find(&r->node->registry, &id);
         if (!ph_public_world_is_announced(world) && !ph_public_world_is_owned_by(world, r->node->keypair.public_key))
-            ph_buf_put(&r->waiting, &id, sizeof id);
+            ph_world_pass_add(&r->pass, id.bytes);
     }
-    ph_timer_after(r->timer, 0);
+    ph_world_pass_go_on(&r->pass);
 }
 
-static void begin_pass(ph_replicator *r) {
+static void begin_pass(void *context) {
+    ph_replicator *r = context;
     ph_nodera_node *node = r->node;
-    r->in_pass = true;
-    r->pause_ms = 1000 * node->limits.replication_period_s;
+    r->pass.pause_ms = 1000 * node->limits.replication_period_s;
     r->adoptions = 0;
     size_t cursor = 0;
     for (const ph_public_world *world; (world = ph_registry_next(&node->registry, &cursor));) {
         bool is_source = ph_public_world_is_owned_by(world, node->keypair.public_key) &&
                          ph_public_world_newest(world, PH_ARCHIVE_LANE, true);
         if (ph_public_world_is_announced(world) && !world->lan_port && !is_source)
-            ph_buf_put(&r->waiting, &world->id, sizeof world->id);
+            ph_world_pass_add(&r->pass, world->id.bytes);
     }
     if (node->limits.replication_bytes)
-        r->lookup = ph_lookup_catalog(node->loop, ph_service_monitor_services(node->monitor), on_catalog, r);
+        r->pass.lookup = ph_lookup_catalog(node->loop, ph_service_monitor_services(node->monitor), on_catalog, r);
     else
-        ph_timer_after(r->timer, 0);
+        ph_world_pass_go_on(&r->pass);
 }
 
-static void step(void *context) {
+static void visit(void *context) {
     ph_replicator *r = context;
     ph_nodera_node *node = r->node;
-    if (!r->in_pass) {
-        begin_pass(r);
-        return;
-    }
-    if (!r->waiting.len) {
-        r->in_pass = false;
-        r->current = (ph_hash){0};
-        ph_timer_after(r->timer, r->pause_ms);
-        return;
-    }
-    r->waiting.len -= sizeof r->current;
-    memcpy(&r->current, r->waiting.data + r->waiting.len, sizeof r->current);
-    const ph_public_world *world = ph_registry_find(&node->registry, &r->current);
+    const ph_public_world *world = ph_registry_find(&node->registry, &r->pass.current);
     if (world && world->role > PH_WORLD_ADOPTED)
         fetch(r, 0);
     else if (ph_public_world_is_announced(world) || r->adoptions < ADOPTIONS_PER_PASS)
-        r->lookup =
-            ph_lookup_world(node->loop, ph_service_monitor_services(node->monitor), r->current.bytes, on_found, r);
+        r->pass.lookup =
+            ph_lookup_world(node->loop, ph_service_monitor_services(node->monitor), r->pass.current.bytes, on_found, r);
     else
-        ph_timer_after(r->timer, 0);
+        ph_world_pass_go_on(&r->pass);
 }
 
 ph_replicator *ph_replicator_new(ph_nodera_node *node) {
-    ph_replicator *r = ph_alloc(sizeof *r);
-    *r = (ph_replicator){.node = node, .timer = ph_timer_new(node->loop, step, r)};
-    ph_timer_after(r->timer, FIRST_MS);
+    static const ph_world_pass_callbacks callbacks = {begin_pass, visit};
+    ph_replicator *r = ph_memdup(&(ph_replicator){.node = node}, sizeof *r);
+    ph_world_pass_open(&r->pass, node->loop, FIRST_MS, &callbacks, r);
     return r;
 }
 
 void ph_replicator_close(ph_replicator *r) {
-    if (!r)
-        return;
-    ph_timer_close(r->timer);
-    ph_lookup_close(r->lookup);
-    ph_buf_free(&r->waiting);
+    if (r)
+        ph_world_pass_close(&r->pass);
     free(r);
 }
 
 void ph_replicator_hurry(ph_replicator *r) {
-    if (r && r->in_pass)
-        r->pause_ms = FIRST_MS;
-    else if (r)
-        ph_timer_after(r->timer, FIRST_MS);
+    if (r)
+        ph_world_pass_hurry(&r->pass);
 }
