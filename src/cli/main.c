@@ -7,6 +7,7 @@
 #include "os/desktop.h"
 #include "os/fs_path.h"
 #include "os/program.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -124,8 +125,9 @@ static int dispatch(int argc, char **argv, ph_error *error) {
         ph_help_command(command);
         return 0;
     }
-    extern const ph_command ph_command_daemon, ph_command_ui;
     ph_desktop_use_console(command != &ph_command_daemon && command != &ph_command_ui);
+    if (command == &ph_command_host || command == &ph_command_join || command == &ph_command_daemon)
+        ph_terminal_outlive(); /* these may have a game to stop and a world to hand over */
     ph_args args;
     int status = ph_args_parse(&args, command, argc, argv, error);
     ph_output_start(json, ph_args_switch(&args, &ph_option_verbose));
@@ -142,6 +144,8 @@ int main(int argc, char **argv) {
     ph_commands = every_command;
     ph_error error = {0};
     bool clicked = argc == 1 && ph_desktop_started_us();
+    if (clicked)
+        ph_desktop_claim_links();
     int status = clicked ? dispatch(2, (char *[]){argv[0], "ui", NULL}, &error) : dispatch(argc, argv, &error);
     if (!status)
         return 0;

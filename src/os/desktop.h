@@ -12,3 +12,5 @@ void ph_desktop_alert(const char *message);
 
 /* Gives such a process an icon in the tray until it ends, which opens `url` and can ask it to stop (os/signals.h). */
 void ph_desktop_show_icon(const char *url);
+/* Has this user's `porthole:` links opened by this program, unless one that is still there opens them already. */
+void ph_desktop_claim_links(void);

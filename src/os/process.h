@@ -46,10 +46,10 @@ typedef struct {
 } ph_process_config;
 
 /* Blocks, and runs nothing of the command. PH_ERR_GAME_FAILED if it is plain that the shell could not run it: for its
- * syntax, or for want of its first program. */
-int ph_process_check_command(const char *command, ph_error *error);
+ * syntax, or for want of its first program. `folder` is as in ph_process_config. */
+int ph_process_check_command(const char *command, const char *folder, ph_error *error);
 
-int ph_process_start(uv_loop_t *loop, const ph_process_config *config, ph_process **process, ph_error *error);
+int ph_process_start(uv_loop_t *loop, const ph_process_config *config, ph_process **started, ph_error *error);
 /* Types at its console. What does not fit there, because it is not reading, is dropped. */
 void ph_process_type(ph_process *process, ph_bytes bytes);
 /* Asks it to end, once. `ended` follows, and tells how `main_id` ended: the one that matters among wrappers and

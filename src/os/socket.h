@@ -11,7 +11,7 @@
 int ph_socket_listen(ph_addr *addr, uv_os_sock_t *listener);
 int ph_socket_accept(uv_os_sock_t listener, uv_os_sock_t *socket, ph_addr *peer);
 /* Begins to connect, from `from` unless that is no address. The socket turns writable or fails when that is decided. */
-int ph_socket_connect(const ph_addr *to, const ph_addr *from, uv_os_sock_t *socket);
+int ph_socket_connect(const ph_addr *to, const ph_addr *from, uv_os_sock_t *connecting);
 /* Takes the failure that is pending, or 0. */
 int ph_socket_failure(uv_os_sock_t socket);
 

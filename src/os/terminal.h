@@ -12,3 +12,6 @@ bool ph_terminal_is(ph_standard_stream stream);
 int ph_terminal_read(char *out, size_t room);
 /* Whether what is typed is shown. */
 void ph_terminal_set_echo(bool shown);
+/* For a command whose stop takes long, before it does anything: a closing terminal then leaves it all the time that it
+ * needs. On Windows the command is run again in a second process, and this call then never returns. */
+void ph_terminal_outlive(void);

@@ -38,7 +38,7 @@ enum {
 /* No address, 0.0.0.0 and :: all mean both families, as far as the system has them. Port 0 takes a free one.
  * Fails with PH_ERR_PORT_IN_USE or PH_ERR_IO. */
 int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp_callbacks *callbacks, void *context,
-                ph_udp **udp, ph_error *error);
+                ph_udp **opened, ph_error *error);
 /* For each system's ph_udp_open: describes one of libuv's codes. */
 int ph_udp_explain(ph_error *error, const ph_addr *address, int cause);
 /* The port is free at once, and no callback follows. NULL is fine. */

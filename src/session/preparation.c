@@ -88,7 +88,7 @@ static int settle(task *e, ph_store *store, ph_error *error) {
         status =
             ph_restore_check(store, &binding->world, plan->folder, (const char *const *)plan->excludes.items, error);
     if (!status && !plan->hosts && plan->start == PH_START_COMMAND)
-        status = ph_process_check_command(ph_plan_text(plan, "run"), error);
+        status = ph_process_check_command(ph_plan_text(plan, "run"), ph_plan_text(plan, "run_in"), error);
     e->is_settled = !status;
     return status || e->only_keeps ? status : ph_plan_remember(plan, store, &binding->world.id, error);
 }

@@ -143,10 +143,10 @@ TEST(a_command_is_refused_only_if_it_plainly_cannot_run) {
     static const char *const bad[] = {"no-such-game --world \"$PORTHOLE_WORLD\"", "exec /no/such/game", "/etc/passwd",
                                       "cd \"$HOME/a b\" && A='b c' exec env C=d no-such-game", "echo 'open"};
     for (size_t i = 0; i < PH_COUNT(good); i++)
-        if (ph_process_check_command(good[i], NULL))
+        if (ph_process_check_command(good[i], NULL, NULL))
             fail_msg("refused %s", good[i]);
     for (size_t i = 0; i < PH_COUNT(bad); i++)
-        if (ph_process_check_command(bad[i], NULL) != PH_ERR_GAME_FAILED)
+        if (ph_process_check_command(bad[i], NULL, NULL) != PH_ERR_GAME_FAILED)
             fail_msg("passed %s", bad[i]);
 }
 

@@ -86,7 +86,7 @@ BOOL(WINAPI *__imp_SetFileSecurityW)(const wchar_t *, SECURITY_INFORMATION, PSEC
 TEST(a_private_file_is_for_the_user_and_the_system_alone) {
     const char *path = scratch_text("%s/key", scratch_folder());
     ph_win_account user;
-    char *sid;
+    char *sid = NULL;
     assert_true(ph_win_account_of(GetCurrentProcess(), &user) && ConvertSidToStringSidA(user.token.User.Sid, &sid));
     rights_given = NULL;
     assert_int_equal(ph_file_create(path, CONTENT, NULL), 0);

@@ -1,8 +1,10 @@
 /* The programs that are started here are this one again, in the roles at the end of the file. */
+#include "base/text.h"
 #include "os/pause.h"
 #include "os/process.h"
 #include "os/program.h"
 #include "os/win/system.h"
+#include "support/scratch.h"
 #include "support/test.h"
 
 #include <stdio.h>
@@ -69,6 +71,13 @@ TEST(a_missing_program_ends_as_under_a_shell) {
     run r;
     start(&r, (ph_process_config){.arguments = (const char *[]){"no-such-program", NULL}});
     await_end(&r, PH_PROCESS_BY_ITSELF, 127);
+}
+
+TEST(a_commands_program_is_looked_for_where_the_command_runs) {
+    const char *folder = scratch_folder();
+    scratch_write(folder, "serve.bat", ph_text_bytes("exit 4"));
+    assert_int_equal(ph_process_check_command("serve.bat nogui", folder, NULL), 0);
+    assert_int_equal(ph_process_check_command("serve.bat nogui", NULL, NULL), PH_ERR_GAME_FAILED);
 }
 
 TEST(ctrl_c_reaches_a_game_behind_the_shell_even_when_paused) {
@@ -142,6 +151,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arguments_and_variables_arrive_as_they_are),
         cmocka_unit_test(a_missing_program_ends_as_under_a_shell),
+        cmocka_unit_test(a_commands_program_is_looked_for_where_the_command_runs),
         cmocka_unit_test(ctrl_c_reaches_a_game_behind_the_shell_even_when_paused),
         cmocka_unit_test(a_kill_ends_the_whole_tree),
         cmocka_unit_test(others_type_at_its_console_and_a_last_pause_is_cut_short),

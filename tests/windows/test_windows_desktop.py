@@ -19,6 +19,7 @@ from wine import BUILD, PROGRAM, windows_path, windows_tool
 DESKTOP = windows_tool("desktop")
 OPEN, START_AT_LOGIN, QUIT = 1, 2, 3
 RUN_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Run"
+LINK_KEY = r"HKCU\Software\Classes\porthole\shell\open\command"
 FIREWALL = r"HKLM\SYSTEM\CurrentControlSet\Services\SharedAccess\Parameters\FirewallPolicy"
 
 
@@ -87,6 +88,7 @@ def test_a_double_click_opens_the_page_and_the_tray_quits(lab, porthole):
     _, invite = porthole.host("a", GAME, "--name", "Ada", server=SERVER)
     pc = porthole.make_windows("b")
     visited = record_browsing(pc)
+    set_value(pc, LINK_KEY, None, r'"C:\deleted\porthole.exe" ui -- "%1"')
     double_click(pc, windows_path(PROGRAM))
     address = until(visited, "the browser to open")[0]
     let_chromium_in(pc, address)
@@ -97,8 +99,11 @@ def test_a_double_click_opens_the_page_and_the_tray_quits(lab, porthole):
             traffic.round_trip_ms(game, 100_000)
         page.find("main", "Ada")
 
+    assert value_of(pc, LINK_KEY, None) == f'"{windows_path(PROGRAM)}" ui -- "%1"'
+    set_value(pc, LINK_KEY, None, another := f'"{windows_path(DESKTOP)}" %1')
     double_click(pc, windows_path(PROGRAM))
     until(lambda: len(visited()) == 2, "a second click to open the page again")
+    assert value_of(pc, LINK_KEY, None) == another
     pc.run(DESKTOP, "tray", OPEN)
     until(lambda: len(visited()) == 3, "the tray to open the page")
     assert set(visited()) == {address}
@@ -121,7 +126,7 @@ def test_the_installer_and_its_uninstaller_leave_keys_and_worlds(pc):
     assert (folder / "porthole.exe").read_bytes() == PROGRAM.read_bytes()
     assert (entry / "Porthole.lnk").exists() and (folder / "licences/LGPL-3.txt").exists()
 
-    command = value_of(pc, r"HKCU\Software\Classes\porthole\shell\open\command", None)
+    command = value_of(pc, LINK_KEY, None)
     set_value(pc, r"HKCR\porthole\shell\open\command", None, command)  # Windows merges the two, and Wine does not
     double_click(pc, "porthole:game-abcdef-0123456789AB")
     assert "game-abcdef" in until(visited, "the link to open the page")[0].lower()

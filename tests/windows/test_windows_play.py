@@ -1,13 +1,15 @@
 """Windows and Linux in one room."""
 import os
+import re
 import signal
+import sys
 
 import dht
 import pytest
 from lab import SERVER
 from process import until
 from session import GAME, Player, Session
-from wine import windows_path, windows_tool
+from wine import PROGRAM, WINE, windows_path, windows_tool
 from worlds import NOTEBOOK, contents, make_world, say
 
 WINDOWS_NOTEBOOK = f'"{windows_path(windows_tool("notebook"))}"'
@@ -103,3 +105,36 @@ def test_logging_off_saves_and_hands_over(lab, porthole, homes):
     a.finish()
     b.wait("hosting")
     assert say(lab, "b", port) == ["unsaved"]
+
+
+def host_in_a_console(pc, *args):
+    """Wine gives a program on a terminal a console. Killing the result closes the terminal."""
+    make_world(pc.drive / "Valley", 1)
+    return pc.lab.start(pc.machine, sys.executable, "-c", "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) >> 8)",
+                        WINE, PROGRAM, "host", GAME, "--world", r"C:\Valley", "--run", WINDOWS_NOTEBOOK, *args,
+                        env={**pc.env, "TERM": "xterm"})
+
+
+def test_closing_the_console_saves_and_hands_over(lab, porthole, homes):
+    """The program in the console gets no time at all here, where Windows would give it five seconds."""
+    porthole.serve()
+    a = host_in_a_console(porthole.make_windows("a"), "--server", SERVER)
+    invite = a.wait_text(rf"[\w-]+@{SERVER}")[0]
+    b, port = porthole.join("b", invite, "--world", lab.dir / "b/save", "--run", NOTEBOOK)
+    b.wait("synced")
+    say(lab, "b", port, "unsaved")
+    a.kill()
+    b.wait("hosting")
+    assert say(lab, "b", port) == ["unsaved"]
+
+
+def test_a_console_has_colours_types_at_the_game_and_takes_ctrl_c(lab, pc):
+    host = host_in_a_console(pc)
+    host.wait_text(r"porthole.*join")
+    assert re.search(r"\x1b\[(1|3\d)m", host.stdout)
+    host.type("hello\r")
+    host.wait_text(r"console:.*hello")
+    say(lab, "pc", GAME, "unsaved")
+    host.type("\x03")
+    assert host.finish() == 0
+    assert (pc.drive / "Valley/notes.txt").read_text() == "unsaved\n"

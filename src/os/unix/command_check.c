@@ -48,7 +48,7 @@ static bool can_run(const char *program) {
     return ph_helper_program_run((const char *[]){"/bin/sh", "-c", "command -v \"$0\"", program, NULL});
 }
 
-int ph_process_check_command(const char *command, ph_error *error) {
+int ph_process_check_command(const char *command, const char *folder PH_UNUSED, ph_error *error) {
     if (!ph_helper_program_run((const char *[]){"/bin/sh", "-n", "-c", command, NULL}))
         return ph_fail_because(error, PH_ERR_GAME_FAILED, "game_command",
                                "The shell cannot read the game's command. A quote or a bracket may be missing.");

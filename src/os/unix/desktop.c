@@ -11,3 +11,5 @@ void ph_desktop_use_console(bool wanted PH_UNUSED) {}
 void ph_desktop_alert(const char *message PH_UNUSED) {}
 
 void ph_desktop_show_icon(const char *url PH_UNUSED) {}
+
+void ph_desktop_claim_links(void) {}

@@ -193,7 +193,7 @@ static int spawn_guardian(uv_loop_t *loop, ph_process *process, const ph_process
     return status;
 }
 
-int ph_process_start(uv_loop_t *loop, const ph_process_config *config, ph_process **process, ph_error *error) {
+int ph_process_start(uv_loop_t *loop, const ph_process_config *config, ph_process **started, ph_error *error) {
     ph_process *made = ph_alloc(sizeof *made);
     made->console_fd = -1;
     int status = config->has_console ? make_console(made, error) : 0;
@@ -211,7 +211,7 @@ int ph_process_start(uv_loop_t *loop, const ph_process_config *config, ph_proces
     send_plan(made, config);
     uv_read_start((uv_stream_t *)&made->control, lend_buffer, on_read);
     uv_read_start((uv_stream_t *)&made->copy, lend_buffer, on_read);
-    *process = made;
+    *started = made;
     return 0;
 }
 

@@ -42,7 +42,7 @@ int ph_socket_accept(uv_os_sock_t listener, uv_os_sock_t *socket, ph_addr *peer)
     return 0;
 }
 
-int ph_socket_connect(const ph_addr *to, const ph_addr *from, uv_os_sock_t *socket) {
+int ph_socket_connect(const ph_addr *to, const ph_addr *from, uv_os_sock_t *connecting) {
     ph_addr target = *to;
     int fd = ph_descriptor_open_socket(&target, SOCK_STREAM, false);
     if (fd < 0)
@@ -54,7 +54,7 @@ int ph_socket_connect(const ph_addr *to, const ph_addr *from, uv_os_sock_t *sock
     if ((ph_addr_is_set(from) && ph_descriptor_bind(fd, from)) ||
         (connect(fd, &to->any, ph_addr_len(to)) && errno != EINPROGRESS))
         return give_up(fd);
-    *socket = fd;
+    *connecting = fd;
     return 0;
 }
 

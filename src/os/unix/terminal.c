@@ -24,3 +24,6 @@ void ph_terminal_set_echo(bool shown) {
     modes.c_lflag = shown ? modes.c_lflag | ECHO : modes.c_lflag & ~(tcflag_t)ECHO;
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 }
+
+/* A closing terminal only sends SIGHUP. */
+void ph_terminal_outlive(void) {}

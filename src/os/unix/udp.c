@@ -24,7 +24,7 @@ static void set_options(int fd, int flags) {
 }
 
 int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp_callbacks *callbacks, void *context,
-                ph_udp **udp, ph_error *error) {
+                ph_udp **opened, ph_error *error) {
     ph_addr bound = *address;
     int fd = ph_descriptor_open_socket(&bound, SOCK_DGRAM, !(flags & PH_UDP_ONE_FAMILY));
     socklen_t len = ph_addr_len(&bound);
@@ -36,14 +36,14 @@ int ph_udp_open(uv_loop_t *loop, const ph_addr *address, int flags, const ph_udp
             close(fd);
         return ph_udp_explain(error, address, cause);
     }
-    ph_udp *opened = *udp = ph_alloc(sizeof *opened);
-    *opened = (ph_udp){.fd = fd,
-                       .family = bound.any.sa_family,
-                       .port = ph_addr_port(&bound),
-                       .callbacks = callbacks,
-                       .context = context};
-    ph_poll_init(loop, &opened->poll, fd, opened);
-    uv_poll_start(&opened->poll, UV_READABLE, ph_udp_on_readable);
+    ph_udp *udp = *opened = ph_alloc(sizeof *udp);
+    *udp = (ph_udp){.fd = fd,
+                    .family = bound.any.sa_family,
+                    .port = ph_addr_port(&bound),
+                    .callbacks = callbacks,
+                    .context = context};
+    ph_poll_init(loop, &udp->poll, fd, udp);
+    uv_poll_start(&udp->poll, UV_READABLE, ph_udp_on_readable);
     return 0;
 }
 

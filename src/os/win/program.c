@@ -1,5 +1,6 @@
 #include "os/program.h"
 
+#include "os/win/console_proxy.h"
 #include "os/win/supervisor.h"
 
 #include <fcntl.h>
@@ -39,4 +40,5 @@ void ph_program_start(int argc, char **argv) {
     SetDefaultDllDirectories(LOAD_LIBRARY_SEARCH_SYSTEM32); /* it may well lie in a folder of downloads */
     WSAStartup(MAKEWORD(2, 2), &(WSADATA){0});
     prepare_console();
+    ph_console_proxy_obey();
 }

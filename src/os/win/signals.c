@@ -21,29 +21,25 @@ static ph_signals *listener;
 static ph_stop_level level;
 static int interrupts;
 
-static void raise_level(bool is_interrupt) {
+void ph_win_request_stop(bool is_ctrl_c) {
     AcquireSRWLockExclusive(&guard);
-    interrupts += is_interrupt;
+    interrupts += is_ctrl_c;
     level = interrupts > 1 ? PH_STOP_NOW : PH_STOP_GENTLY;
     if (listener)
         uv_async_send(&listener->wake);
     ReleaseSRWLockExclusive(&guard);
 }
 
-void ph_win_request_stop(void) {
-    raise_level(false);
-}
-
 /* Windows ends the process as soon as the handler returns, so it never does: the process ends by itself. */
 static void stop_and_hold_up(void) {
-    raise_level(false);
+    ph_win_request_stop(false);
     Sleep(INFINITE);
 }
 
 static BOOL WINAPI on_console(DWORD event) {
     if (event != CTRL_C_EVENT && event != CTRL_BREAK_EVENT)
         stop_and_hold_up();
-    raise_level(event == CTRL_C_EVENT);
+    ph_win_request_stop(event == CTRL_C_EVENT);
     return TRUE;
 }
 
@@ -59,7 +55,7 @@ static LRESULT CALLBACK on_message(HWND window, UINT message, WPARAM w, LPARAM l
         return !ShutdownBlockReasonDestroy(window);
     if (message != WM_CLOSE) /* which the installer and taskkill send */
         return DefWindowProcW(window, message, w, l);
-    raise_level(false);
+    ph_win_request_stop(false);
     return 0;
 }
 
@@ -71,7 +67,7 @@ static HANDLE interrupts_of(DWORD pid) {
 }
 
 static void CALLBACK on_passed(void *context PH_UNUSED, BOOLEAN timed_out PH_UNUSED) {
-    raise_level(true);
+    ph_win_request_stop(true);
 }
 
 static void start_listening(void) {

@@ -31,7 +31,7 @@ int ph_socket_accept(uv_os_sock_t listener, uv_os_sock_t *socket, ph_addr *peer)
     ph_addr from = {0};
     if ((*socket = accept(listener, &from.any, &(int){sizeof from})) == INVALID_SOCKET)
         return ph_win_socket_cause();
-    SetHandleInformation((HANDLE)*socket, HANDLE_FLAG_INHERIT, 0);
+    SetHandleInformation((HANDLE)*socket, HANDLE_FLAG_INHERIT, 0); // NOLINT(performance-no-int-to-ptr): it is one
     ioctlsocket(*socket, FIONBIO, &(u_long){1});
     *peer = ph_addr_from(&from.any);
     return 0;

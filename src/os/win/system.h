@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/util.h"
+#include "os/terminal.h"
 
 #include <uv.h>
 
@@ -42,5 +43,10 @@ HWND ph_win_hidden_window(const wchar_t *class_name, WNDPROC handle);
 struct ph_named_lock;
 HANDLE ph_win_lock_handle(const struct ph_named_lock *lock);
 
-/* Asks this process to stop gently, from any thread. */
-void ph_win_request_stop(void);
+HANDLE ph_win_stream(ph_standard_stream stream);
+bool ph_win_is_console(ph_standard_stream stream);
+/* A bit for each standard stream that is a pipe, but leads to a terminal. */
+void ph_win_assume_terminals(unsigned long streams);
+
+/* Asks this process to stop, from any thread: gently, unless this is the second Ctrl-C. */
+void ph_win_request_stop(bool is_ctrl_c);

@@ -10,11 +10,26 @@ static char typed[4096];
 static size_t typed_len;
 static bool ended;
 
-bool ph_terminal_is(ph_standard_stream stream) {
+static unsigned long assumed_terminals;
+
+HANDLE ph_win_stream(ph_standard_stream stream) {
     static const DWORD names[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
+    return GetStdHandle(names[stream]);
+}
+
+bool ph_win_is_console(ph_standard_stream stream) {
+    return GetConsoleMode(ph_win_stream(stream), &(DWORD){0});
+}
+
+void ph_win_assume_terminals(unsigned long streams) {
+    assumed_terminals = streams;
+}
+
+bool ph_terminal_is(ph_standard_stream stream) {
     DWORD mode;
-    return GetConsoleMode(GetStdHandle(names[stream]), &mode) &&
-           (stream == PH_STDIN || mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+    if (!GetConsoleMode(ph_win_stream(stream), &mode))
+        return assumed_terminals >> stream & 1;
+    return stream == PH_STDIN || mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING;
 }
 
 /* The number of bytes, or -1 at the end. A console gives other alphabets only as UTF-16. */
@@ -22,7 +37,7 @@ static int read_some(char out[sizeof typed]) {
     HANDLE input = GetStdHandle(STD_INPUT_HANDLE);
     wchar_t wide[sizeof typed / 3];
     DWORD len;
-    if (!ph_terminal_is(PH_STDIN))
+    if (!ph_win_is_console(PH_STDIN))
         return ReadFile(input, out, sizeof typed, &len, NULL) && len ? (int)len : -1;
     if (!ReadConsoleW(input, wide, PH_COUNT(wide), &len, NULL))
         return GetLastError() == ERROR_OPERATION_ABORTED ? 0 : -1; /* by Ctrl-C */

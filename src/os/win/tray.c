@@ -41,7 +41,7 @@ static void choose(WPARAM item) {
     } else if (item == QUIT) {
         wcscpy(icon.szTip, L"Porthole is saving, and then quits");
         Shell_NotifyIconW(NIM_MODIFY, &icon);
-        ph_win_request_stop();
+        ph_win_request_stop(false);
     }
 }
 

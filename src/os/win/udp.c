@@ -157,9 +157,10 @@ static ph_addr as_socket_wants(const ph_udp *udp, const ph_addr *address) {
 
 static ULONG put_source(control_space *control, const ph_addr *source) {
     bool v4 = source->any.sa_family == AF_INET;
+    _Static_assert(IP_PKTINFO == IPV6_PKTINFO, "only the level tells the two apart");
     size_t len = v4 ? sizeof(IN_PKTINFO) : sizeof(IN6_PKTINFO);
     WSACMSGHDR *header = (WSACMSGHDR *)(void *)control->bytes;
-    *header = (WSACMSGHDR){WSA_CMSG_LEN(len), v4 ? IPPROTO_IP : IPPROTO_IPV6, v4 ? IP_PKTINFO : IPV6_PKTINFO};
+    *header = (WSACMSGHDR){WSA_CMSG_LEN(len), v4 ? IPPROTO_IP : IPPROTO_IPV6, IP_PKTINFO};
     memcpy(WSA_CMSG_DATA(header), ph_addr_ip(source).data, ph_addr_ip(source).len);
     return (ULONG)WSA_CMSG_SPACE(len);
 }
