@@ -95,7 +95,7 @@ bool ph_addr_is_public(const ph_addr *addr) {
     if (ip.len == 16)
         return (a & 0xe0) == 0x20;
     /* 464XLAT gives a phone's tethered devices the first, and proxies make up addresses in the second. */
-    if ((a == 192 && b == 0 && ip.data[2] == 0) || (a == 198 && (b & 0xfe) == 18) || a == 0 || a >= 240)
+    if ((a == 192 && b == 0 && ip.data[2] == 0) || (a == 198 && (b & 0xfe) == 18))
         return false;
     return !(a == 10 || (a == 172 && (b & 0xf0) == 16) || (a == 192 && b == 168) || (a == 169 && b == 254) ||
              (a == 100 && (b & 0xc0) == 64));

@@ -37,3 +37,7 @@ static inline int ph_node_id_compare(const ph_node_id *a, const ph_node_id *b) {
 static inline bool ph_node_id_equal(const ph_node_id *a, const ph_node_id *b) {
     return ph_node_id_compare(a, b) == 0;
 }
+
+static inline bool ph_node_id_is_set(const ph_node_id *id) {
+    return !ph_node_id_equal(id, &(ph_node_id){0});
+}

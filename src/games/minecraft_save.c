@@ -4,24 +4,22 @@
 #include "games/nbt.h"
 #include "os/file.h"
 
-#include <stdio.h>
-
 enum { UUID_BYTES = 16, ARRAY_COUNT_BYTES = 4, STRING_LENGTH_BYTES = 2, MAX_NAME_BYTES = 256 };
 
 static void read_uuid(const ph_nbt_tag *player, char text[PH_UUID_TEXT_BYTES]) {
     ph_nbt_tag ints = ph_nbt_child(player, "UUID", PH_NBT_INT_ARRAY); /* from 1.16 */
     ph_nbt_tag most = ph_nbt_child(player, "UUIDMost", PH_NBT_LONG);
     ph_nbt_tag least = ph_nbt_child(player, "UUIDLeast", PH_NBT_LONG);
-    char hex[2 * UUID_BYTES + 1];
+    ph_node_id id;
     if (ints.value.len == ARRAY_COUNT_BYTES + UUID_BYTES) {
-        ph_hex(hex, ints.value.data + ARRAY_COUNT_BYTES, UUID_BYTES);
+        memcpy(id.bytes, ints.value.data + ARRAY_COUNT_BYTES, UUID_BYTES);
     } else if (most.type && least.type) {
-        ph_hex(hex, most.value.data, most.value.len);
-        ph_hex(hex + UUID_BYTES, least.value.data, least.value.len);
+        memcpy(id.bytes, most.value.data, most.value.len);
+        memcpy(id.bytes + most.value.len, least.value.data, least.value.len);
     } else {
         return;
     }
-    snprintf(text, PH_UUID_TEXT_BYTES, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16, hex + 20);
+    ph_uuid_text(text, &id);
 }
 
 static bool names_owner(const ph_nbt_tag *tag) {

@@ -2,8 +2,8 @@
  * These calls block. */
 #pragma once
 
-#include "base/bytes.h"
 #include "base/error.h"
+#include "wire/objects.h"
 
 /* Who last wrote a save. A server carries level.dat's player along unchanged, while that player's own file moves on. */
 typedef enum { PH_WRITTEN_BY_CLIENT, PH_WRITTEN_BY_SERVER } ph_minecraft_writer;
@@ -15,8 +15,6 @@ int ph_minecraft_release_owner(const char *folder, ph_minecraft_writer writer, b
 
 /* The name that the game's list shows, cleaned; NULL if there is none. The caller frees it. */
 char *ph_minecraft_level_name(const char *folder);
-
-#define PH_UUID_TEXT_BYTES 37
 
 /* An unpacked level.dat, taken apart. */
 typedef struct {

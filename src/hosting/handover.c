@@ -72,7 +72,7 @@ bool ph_handover_poll(ph_handover *handover, const ph_room_view *room, const ph_
         handover->moved_ms = now_ms;
     handover->fetched_bytes = o.fetched_bytes;
 
-    bool has_news = own->lack || own->ending == PH_ENDING_CLOSE || !ph_node_id_equal(&own->heir, &(ph_node_id){0});
+    bool has_news = own->lack || own->ending == PH_ENDING_CLOSE || ph_node_id_is_set(&own->heir);
     if (has_news && !all_have_heard(room) && now_ms - handover->since_ms < HEARD_MS)
         return false;
     /* After the end of an evening anybody may be the next to host, with nobody there to fetch from. */

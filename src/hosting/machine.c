@@ -298,7 +298,7 @@ static void hand_over(ph_machine *machine, const ph_machine_view *view, uint64_t
     if (!ph_handover_poll(&machine->handover, &view->room, &machine->config.id, &machine->status,
                           machine->stop == PH_STOP_NOW, ph_machine_events(machine), now_ms))
         return;
-    if (machine->holdback != PH_HOLDBACK_FAILED && !ph_node_id_equal(&machine->status.heir, &(ph_node_id){0}))
+    if (machine->holdback != PH_HOLDBACK_FAILED && ph_node_id_is_set(&machine->status.heir))
         hold_back(machine, PH_HOLDBACK_PASSED_ON, now_ms + PASSED_ON_MS);
     retire(machine, "the hand-over is done");
 }

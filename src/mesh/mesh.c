@@ -1,4 +1,5 @@
 #include "mesh/internal.h"
+#include "wire/room.h"
 
 #define TICK_MS 1000
 #define GREETING_MS 70000 /* past a link's own minute, so that only a peer that will not greet is dropped for it */
@@ -6,7 +7,7 @@
 #define ANSWER_BURST 50
 
 /* A room's links know when they are dead, so the keep-alive only has to refresh a member that gossip cast doubt on. */
-const ph_mesh_style ph_mesh_in_room = {.keep_alive_ms = 15000, .max_members = 32};
+const ph_mesh_style ph_mesh_in_room = {.keep_alive_ms = 15000, .max_members = PH_MAX_ROOM_MEMBERS};
 /* Nodera drops us after 5 s. We wait longer, because one slow route stalls all of a stock peer's keep-alives. */
 const ph_mesh_style ph_mesh_with_nodera = {
     .keep_alive_ms = 1000, .update_ms = 1000, .silence_ms = 20000, .max_members = 128, .stock_peers = true};

@@ -70,6 +70,7 @@ typedef struct {
     candidate chosen;
     bool is_new;
     ph_buf snapshot;
+    ph_hash hash; /* of that */
     ph_holdings holdings;
 } job;
 
@@ -92,6 +93,7 @@ static int check_and_write(void *data, ph_store *store, ph_progress *progress, p
     ph_bytes encoded = ph_buf_bytes(&j->chosen.manifest);
     ph_manifest manifest;
     ph_manifest_decode(&manifest, encoded);
+    j->hash = manifest.state_root;
     int status = ph_blob_read(store, &manifest, NULL, append, &j->snapshot, progress, error);
     if (!status && !ph_region_matches(&manifest, ph_buf_bytes(&j->snapshot))) {
         ph_archives_drop(store, &j->wanted.world, &manifest.root, NULL);
@@ -106,10 +108,10 @@ static int check_and_write(void *data, ph_store *store, ph_progress *progress, p
 
 static void on_written(void *data, const ph_error *error) {
     job *j = data;
-    ph_hash hash = ph_hash_of(ph_buf_bytes(&j->snapshot));
     if (j->holdings.versions && (j->is_new || error))
         ph_worlds_take_holdings(j->fetch->node, &j->wanted.world, &j->holdings);
-    end(j->fetch, json_pack("{sI so}", "bytes", (json_int_t)j->snapshot.len, "hash", ph_json_hex(&hash, sizeof hash)),
+    end(j->fetch,
+        json_pack("{sI so}", "bytes", (json_int_t)j->snapshot.len, "hash", ph_json_hex(&j->hash, PH_HASH_BYTES)),
         error);
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "io/timer.h"
-#include "wire/room.h"
 
 struct ph_room_mesh {
     uv_loop_t *loop;
@@ -82,9 +81,7 @@ ph_room_mesh *ph_room_mesh_new(uv_loop_t *loop, ph_room *room, const ph_local_no
     static const uint32_t features[] = {PH_FEATURE_SWARM, PH_FEATURE_MEMBER_STATUS};
     static const ph_room_observer observer = {
         .joined = on_joined, .left = on_left, .message = on_message, .drained = on_drained, .changed = on_changed};
-    ph_mesh_style style = ph_mesh_in_room;
-    style.max_members = PH_MAX_ROOM_MEMBERS; /* the server has turned any further ones away, with a reason */
-    ph_mesh_config config = {.style = &style,
+    ph_mesh_config config = {.style = &ph_mesh_in_room,
                              .keypair = &self->keypair,
                              .id = self->id,
                              .features = {features, PH_COUNT(features)},

@@ -11,7 +11,7 @@ typedef struct {
 ph_address_counts ph_address_counts_make(void);
 void ph_address_counts_free(ph_address_counts *counts);
 
-/* A counts of things held. An address that holds none takes no memory. */
+/* For things held. An address that holds none takes no memory. */
 uint64_t ph_address_counts_get(const ph_address_counts *counts, const ph_addr *addr);
 void ph_address_counts_add(ph_address_counts *counts, const ph_addr *addr, int change);
 
@@ -20,7 +20,7 @@ void ph_address_counts_add(ph_address_counts *counts, const ph_addr *addr, int c
 /* For each request that changes something, an address may ask this many questions. */
 #define PH_QUERIES_PER_QUOTA 100
 
-/* A counts of requests: counts this one, and says whether it is within `limit`, where 0 is no limit. An address's
+/* For requests: counts this one, and says whether it is within `limit`, where 0 is no limit. An address's
  * window opens with its first request. */
 bool ph_address_counts_charge(ph_address_counts *counts, const ph_addr *addr, uint64_t limit, uint64_t window_ms,
                               uint64_t now_ms);

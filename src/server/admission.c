@@ -16,6 +16,7 @@ void ph_admission_init(ph_admission *admission, const ph_server_config *config) 
     if (!config->password)
         return;
     crypto_generichash(admission->salt, sizeof admission->salt, (const uint8_t *)"salt", 4, config->ticket_key, 32);
+    /* Once, before the loop runs, so nobody waits for it. */
     ph_stretch(admission->password_key, ph_text_bytes(config->password), admission->salt);
     /* A new password makes the old tickets void. */
     crypto_generichash(admission->ticket_key, 32, admission->password_key, 32, config->ticket_key, 32);

@@ -150,7 +150,7 @@ static int open_public_parts(uv_loop_t *loop, ph_server *server, ph_error *error
                                                           .handle = route,
                                                           .context = server});
     if (!server->httpd)
-        return ph_fail(error, PH_ERR_IO, "Cannot start the HTTP server. Raise the limit on open files (ulimit -n).");
+        return ph_fail(error, PH_ERR_IO, "Cannot start the HTTP server. Raise the limit on open files.");
     return ph_addr_is_set(&server->config.relay_addr)
                ? open_port(loop, server, &server->config.relay_addr, on_second_accepted, &server->second, error)
                : 0;

@@ -4,9 +4,6 @@
 
 #define SEED_BYTES 32
 #define SERVICE_KEY_VERSION 1
-#define GRANT_SET_HEADER 0x006b0001
-/* Bounds what a count can make us allocate: no grant is shorter. */
-#define GRANT_MIN_BYTES 128
 
 static const uint8_t pkcs8_prefix[] = {0x30, 0x2e, 0x02, 0x01, 0x00, 0x30, 0x05, 0x06,
                                        0x03, 0x2b, 0x65, 0x70, 0x04, 0x22, 0x04, 0x20};
@@ -47,10 +44,6 @@ static bool decode_key(const ph_schema *schema, key_file *file, ph_keypair *pair
     return memcmp(pair->public_key, file->key, PH_KEY_BYTES) == 0;
 }
 
-void ph_node_key_encode(ph_buf *out, const ph_node_id *id, const ph_keypair *pair) {
-    encode_key(out, node_key_schema(), (key_file){.id = *id}, pair);
-}
-
 bool ph_node_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes) {
     key_file file;
     if (!decode_key(node_key_schema(), &file, pair, bytes))
@@ -83,24 +76,4 @@ bool ph_service_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes) {
     memcpy(id, bytes.data + 1, sizeof *id);
     ph_keypair_from_seed(pair, bytes.data + 1 + sizeof *id);
     return true;
-}
-
-void ph_grant_set_encode(ph_buf *out, ph_grant_list grants) {
-    ph_buf_put_be(out, 4, GRANT_SET_HEADER);
-    ph_buf_put_be(out, 4, grants.count);
-    for (size_t i = 0; i < grants.count; i++)
-        ph_buf_put(out, grants.items[i].raw.data, grants.items[i].raw.len);
-}
-
-bool ph_grant_set_decode(ph_grant_list *grants, ph_bytes bytes, ph_arena *arena) {
-    ph_reader reader = ph_reader_of(bytes.data, bytes.len);
-    uint64_t header = ph_read_be(&reader, 4), count = ph_read_be(&reader, 4);
-    if (reader.failed || header != GRANT_SET_HEADER || count > reader.len / GRANT_MIN_BYTES)
-        return false;
-    ph_grant *items = ph_arena_alloc(arena, count * sizeof *items);
-    for (size_t i = 0; i < count; i++)
-        if (!ph_grant_read(&items[i], &reader))
-            return false;
-    *grants = (ph_grant_list){items, count};
-    return reader.len == 0;
 }

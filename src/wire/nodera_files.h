@@ -1,21 +1,16 @@
-/* The files in which Nodera's programs keep keys, worlds and grants. What is decoded points into `bytes`. */
+/* The files in which Nodera's programs keep keys and worlds. What is decoded points into `bytes`. */
 #pragma once
 
 #include "wire/objects.h"
 
-/* worker-identity.bin. Decoding fails if the public key is not the seed's. Wipe *out after use. */
-void ph_node_key_encode(ph_buf *out, const ph_node_id *id, const ph_keypair *pair);
+/* worker-identity.bin. Decoding fails if the public key is not the seed's. */
 bool ph_node_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes);
-/* world-keys/ID.worldkey, likewise. */
+/* world-keys/ID.worldkey, likewise. Wipe *out after use. */
 void ph_world_key_encode(ph_buf *out, const uint8_t world[PH_HASH_BYTES], const ph_keypair *pair);
 bool ph_world_key_decode(uint8_t world[PH_HASH_BYTES], ph_keypair *pair, ph_bytes bytes);
 /* The `identity_file` of a tracker or a rendezvous, likewise. */
 void ph_service_key_encode(ph_buf *out, const ph_node_id *id, const ph_keypair *pair);
 bool ph_service_key_decode(ph_node_id *id, ph_keypair *pair, ph_bytes bytes);
-
-/* nodera-permissions.dat. Decoding does not verify: give each grant's `raw` to ph_grant_open. Encoding writes `raw`. */
-void ph_grant_set_encode(ph_buf *out, ph_grant_list grants);
-bool ph_grant_set_decode(ph_grant_list *grants, ph_bytes bytes, ph_arena *arena);
 
 #define PH_WORLDS_FILE_ROW_FIELDS(F)                                                                                   \
     F(1, BYTES, world)                                                                                                 \

@@ -71,11 +71,6 @@ ph_bytes ph_admin_proof_sign(ph_buf *out, ph_admin_proof proof, const ph_keypair
     return ph_canonical_sign(out, ph_admin_proof_schema(), &proof, world, NULL);
 }
 
-bool ph_admin_proof_open(ph_admin_proof *proof, ph_bytes bytes, const uint8_t world_key[PH_KEY_BYTES]) {
-    return ph_canonical_decode(ph_admin_proof_schema(), proof, bytes, NULL) &&
-           signed_once(bytes, proof->signature, world_key);
-}
-
 ph_bytes ph_grant_sign(ph_buf *out, ph_grant grant, const ph_keypair *granter) {
     grant.granter_key = granter->public_key;
     return ph_canonical_sign(out, grant.subject_key ? ph_grant_schema() : keyless_grant_schema(), &grant, granter,
@@ -108,12 +103,6 @@ ph_bytes ph_delegation_sign(ph_buf *out, ph_delegation delegation, const ph_keyp
     ph_sign(signature, (ph_bytes){out->data + start + HEADER_BYTES, out->len - start - HEADER_BYTES}, worker);
     ph_buf_put_sized(out, 4, (ph_bytes){signature, sizeof signature});
     return (ph_bytes){out->data + start, out->len - start};
-}
-
-bool ph_delegation_open(ph_delegation *delegation, ph_bytes bytes) {
-    return ph_canonical_decode(ph_delegation_schema(), delegation, bytes, NULL) &&
-           signed_once((ph_bytes){bytes.data + HEADER_BYTES, bytes.len - HEADER_BYTES}, delegation->signature,
-                       delegation->worker_key);
 }
 
 static const ph_schema *schema_of(ph_deletion_kind which) {

@@ -48,7 +48,6 @@ bool ph_ownership_open(ph_ownership *claim, ph_bytes bytes);
 PH_STRUCT(ph_admin_proof, PH_ADMIN_PROOF_FIELDS);
 
 ph_bytes ph_admin_proof_sign(ph_buf *out, ph_admin_proof proof, const ph_keypair *world);
-bool ph_admin_proof_open(ph_admin_proof *proof, ph_bytes bytes, const uint8_t world_key[PH_KEY_BYTES]);
 
 enum { PH_GRANT_BANNED, PH_GRANT_MEMBER, PH_GRANT_OPERATOR, PH_GRANT_OWNER };
 
@@ -81,7 +80,6 @@ PH_STRUCT(ph_delegation, PH_DELEGATION_FIELDS);
 /* "00112233-4455-6677-8899-aabbccddeeff"; returns `out`. */
 char *ph_uuid_text(char out[PH_UUID_TEXT_BYTES], const ph_node_id *id);
 ph_bytes ph_delegation_sign(ph_buf *out, ph_delegation delegation, const ph_keypair *worker);
-bool ph_delegation_open(ph_delegation *delegation, ph_bytes bytes);
 
 typedef enum { PH_TOMBSTONE, PH_REVIVAL } ph_deletion_kind;
 

@@ -25,9 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ph_world_identity_open(&(ph_world_identity){0}, bytes);
     ph_ownership_open(&(ph_ownership){0}, bytes);
     ph_grant_open(&(ph_grant){0}, bytes);
-    ph_delegation_open(&(ph_delegation){0}, bytes);
     ph_deletion_record_open(&(ph_deletion_record){0}, PH_REVIVAL, bytes);
-    ph_grant_set_decode(&(ph_grant_list){0}, bytes, &arena);
     ph_node_key_decode(&(ph_node_id){0}, &(ph_keypair){0}, bytes);
     ph_world_key_decode((uint8_t[PH_HASH_BYTES]){0}, &(ph_keypair){0}, bytes);
     ph_service_key_decode(&(ph_node_id){0}, &(ph_keypair){0}, bytes);

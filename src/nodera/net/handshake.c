@@ -30,7 +30,7 @@ static void try_next(void *context);
 
 static void on_ready(void *context, const ph_answer *peer) {
     ph_handshake *h = context;
-    if ((!ph_node_id_equal(&h->peer.id, &(ph_node_id){0}) && !ph_node_id_equal(&h->peer.id, &peer->id)) ||
+    if ((ph_node_id_is_set(&h->peer.id) && !ph_node_id_equal(&h->peer.id, &peer->id)) ||
         (h->peer.has_key && memcmp(h->peer.key, peer->key, PH_KEY_BYTES) != 0)) {
         try_next(h);
         return;

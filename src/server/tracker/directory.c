@@ -23,7 +23,7 @@ typedef struct {
     ph_service_announce announce;
     uint64_t arrived_ms, expires_ms;
     reporter *reporters;
-    size_t witness_count;
+    size_t reporter_count;
 } service;
 
 ph_directory ph_directory_make(const ph_service_settings *settings, const ph_journal *journal) {
@@ -145,7 +145,7 @@ const char *ph_directory_announce(ph_directory *directory, const ph_service_anno
 static void take_observation(const ph_directory *directory, service *s, const reporter *fresh) {
     reporter *same = NULL, *oldest = NULL, *oldest_neighbour = NULL;
     size_t neighbours = 0;
-    for (size_t at = 0; at < s->witness_count; at++) {
+    for (size_t at = 0; at < s->reporter_count; at++) {
         reporter *each = &s->reporters[at];
         if (memcmp(each->key, fresh->key, PH_KEY_BYTES) == 0)
             same = each;
@@ -157,11 +157,11 @@ static void take_observation(const ph_directory *directory, service *s, const re
     }
     if (!same && neighbours >= REPORTERS_PER_SUBNET)
         same = oldest_neighbour;
-    if (!same && s->witness_count >= directory->settings->report_max_reporters)
+    if (!same && s->reporter_count >= directory->settings->report_max_reporters)
         same = oldest;
     if (!same) {
-        s->reporters = ph_realloc(s->reporters, s->witness_count + 1, sizeof *s->reporters);
-        same = &s->reporters[s->witness_count++];
+        s->reporters = ph_realloc(s->reporters, s->reporter_count + 1, sizeof *s->reporters);
+        same = &s->reporters[s->reporter_count++];
     }
     *same = *fresh;
 }
@@ -202,11 +202,11 @@ static uint32_t headroom(uint64_t active, uint64_t max) {
 
 static ph_score score_of(const ph_directory *directory, const service *s, uint64_t now_ms, ph_arena *arena) {
     const ph_service_record *record = &s->announce.record;
-    uint32_t *p50 = ph_arena_alloc(arena, 2 * (s->witness_count + 1) * sizeof *p50), *p95 = p50 + s->witness_count;
+    uint32_t *p50 = ph_arena_alloc(arena, 2 * (s->reporter_count + 1) * sizeof *p50), *p95 = p50 + s->reporter_count;
     uint64_t weights = 0, successes = 0;
     size_t timed = 0;
     ph_score score = {0};
-    for (size_t i = 0; i < s->witness_count; i++) {
+    for (size_t i = 0; i < s->reporter_count; i++) {
         const ph_observation *seen = &s->reporters[i].seen;
         if (seen->observed_at + 1000 * directory->settings->report_max_age_seconds < now_ms)
             continue;

@@ -19,7 +19,7 @@ enum { SUBNET_BITS = 256 };
 PH_STRUCT(ph_stored_listing, STORED_LISTING_FIELDS);
 PH_SCHEMA(ph_stored_listing, STORED_LISTING_FIELDS)
 
-ph_listing *ph_listing_of(ph_group *world, uint64_t now_ms) {
+static ph_listing *listing_of(ph_group *world, uint64_t now_ms) {
     if (!world->listing)
         world->listing = ph_memdup(&(ph_listing){.stale = true, .created_ms = now_ms}, sizeof(ph_listing));
     return world->listing;
@@ -56,7 +56,7 @@ static void set_host(ph_listing *listing, const uint8_t *key, uint64_t now_ms) {
 }
 
 void ph_listing_revive(ph_peer_table *peers, ph_group *world, const ph_deletion_record *revival, uint64_t now_ms) {
-    ph_listing *listing = ph_listing_of(world, now_ms);
+    ph_listing *listing = listing_of(world, now_ms);
     set_host(listing, revival->ownership.owner_key, now_ms);
     listing->revived_ms = revival->issued_at;
     store(peers, world);
@@ -67,7 +67,7 @@ bool ph_listing_take_announce(ph_peer_table *peers, ph_group *world, const ph_tr
     const ph_announce *announce = &message->announce;
     if (!(announce->caps.roles & PH_ROLE_FULL_ARCHIVE))
         return false;
-    ph_listing *listing = ph_listing_of(world, now_ms);
+    ph_listing *listing = listing_of(world, now_ms);
     const uint8_t *key = ph_key_raw(announce->public_key);
     bool is_host = listing->has_host && memcmp(key, listing->host_key, PH_KEY_BYTES) == 0;
     if (is_host ? announce->time < listing->host_signed_ms
@@ -102,7 +102,7 @@ void ph_listing_restore(ph_peer_table *peers, ph_bytes id, ph_bytes value) {
     ph_group *world = ph_peer_table_add_group(peers, &scope, &creator, row.host_seen_ms);
     if (!world)
         return;
-    ph_listing *listing = ph_listing_of(world, row.created_ms);
+    ph_listing *listing = listing_of(world, row.created_ms);
     set_host(listing, row.host_key, listing->stored_ms = row.host_seen_ms);
     listing->retention_deadline = row.retention_deadline;
     listing->revived_ms = row.revived_ms;
@@ -202,7 +202,7 @@ static void note_seeder(ph_listing *listing, const ph_node_id *id) {
 }
 
 const ph_listing *ph_listing_summed(ph_group *world, uint64_t now_ms) {
-    ph_listing *listing = ph_listing_of(world, now_ms);
+    ph_listing *listing = listing_of(world, now_ms);
     size_t count = world->members.count;
     if (!listing->stale || (count > SMALL_WORLD && now_ms - listing->summed_ms < count * AGE_PER_PEER_MS))
         return listing;

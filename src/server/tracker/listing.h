@@ -28,8 +28,6 @@ typedef struct {
     ph_node_id *seeders; /* up to PH_SUMMARY_SEEDERS of them, drawn at random where there are more */
 } ph_listing;
 
-/* Makes it where there is none. */
-ph_listing *ph_listing_of(ph_group *world, uint64_t now_ms);
 void ph_listing_free(ph_listing *listing);
 
 /* Takes the name, the deadline and the details from an accepted announce, if that is the host's. True if they changed.
