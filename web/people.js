@@ -49,7 +49,7 @@ function signal(member) {
 }
 
 function person(room, member, isStale) {
-  const world = room.world || {}, isSelf = member === room, through = room.members.find(each => each.node === member.through);
+  const world = room.world || {}, isSelf = member === room, through = room.members.find(each => each.node === member.via);
   const hosts = isSelf ? room.hosting : member.node === room.host;
   const doing = onlyKeeps(member) ? 'keeps the world' : room.players.includes(member.name) && 'in the game';
   return h('li', {class: 'person', 'data-key': userOf(member) + isSelf}, avatar(member.name),

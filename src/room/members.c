@@ -40,7 +40,7 @@ static void tell_path(const ph_member *member) {
     const char *through = link.path != PH_PATH_RELAYED ? "" : relay ? relay->name : "the server";
     ph_emit(member->room->config.events, "path",
             json_pack("{so ss sf so*}", "node", id_or_null(member), "kind", ph_path_kind_name(link.path), "rtt_ms",
-                      link.rtt_ms, "through", id_or_null(relay)),
+                      link.rtt_ms, "via", id_or_null(relay)),
             "%s: %s%s, ping %.0f ms.", member->name, words[link.path], through, link.rtt_ms);
 }
 
@@ -351,7 +351,7 @@ json_t *ph_room_describe(const ph_room *room) {
         ph_member_info info = ph_member_describe(each);
         json_array_append_new(members, json_pack("{so so ss ss so* sf sI sI sI}", "node", id_or_null(each), "key",
                                                  ph_json_hex(info.key, sizeof info.key), "name", info.name, "path",
-                                                 ph_path_kind_name(info.path), "through", id_or_null(relay_of(each)),
+                                                 ph_path_kind_name(info.path), "via", id_or_null(relay_of(each)),
                                                  "rtt_ms", info.rtt_ms, "silent_ms", (json_int_t)info.silent_ms,
                                                  "sent_bytes", (json_int_t)info.sent_bytes, "received_bytes",
                                                  (json_int_t)info.received_bytes));

@@ -78,7 +78,7 @@ def test_two_strict_nats_are_told_so_and_a_third_member_relays(lab, porthole, no
         s.sendall(secret)
         assert traffic.receive(s, len(secret)) == secret
     assert sum(map(len, capture.packets)) > 4 * len(secret) and not capture.holds(secret[:30])
-    assert guest.wait("path", kind="relayed")["through"] == host.events("peer", name="Cy")[0]["node"]
+    assert guest.wait("path", kind="relayed")["via"] == host.events("peer", name="Cy")[0]["node"]
 
 
 def test_a_member_who_is_nearer_than_the_server_relays(lab, porthole):
@@ -90,10 +90,10 @@ def test_a_member_who_is_nearer_than_the_server_relays(lab, porthole):
     session = Session(porthole, server=f"{DHT_NETWORK}9")
     with Player(session) as player:
         third, _ = porthole.join("c", session.invite)
-        assert session.guest.wait("path", where=lambda event: "through" in event)["kind"] == "relayed"
+        assert session.guest.wait("path", where=lambda event: "via" in event)["kind"] == "relayed"
         player.await_progress()
         third.kill()
-        session.guest.wait("path", kind="relayed", where=lambda event: "through" not in event)
+        session.guest.wait("path", kind="relayed", where=lambda event: "via" not in event)
         player.await_progress()
 
 
