@@ -28,6 +28,9 @@ static int compare_claims(const ph_node_id *a_id, const ph_status *a, const ph_n
     *why = "it was elected later";
     if (a->term != b->term)
         return a->term > b->term ? 1 : -1;
+    *why = "its game was up first"; /* a host who comes back may start before it has found the one who took over */
+    if (by_play && a->sitting != b->sitting)
+        return a->sitting < b->sitting ? 1 : -1;
     *why = "the lot fell on it";
     return ph_election_beats(&(ph_contender){.id = *a_id}, &(ph_contender){.id = *b_id}, a->term) ? 1 : -1;
 }

@@ -127,6 +127,24 @@ TEST(a_former_host_joins_the_current_one) {
     }
 }
 
+TEST(a_former_host_who_starts_before_finding_the_current_one_gives_way) {
+    EACH_SEED(seed) {
+        sim_group *group = sim_open(2, seed);
+        sim_member *ana = group->members, *ben = ana + 1;
+        sim_play(ana, 5000);
+        sim_stop(ana, PH_STOP_GENTLY);
+        sim_run(group, 15000);
+        ana->network = 1;
+        sim_start(ana);
+        ana->process.state = SIM_RUNNING; /* as a host with no server does not wait for the DHT */
+        sim_run(group, 30000);
+        assert_int_equal(sim_claimants(group), 2);
+        ana->network = 0;
+        sim_run(group, 10000);
+        assert_ptr_equal(sim_host(group), ben);
+    }
+}
+
 TEST(claims_without_a_grant_or_with_an_absurd_term_are_ignored) {
     ph_member_view members[] = {
         {.id = {{2}}, .has_status = true, .may_host = false, .status = {.claim = PH_CLAIM_HOST, .term = 9}},
@@ -211,6 +229,7 @@ int main(void) {
         cmocka_unit_test(a_member_that_reaches_nobody_elects_itself_only_if_the_host_handed_over),
         cmocka_unit_test(the_next_in_line_tries_when_a_game_fails_to_start),
         cmocka_unit_test(a_former_host_joins_the_current_one),
+        cmocka_unit_test(a_former_host_who_starts_before_finding_the_current_one_gives_way),
         cmocka_unit_test(claims_without_a_grant_or_with_an_absurd_term_are_ignored),
         cmocka_unit_test(after_any_storm_one_member_hosts_the_newest_line_and_all_follow_it),
     };
