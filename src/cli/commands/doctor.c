@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "cli/operation.h"
 #include "cli/output.h"
+#include "os/signals.h"
 
 static const char *step_for(const char *reason) {
     if (reason && strcmp(reason, "name_server") == 0)
@@ -31,6 +32,7 @@ static void print_report(void *context PH_UNUSED, json_t *report) {
 }
 
 static int run(const ph_args *args, ph_error *error) {
+    ph_signals_hold(); /* a Ctrl-C that answers this line is then neither lost nor fatal */
     ph_emit(&ph_output, "examining", NULL, "Examining your network...");
     return ph_cli_operate("doctor", args, &(ph_events){print_report, NULL}, error);
 }
