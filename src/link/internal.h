@@ -10,6 +10,7 @@
 #include "link/uplink.h"
 #include "os/hires_timer.h"
 #include "path/path.h"
+#include "wire/fragment.h"
 
 #include <sys/queue.h>
 
@@ -17,6 +18,7 @@
 #define PH_STREAM_FIRST_WINDOW_BYTES (64 << 10)
 /* With the headers of the path, the relay, UDP and IPv4, this is Ethernet's 1,500. */
 #define PH_QUIC_MAX_PACKET_BYTES 1461
+_Static_assert(1 + PH_FRAGMENT_CONTENT_BYTES == PH_QUIC_MAX_PACKET_BYTES, "a fragment fills a datagram");
 /* Waiting data up to this size is taken for a player's, and not for a download's. */
 #define PH_THIN_BYTES 4096
 
@@ -65,6 +67,7 @@ struct ph_link {
     ngtcp2_conn *conn; /* on the other side NULL until the first packet */
     ph_tls tls;
     ph_path *path;
+    ph_fragment_assembly fragments;
     ph_hires_timer *hires_timer;
 
     bool proof_sent, ready, path_changed;

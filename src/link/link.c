@@ -101,6 +101,7 @@ static void destroy(ph_link *link) {
     for (size_t i = 0; i < PH_WIRE_CHANNELS; i++)
         ph_buf_free(&link->inlets[i].message);
     ph_queue_free(&link->datagrams);
+    ph_fragment_assembly_free(&link->fragments);
     ngtcp2_conn_del(link->conn);
     ph_tls_free(&link->tls);
     ph_hires_timer_close(link->hires_timer);
@@ -186,7 +187,9 @@ static bool accept_first(ph_link *link, uint8_t generation, ph_bytes packet) {
 
 static void on_packet(void *context, uint8_t generation, ph_bytes packet) {
     ph_link *link = context;
-    if (link->ending || (!link->conn && (link->dials || !accept_first(link, generation, packet))))
+    if (link->ready)
+        packet = ph_fragment_assemble(&link->fragments, packet);
+    if (!packet.len || link->ending || (!link->conn && (link->dials || !accept_first(link, generation, packet))))
         return;
     /* The dialler takes what was sent to an address that it has left as if it came to the new one, and loses nothing.
      */

@@ -127,14 +127,15 @@ static const ngtcp2_callbacks callbacks = {
 };
 
 static ngtcp2_settings settings_now(void) {
-    /* Ethernet, then the same with IPv6 and PPPoE, then common VPNs. */
-    static const uint16_t packet_sizes[] = {PH_QUIC_MAX_PACKET_BYTES, 1433, 1361, 1301};
+    /* Ethernet, then the same with IPv6 and PPPoE, then common VPNs. The last is tried only where the first has
+     * passed, and not before the sender offers that much room. */
+    static const uint16_t packet_sizes[] = {PH_QUIC_MAX_PACKET_BYTES, 1433, 1361, 1301, PH_FRAGMENTED_MAX_BYTES};
     ngtcp2_settings settings;
     ngtcp2_settings_default(&settings);
     settings.initial_ts = uv_hrtime();
     settings.cc_algo = NGTCP2_CC_ALGO_BBR;
     settings.initial_rtt = 100 * NGTCP2_MILLISECONDS;
-    settings.max_tx_udp_payload_size = PH_QUIC_MAX_PACKET_BYTES;
+    settings.max_tx_udp_payload_size = PH_FRAGMENTED_MAX_BYTES;
     settings.pmtud_probes = packet_sizes;
     settings.pmtud_probeslen = PH_COUNT(packet_sizes);
     settings.ack_thresh = 10;
@@ -155,6 +156,7 @@ static ngtcp2_transport_params parameters_of_ours(void) {
     /* The path gives up first; this catches a peer that answers pings and nothing else. */
     parameters.max_idle_timeout = 150 * NGTCP2_SECONDS;
     parameters.active_connection_id_limit = 8; /* each migration takes one */
+    parameters.grease_quic_bit = 0;            /* that bit tells a packet from a fragment */
     return parameters;
 }
 

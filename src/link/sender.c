@@ -18,14 +18,20 @@ typedef struct {
 typedef struct {
     ngtcp2_path_storage path;
     uint8_t *data;
+    size_t room;
     uint64_t now_ns;
     size_t datagram_bytes; /* asked beforehand: ngtcp2 allows no other call while a packet is half written */
     bool braked, pieces_allowed;
     bool thin, has_datagram, has_bulk, has_pieces, has_play;
 } packet;
 
+/* Of a packet that goes whole. */
+static size_t fitting_bytes(const ph_link *link) {
+    return PH_MIN(ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn), (size_t)PH_QUIC_MAX_PACKET_BYTES);
+}
+
 size_t ph_link_datagram_bytes(const ph_link *link) {
-    return ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn) - DATAGRAM_OVERHEAD_BYTES;
+    return fitting_bytes(link) - DATAGRAM_OVERHEAD_BYTES;
 }
 
 bool ph_link_datagram_room(const ph_link *link, size_t bytes) {
@@ -63,9 +69,8 @@ static ngtcp2_ssize add_datagram(ph_link *link, packet *p) {
     int accepted = 0;
     ph_queue_copy(&link->datagrams, &note, sizeof note);
     size_t count = view(&link->datagrams, sizeof note, note.len, parts);
-    ngtcp2_ssize result =
-        ngtcp2_conn_writev_datagram(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, &accepted,
-                                    NGTCP2_WRITE_DATAGRAM_FLAG_MORE, 0, parts, count, p->now_ns);
+    ngtcp2_ssize result = ngtcp2_conn_writev_datagram(link->conn, &p->path.path, NULL, p->data, p->room, &accepted,
+                                                      NGTCP2_WRITE_DATAGRAM_FLAG_MORE, 0, parts, count, p->now_ns);
     if (accepted) {
         p->thin |= link->datagrams.len <= PH_THIN_BYTES;
         p->has_datagram = p->has_play = true;
@@ -78,12 +83,12 @@ static ngtcp2_ssize add_datagram(ph_link *link, packet *p) {
 static ngtcp2_ssize add_stream(ph_link *link, ph_stream *stream, packet *p) {
     ngtcp2_vec parts[2];
     size_t unsent = ph_stream_unsent(stream);
-    size_t count = view(&stream->output, stream->sent_bytes, PH_QUIC_MAX_PACKET_BYTES, parts);
-    bool last = stream->finishing && unsent <= PH_QUIC_MAX_PACKET_BYTES;
+    size_t count = view(&stream->output, stream->sent_bytes, p->room, parts);
+    bool last = stream->finishing && unsent <= p->room;
     uint32_t flags = NGTCP2_WRITE_STREAM_FLAG_MORE | (last ? NGTCP2_WRITE_STREAM_FLAG_FIN : 0);
     ngtcp2_ssize taken = -1;
-    ngtcp2_ssize result = ngtcp2_conn_writev_stream(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES,
-                                                    &taken, flags, stream->id, parts, count, p->now_ns);
+    ngtcp2_ssize result = ngtcp2_conn_writev_stream(link->conn, &p->path.path, NULL, p->data, p->room, &taken, flags,
+                                                    stream->id, parts, count, p->now_ns);
     if (result == NGTCP2_ERR_STREAM_DATA_BLOCKED || result == NGTCP2_ERR_STREAM_SHUT_WR ||
         result == NGTCP2_ERR_STREAM_NOT_FOUND) {
         stream->output_shut |= result != NGTCP2_ERR_STREAM_DATA_BLOCKED;
@@ -114,7 +119,7 @@ static ngtcp2_ssize add_next(ph_link *link, packet *p) {
         if (stream && !(p->braked && urgency >= PH_BULK) && (urgency != PH_BACKGROUND || p->pieces_allowed))
             return add_stream(link, stream, p);
     }
-    return ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, p->now_ns);
+    return ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, p->room, p->now_ns);
 }
 
 static void flush(ph_link *link, ph_path_batch *batch) {
@@ -142,11 +147,26 @@ static void append(ph_link *link, ph_path_batch *batch, const packet *p, size_t 
         flush(link, batch);
 }
 
+static void append_fragments(ph_link *link, ph_path_batch *batch, packet *p, size_t large_bytes, size_t headroom) {
+    ph_bytes large = {p->data, large_bytes};
+    p->thin = false;
+    p->has_bulk = true;
+    for (size_t i = 0, len; (len = ph_fragment_put(batch->data + batch->len + headroom, large, i)); i++)
+        append(link, batch, p, headroom + len, false);
+}
+
+/* Only a download goes in fragments, and only from 500 Mbit/s, where a millisecond's worth fills a system call. There
+ * the processor is the limit, and a player's next packet waits no time to speak of. */
+static bool may_fragment(const ph_link *link, const packet *p, size_t quantum) {
+    return quantum >= 4 * PH_FRAGMENTED_MAX_BYTES && !p->braked && !TAILQ_EMPTY(&link->sending[PH_BULK]) &&
+           TAILQ_EMPTY(&link->sending[PH_URGENT]) && TAILQ_EMPTY(&link->sending[PH_THIN]) && !link->datagrams.len &&
+           ph_path_takes_fragments(link->path);
+}
+
 /* ngtcp2 puts a due acknowledgement into whatever packet comes next, so it gets one of its own, which is not sent. The
  * next one says all that it did. Returns the packet's length if it holds more than that, and must go after all. */
 static ngtcp2_ssize shed_ack(ph_link *link, packet *p, uint64_t bytes_in_flight) {
-    ngtcp2_ssize len =
-        ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, PH_QUIC_MAX_PACKET_BYTES, p->now_ns);
+    ngtcp2_ssize len = ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, p->room, p->now_ns);
     ngtcp2_conn_info info;
     ngtcp2_conn_get_conn_info(link->conn, &info);
     return len < 0 || info.bytes_in_flight != bytes_in_flight ? len : 0;
@@ -159,9 +179,9 @@ static uint64_t pieces_due_ns(ph_link *link, uint64_t now_ns) {
 }
 
 uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
-    static uint8_t space[PH_UDP_MAX_BATCH_BYTES + 2 * PH_QUIC_MAX_PACKET_BYTES];
+    static uint8_t space[PH_UDP_MAX_BATCH_BYTES + 2 * PH_QUIC_MAX_PACKET_BYTES], large[PH_FRAGMENTED_MAX_BYTES];
     size_t headroom = ph_path_headroom(link->path), quantum = ngtcp2_conn_get_send_quantum(link->conn);
-    size_t fits = ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn);
+    size_t fits = fitting_bytes(link);
     ph_path_batch batch = {.data = space};
     packet p = {.now_ns = now_ns, .datagram_bytes = ph_link_datagram_bytes(link)};
     ngtcp2_path_storage_zero(&p.path);
@@ -171,10 +191,14 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
     uint64_t most_in_flight = ph_bulk_limiter_limit(&link->limiter, &info, now_ns);
     ngtcp2_ssize len = 0;
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
-        p.data = space + batch.len + headroom;
         p.thin = p.has_datagram = p.has_bulk = p.has_pieces = false;
-        p.pieces_allowed = pieces_due_ns(link, now_ns) <= now_ns;
         p.braked = info.bytes_in_flight + sent >= most_in_flight;
+        bool is_large = may_fragment(link, &p, quantum);
+        if (is_large && sent + ngtcp2_conn_get_path_max_tx_udp_payload_size(link->conn) > quantum)
+            break;
+        p.data = is_large ? large : space + batch.len + headroom;
+        p.room = is_large ? sizeof large : PH_QUIC_MAX_PACKET_BYTES;
+        p.pieces_allowed = !is_large && pieces_due_ns(link, now_ns) <= now_ns; /* their budget counts packets */
         len = link->withholds_ack && !sent ? shed_ack(link, &p, info.bytes_in_flight) : 0;
         if (!len)
             while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
@@ -183,6 +207,12 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
             break;
         if (p.has_pieces && ph_piece_share_spend(&link->share, now_ns))
             ph_path_gauge(link->path);
+        if (len > PH_QUIC_MAX_PACKET_BYTES) {
+            append_fragments(link, &batch, &p, (size_t)len, headroom);
+            continue;
+        }
+        if (is_large)
+            memcpy(space + batch.len + headroom, large, (size_t)len);
         append(link, &batch, &p, headroom + (size_t)len, (size_t)len > fits);
     }
     flush(link, &batch);

@@ -410,7 +410,8 @@ void ph_path_set_seat(ph_path *path, int seat) {
 }
 
 void ph_path_explore(ph_path *path) {
-    static const uint8_t features[] = {PH_SIGNAL_FEATURES, PH_PATH_FEATURE_WAITING | PH_PATH_FEATURE_ROWS};
+    static const uint8_t features[] = {PH_SIGNAL_FEATURES,
+                                       PH_PATH_FEATURE_WAITING | PH_PATH_FEATURE_ROWS | PH_PATH_FEATURE_FRAGMENTS};
     path->callbacks->signal(path->context, (ph_bytes){features, sizeof features});
     path->exploring = ph_endpoint_candidates(path->endpoint) != NULL;
     if (path->exploring)
@@ -553,6 +554,10 @@ void ph_path_send(ph_path *path, const ph_path_batch *batch) {
     size_t packet_bytes = batch->segment_bytes + PH_PACKET_HEADER_BYTES - ph_path_headroom(path);
     if (!batch->may_not_fit && ph_selector_on_sent(&path->selector, packet_bytes, now_ms))
         tend_soon(path);
+}
+
+bool ph_path_takes_fragments(const ph_path *path) {
+    return path->their_features & PH_PATH_FEATURE_FRAGMENTS && path->loss.told < PH_LOSS_LIGHT;
 }
 
 void ph_path_set_window(ph_path *path, size_t packets) {

@@ -82,6 +82,8 @@ void ph_path_on_signal_aside(ph_path *path, const ph_signal *signal);
 
 /* Holds until the loop next runs another callback. */
 size_t ph_path_headroom(const ph_path *path);
+/* Whether the member knows wire/fragment.h, and misses so few packets that large ones pay. */
+bool ph_path_takes_fragments(const ph_path *path);
 /* QUIC's congestion window, by which parity is sized. */
 void ph_path_set_window(ph_path *path, size_t packets);
 /* Writes into the headroom. */

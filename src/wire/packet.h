@@ -31,7 +31,7 @@ typedef enum { PH_LOSS_NONE, PH_LOSS_RARE, PH_LOSS_LIGHT, PH_LOSS_MEDIUM, PH_LOS
 
 /* A signal inside the link: this type, and a byte that says which packets its sender understands. */
 #define PH_SIGNAL_FEATURES 0x10
-enum { PH_PATH_FEATURE_WAITING = 1, PH_PATH_FEATURE_ROWS = 2 };
+enum { PH_PATH_FEATURE_WAITING = 1, PH_PATH_FEATURE_ROWS = 2, PH_PATH_FEATURE_FRAGMENTS = 4 };
 
 typedef struct {
     ph_loss_level loss;

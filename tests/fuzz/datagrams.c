@@ -5,6 +5,7 @@
 #include "path/resequencer.h"
 #include "wire/beacon.h"
 #include "wire/flow.h"
+#include "wire/fragment.h"
 #include "wire/lan.h"
 #include "wire/packet.h"
 #include "wire/probe.h"
@@ -100,6 +101,18 @@ static void assemble_pieces(ph_reader in) {
     ph_flow_assembly_free(&assembly);
 }
 
+/* Two bytes make a fragment: its first, and its length. */
+static void assemble_fragments(ph_reader in) {
+    uint8_t fragment[6 * UINT8_MAX] = {0};
+    ph_fragment_assembly assembly = {0};
+    while (in.len) {
+        fragment[0] = (uint8_t)ph_read_be(&in, 1);
+        ph_bytes whole = ph_fragment_assemble(&assembly, (ph_bytes){fragment, 6 * ph_read_be(&in, 1)});
+        assert(whole.len <= PH_FRAGMENTED_MAX_BYTES);
+    }
+    ph_fragment_assembly_free(&assembly);
+}
+
 static void put_valid(ph_buf *out, unsigned sort) {
     static const uint8_t key[32], nonce[PH_LAN_NONCE_BYTES];
     uint8_t *at = ph_buf_reserve(out, PH_PACKET_MAX_BYTES);
@@ -141,7 +154,7 @@ static void parse_changed(ph_reader in) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static void (*const shapes[])(ph_reader) = {mend_stream, assemble_pieces, parse_changed};
+    static void (*const shapes[])(ph_reader) = {mend_stream, assemble_pieces, assemble_fragments, parse_changed};
     parse((ph_bytes){data, size});
     if (size > 2)
         shapes[data[0] % PH_COUNT(shapes)](ph_reader_of(data + 1, size - 1));
