@@ -21,7 +21,7 @@ const GROUPS = {
     copy: ['Keep copies of worlds', 'So that a world outlives its host.'],
     copy_limit: ['Copy limit', 'No copy is kept of a larger world.', 'no limit'],
     history: ['Space for old versions', 'For each world.', 'no space'],
-    every: ['Seconds between versions', 'While you host.'],
+    every: ['Seconds between versions', 'While you host. Until you set it, they come sooner where that costs little.'],
     upload_rate: ['Upload rate', 'For sending worlds, such as 1MB/s. Play is never limited.', 'no limit'],
     download_rate: ['Download rate', 'For fetching worlds.', 'no limit'],
   },

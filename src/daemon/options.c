@@ -101,7 +101,7 @@ const ph_option ph_option_every = {.name = "every",
                                    .fallback = "60",
                                    .min = 1,
                                    .setting = true,
-                                   .help = "time between snapshots"};
+                                   .help = "time between snapshots; if not given, less where they are cheap"};
 const ph_option ph_option_before_snapshot = {.name = "before-snapshot",
                                              .type = PH_OPTION_TEXT,
                                              .value_name = "CMD",

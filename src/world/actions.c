@@ -120,10 +120,14 @@ static int verify(running *self, ph_store *store, ph_error *error) {
                   ph_json_text(self->world.name), "ok", sound, "versions", (json_int_t)found.versions,
                   "damaged_versions", (json_int_t)found.damaged_versions, "pieces", (json_int_t)found.pieces,
                   "damaged_pieces", (json_int_t)found.damaged_pieces, "bytes", (json_int_t)found.bytes);
-    ph_emit(&self->gatherer, "verified", fields, "Read %s in %zu version%s of %s%s.", ph_size_text(size, found.bytes),
-            found.versions, found.versions == 1 ? "" : "s", self->world.name, sound ? ": all is sound" : "");
-    if (sound)
+    const char *plural = found.versions == 1 ? "" : "s";
+    if (sound) {
+        ph_emit(&self->gatherer, "verified", fields, "Read %s in %zu version%s of %s: all is sound.",
+                ph_size_text(size, found.bytes), found.versions, plural, self->world.name);
         return 0;
+    }
+    ph_emit(&self->gatherer, "verified", fields, "Checked %zu version%s of %s.", found.versions, plural,
+            self->world.name);
     return ph_fail_because(error, PH_ERR_DAMAGED, "which_version",
                            "Damage touches %zu of them. It is repaired from any friend who has the world once you are "
                            "in a room together, or from the save folder at its next snapshot.",

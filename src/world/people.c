@@ -115,7 +115,7 @@ int ph_people_grant(ph_store *store, const ph_world *world, const ph_keypair *ow
         [PH_GRANT_MEMBER] = "may play, but not host",
         [PH_GRANT_OPERATOR] = "may play and host",
         [PH_GRANT_OWNER] = ("is now the owner, and alone says who may do what. You may still play and host. The others "
-                            "learn of it when you are next in the room with one of them"),
+                            "learn of it as soon as you are in the room with one of them"),
     };
     ph_grants grants = ph_grants_of(world);
     person p;
