@@ -150,10 +150,13 @@ def contended() -> None:
 
 
 def unshaped() -> None:
+    """The processor is the limit, and a shared machine's speed drifts, so the contenders take turns."""
     def measure(lab: Lab, port: int) -> Figures:
-        return {"mbit": statistics.median(lab.traffic("b", "download", port, SECONDS / 3, 0.5)["mbit"] for _ in "123")}
+        return {"mbit": lab.traffic("b", "download", port, SECONDS / 3, 0.5)["mbit"]}
 
-    row("unshaped link: throughput", compare(None, measure)["mbit"], "Mbit/s", floor={SSH: 1.1})
+    rounds = [compare(None, measure)["mbit"] for _ in range(5)]
+    rates = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    row("unshaped link: throughput, median of five", rates, "Mbit/s", floor={SSH: 1.1})
 
 
 def relayed() -> None:
