@@ -22,7 +22,7 @@ typedef struct {
 
 static void derive(void *data) {
     job *j = data;
-    ph_cipher_derive(&j->key, &j->material, (ph_bytes){j->password, j->password_bytes}, &j->error);
+    j->error.code = ph_cipher_derive(&j->key, &j->material, (ph_bytes){j->password, j->password_bytes}, &j->error);
 }
 
 static void finish(derivation *d, const ph_cipher_key *key, const ph_error *error) {

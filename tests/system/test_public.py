@@ -187,7 +187,9 @@ def test_forgetting_at_a_terminal_offers_to_delete(lab, porthole, homes):
 def test_a_fetched_world_is_listed_and_can_be_forgotten_but_a_published_one_must_be_deleted(lab, porthole, homes):
     owner, _, published = publish(porthole, "a")
     world(porthole, "b", "fetch", "valley", "copy")
-    row = world(porthole, "b", "list").wait("public_world")
+    listing = world(porthole, "b", "list")
+    row = listing.wait("public_world")
+    assert not listing.events("notice")
     assert (row["world"], row["name"], row["kept"], row["version"]) == (published, "Valley", "fetched", 1)
     assert world(porthole, "b", "forget", "valley").wait("forgotten")["freed_bytes"] > 7 * MIB
     assert not world(porthole, "b", "list").events("public_world")

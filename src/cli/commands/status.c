@@ -46,7 +46,7 @@ static void put_world(ph_buf *text, const json_t *room, const json_t *world) {
     if (json_is_object(json_object_get(world, "fetching")))
         ph_buf_printf(text, ", and are fetching %s", holds_one ? "another" : "one");
     if (holds_one)
-        put_names(text, "Also held by", json_object_get(world, "held_by"), false);
+        put_names(text, "Others here who hold it", json_object_get(world, "held_by"), false);
     put_names(text, "Could take over", json_object_get(world, "heirs"),
               ph_field_true(room, "can_host") && ph_field_is(room, "phase", "guest"));
 }
