@@ -78,7 +78,7 @@ static HANDLE start_second(void) {
         ph_spawn(&(ph_spawn_config){.program = ph_win_program(),
                                     .command_line = line,
                                     .environment = (const char *[]){variable, NULL},
-                                    .flags = DETACHED_PROCESS,
+                                    .flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP,
                                     .handles = handles,
                                     .handle_count = HANDLES,
                                     .redirects = true},
