@@ -9,6 +9,7 @@
 #include "session/game_restore.h"
 #include "session/remembered.h"
 #include "session/world_name.h"
+#include "world/claim.h"
 #include "world/save.h"
 
 /* Beyond this many saves of one name, something else is wrong. */
@@ -286,6 +287,11 @@ static int resolve_host(ph_plan *plan, ph_store *store, const ph_named_world *na
                         bool gave_ports, ph_error *error) {
     ph_world world;
     bool by_name = ph_plan_text(plan, "name"), is_kept = named->is_kept && !named->path;
+    if (is_kept && !room->has_binding && !ph_plan_text(plan, "world")) { /* it has been stored, but never shared */
+        char *seen = ph_claim_last_path(store, &named->world);
+        choose(plan, "world", seen ? seen : "");
+        free(seen);
+    }
     bool guesses =
         !ph_plan_text(plan, "game") && (!has_ports(plan) || (by_name && gave_ports) || ph_plan_text(plan, "recipe"));
     int status = choose_game(plan, error);

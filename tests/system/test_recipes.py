@@ -127,6 +127,14 @@ def test_a_guest_who_only_played_can_host_by_name(lab, porthole, valley):
     assert say(lab, "b", 5000) == ["castle", "bridge"]
 
 
+def test_a_world_that_was_only_stored_is_hosted_by_name_from_its_folder(lab, porthole):
+    save = make_world(lab.dir / "a/somewhere/Hill", 1)
+    stored = porthole.run("a", "world", "snapshot", save).wait("snapshot")
+    porthole.host("a", "hill", 5000, "--run", NOTEBOOK)
+    world = porthole.run("a", "world", "list").wait("world")
+    assert (world["world"], world["folder"]) == (stored["world"], str(save))
+
+
 def test_a_command_is_remembered_with_the_folder_that_it_ran_in(lab, porthole):
     write(lab.dir / "a/start.sh", NOTEBOOK)
     host, invite = porthole.host("a", 5000, "--world", make_world(lab.dir / "hills", 1), "--run", "exec sh start.sh")
