@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -123,6 +124,9 @@ bool ph_host_port_split(const char *text, char host[PH_HOST_BYTES], uint16_t *po
         *colon = 0;
     }
     memcpy(host, name, strlen(name) + 1);
+    for (const unsigned char *c = (const unsigned char *)host; *c; c++)
+        if (*c < 0x80 && !isalnum(*c) && !strchr("-._:%", *c))
+            return false;
     return *host;
 }
 

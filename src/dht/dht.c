@@ -60,8 +60,7 @@ static size_t parse_contacts(const char *text, contact out[PH_DHT_MAX_CONTACTS])
     bool valid = true;
     for (char *each = strtok_r(copy, ", \t\r\n", &rest); each && valid; each = strtok_r(NULL, ", \t\r\n", &rest)) {
         contact parsed = {.port = USUAL_PORT};
-        valid = count < PH_DHT_MAX_CONTACTS && ph_host_port_split(each, parsed.host, &parsed.port) && parsed.port &&
-                *parsed.host && !strchr(parsed.host, '/');
+        valid = count < PH_DHT_MAX_CONTACTS && ph_host_port_split(each, parsed.host, &parsed.port) && parsed.port;
         if (valid)
             out[count++] = parsed;
     }

@@ -133,6 +133,7 @@ def test_settings_are_refused_by_name_or_in_force_wherever_they_were_changed(lab
         return next(each for each in state(daemon)["settings"] if each["key"] == key)
 
     daemon = Worker(porthole, "pc", env={})
+    assert daemon.call("settings", key="dht", value="x!!")[-1]["event"] == "error"
     for key, value in ("stun", "x!!:99999"), ("name", "  "), ("copy_limit", "8"), ("copy_limit", "0.5"):
         refusal = daemon.call("settings", key=key, value=value)[-1]
         assert refusal["event"] == "error" and refusal["message"].startswith(key)
