@@ -7,6 +7,8 @@
 #define ADMISSION_NS (15 * NGTCP2_SECONDS)
 /* Both sides usually switch at about one time, and one migration then does for both. */
 #define MIGRATION_GAP_NS (100 * NGTCP2_MILLISECONDS)
+/* A sender that has fallen behind its pace goes on for this long, since a turn of the loop costs it more time. */
+#define CATCH_UP_NS (2 * NGTCP2_MILLISECONDS)
 
 void ph_link_fail(ph_link *link, ph_link_end why) {
     if (link->ending)
@@ -127,16 +129,20 @@ static void speak(ph_link *link) {
         ph_hires_timer_by(link->hires_timer, ask_again_ms * NGTCP2_MILLISECONDS);
     if (link->withholds_ack && !link->unsent_bytes && !link->datagrams.len)
         return;
-    keep_time(link, now_ns);
-    uint64_t pieces_ns = link->ending ? 0 : ph_sender_run(link, now_ns);
-    if (link->ending)
-        return;
+    uint64_t pieces_ns, began_ns = now_ns;
+    do {
+        keep_time(link, now_ns);
+        pieces_ns = link->ending ? 0 : ph_sender_run(link, now_ns);
+        if (link->ending)
+            return;
+        now_ns = uv_hrtime();
+    } while (link->unsent_bytes && ngtcp2_conn_get_expiry(link->conn) <= now_ns && now_ns - began_ns < CATCH_UP_NS);
     uint64_t due_ns = PH_MIN(ngtcp2_conn_get_expiry(link->conn), pieces_ns);
     if (link->migrate_ns)
         due_ns = PH_MIN(due_ns, link->migrate_ns);
     if (!link->ready)
         due_ns = PH_MIN(due_ns, link->started_ns + ADMISSION_NS);
-    if (!TAILQ_EMPTY(&link->stirred) || due_ns <= uv_hrtime())
+    if (!TAILQ_EMPTY(&link->stirred) || due_ns <= now_ns)
         ph_hires_timer_soon(link->hires_timer);
     else
         ph_hires_timer_by(link->hires_timer, due_ns);
