@@ -124,7 +124,7 @@ bool ph_host_port_split(const char *text, char host[PH_HOST_BYTES], uint16_t *po
         *colon = 0;
     }
     memcpy(host, name, strlen(name) + 1);
-    for (const unsigned char *c = (const unsigned char *)host; *c; c++)
+    for (const unsigned char *c = (const unsigned char *)host; *c; c++) /* other alphabets are the resolver's matter */
         if (*c < 0x80 && !isalnum(*c) && !strchr("-._:%", *c))
             return false;
     return *host;

@@ -39,8 +39,6 @@ enum {
 #undef PH_ERROR_CODE
 };
 
-/* Only a call's result says whether it failed: one that succeeds may have filled this with a failure that it got over.
- */
 typedef struct {
     int code;
     char message[1024];
