@@ -52,7 +52,7 @@ static ph_bytes choose(ph_reader *in, const char *const *known, size_t count) {
 }
 
 static ph_bytes choose_path(ph_reader *in) {
-    static const char *const paths[] = {"", "a", "b", "c", "a/b", "..", MOVING, PH_MARKER_NAME};
+    static const char *const paths[] = {"", "a", "b", "c", "a/b", "..", (MOVING), PH_MARKER_NAME};
     return choose(in, paths, PH_COUNT(paths));
 }
 
