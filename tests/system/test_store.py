@@ -209,7 +209,8 @@ def test_many_files_and_a_huge_one_take_flat_memory_and_past_the_limit_is_refuse
     (save / "sparse").touch()
     os.truncate(save / "sparse", (300 if SANITIZED else 3072) * MIB)
     limit = [] if SANITIZED else ["prlimit", "--data=200000000"]
-    assert lab.run("pc", *limit, BINARY, "--json", "world", "snapshot", save).wait("snapshot")["files"] == 5001
+    stored = lab.run("pc", *limit, BINARY, "--json", "world", "snapshot", save, seconds=600)  # to hash 3 GiB
+    assert stored.wait("snapshot")["files"] == 5001
     os.truncate(save / "sparse", 4096 * MIB)
     assert "sparse" in world("snapshot", save, status=1).wait("error", reason="too_large")["message"]
 
