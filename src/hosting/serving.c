@@ -7,7 +7,7 @@
 enum {
     MIN_GAP_MS = 1000, /* however many members ask for a snapshot */
     /* With a cheap snapshot's own time and a copy's, this puts play on a friend's disk within 10 s. */
-    HASTENED_GAP_MS = 8000,
+    HASTENED_GAP_MS = 7000,
     COST_FACTOR = 120,             /* so that hastened snapshots take under 1 % of a core */
     BYTES_PER_MS = 110,            /* of new pieces, whose patches then take about a quarter of a 1 Mbit/s uplink */
     HASTEN_AFTER_PLAY_MS = 120000, /* games write play down a while after the players have left */
