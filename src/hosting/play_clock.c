@@ -4,12 +4,11 @@
 #define MAX_GAP_MS 5000
 
 ph_play_clock ph_play_clock_start(uint64_t unix_ms, uint64_t now_ms) {
-    return (ph_play_clock){
-        .sitting.began_ms = unix_ms, .origin = PH_ORIGIN_IDLE, .started_ms = now_ms, .looked_ms = now_ms};
+    return (ph_play_clock){.sitting.began_ms = unix_ms, .origin = PH_ORIGIN_IDLE, .started_ms = now_ms};
 }
 
 void ph_play_clock_look(ph_play_clock *clock, const ph_play_sample *sample, const char *own_name, uint64_t now_ms) {
-    uint64_t gap_ms = PH_MIN(now_ms - clock->looked_ms, MAX_GAP_MS);
+    uint64_t gap_ms = PH_MIN(now_ms - PH_MAX(clock->looked_ms, clock->started_ms), MAX_GAP_MS);
     bool is_late = now_ms - clock->started_ms > PH_UNSEEN_PLAY_AFTER_MS;
     clock->looked_ms = now_ms;
     clock->sitting.hosted_s = (uint32_t)((now_ms - clock->started_ms + 999) / 1000);

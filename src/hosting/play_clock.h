@@ -25,8 +25,9 @@ typedef struct {
     ph_origin origin; /* of a version made now. Once entered, a game may write that play down at any later time */
     bool has_players; /* who were seen. Play that is only assumed is counted, but stands in nobody's way */
     ph_players present;
-    uint64_t started_ms, looked_ms, played_ms, last_played_ms;
-    uint32_t saved_s; /* of sitting.played_s, what versions already carry */
+    uint64_t started_ms, played_ms, last_played_ms;
+    uint64_t looked_ms; /* 0 before the first look */
+    uint32_t saved_s;   /* of sitting.played_s, what versions already carry */
 } ph_play_clock;
 
 ph_play_clock ph_play_clock_start(uint64_t unix_ms, uint64_t now_ms);
