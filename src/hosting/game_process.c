@@ -109,7 +109,7 @@ static void fail_with_last_words(ph_game_process *game, int status) {
 }
 
 static void tell_if_unsaved(const ph_game_process *game) {
-    const char *signal = *game->stop_with.line ? "SIGTERM" : ph_stop_request_text(&game->stop_with);
+    const char *signal = ph_process_signal_text(game->stop_with.signal);
     if (game->ending == PH_PROCESS_OF_SIGNAL)
         ph_emit_notice(game->config.events, "game_unsaved",
                        "The game did not handle %s, which ended it on the spot, so it may not have saved.", signal);
@@ -199,14 +199,18 @@ static void tell_slow_stop(ph_game_process *game, uint64_t waited_ms) {
     if (waited_ms < game->tell_after_ms)
         return;
     game->tell_after_ms = waited_ms + SLOW_STOP_REPEAT_MS;
+    const ph_stop_request *request = &game->stop_with;
     char *names = ph_process_names(game->process);
+    char *asked = *request->line ? ph_format("the console line \"%s\"", request->line)
+                                 : ph_strdup(ph_process_signal_text(request->signal));
     unsigned waited_s = (unsigned)(waited_ms / 1000), stage_s = PH_PROCESS_STOP_MS / 1000;
     ph_emit(game->config.events, "notice",
             json_pack("{ss si so}", "reason", "game_still_stopping", "seconds", (int)waited_s, "running",
                       ph_json_text(names)),
-            "The game has not ended %u s after %s\"%s\". Still running: %s. %s in %u s.", waited_s,
-            *game->stop_with.line ? "the console line " : "the signal ", ph_stop_request_text(&game->stop_with), names,
-            waited_s < stage_s ? "It gets SIGTERM" : "It is killed", stage_s - waited_s % stage_s);
+            "The game has not ended %u s after %s. Still running: %s. It %s%s in %u s.", waited_s, asked, names,
+            waited_s < stage_s ? "gets " : "is killed", waited_s < stage_s ? ph_process_signal_text(PH_SIGTERM) : "",
+            stage_s - waited_s % stage_s);
+    free(asked);
     free(names);
 }
 

@@ -62,5 +62,7 @@ void ph_process_kill(ph_process *process);
 const char *ph_process_console(const ph_process *process);
 /* The names of its programs that still run, as in "java, tee". The caller frees it. */
 char *ph_process_names(const ph_process *process);
+/* What a program gets here in place of a console line, for messages: "SIGINT". */
+const char *ph_process_signal_text(ph_stop_signal signal);
 /* Names it for os/pause.h, which may be used from any thread. Never 0. */
 int ph_process_group(const ph_process *process);

@@ -232,6 +232,10 @@ const char *ph_process_console(const ph_process *process) {
     return process->console;
 }
 
+const char *ph_process_signal_text(ph_stop_signal signal) {
+    return ph_stop_request_text(&(ph_stop_request){.signal = signal});
+}
+
 char *ph_process_names(const ph_process *process) {
     ph_process_tree tree = ph_process_tree_find(process->guardian.pid);
     ph_buf names = {0};

@@ -248,6 +248,10 @@ const char *ph_process_console(const ph_process *process) {
     return *process->shared.console ? process->shared.console : NULL;
 }
 
+const char *ph_process_signal_text(ph_stop_signal signal PH_UNUSED) {
+    return "a request to close";
+}
+
 char *ph_process_names(const ph_process *process) {
     ph_job_members members;
     ph_buf names = {0};
