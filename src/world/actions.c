@@ -122,8 +122,10 @@ static int verify(running *self, ph_store *store, ph_error *error) {
                   "damaged_pieces", (json_int_t)found.damaged_pieces, "bytes", (json_int_t)found.bytes);
     const char *plural = found.versions == 1 ? "" : "s";
     if (sound) {
-        ph_emit(&self->gatherer, "verified", fields, "Read %s in %zu version%s of %s: all is sound.",
-                ph_size_text(size, found.bytes), found.versions, plural, self->world.name);
+        /* A room that is open mends what it finds, and may have been quicker. */
+        ph_emit(&self->gatherer, "verified", fields, "Read %s in %zu version%s of %s: %s.",
+                ph_size_text(size, found.bytes), found.versions, plural, self->world.name,
+                found.damaged_pieces ? "there was damage, which has been repaired meanwhile" : "all is sound");
         return 0;
     }
     ph_emit(&self->gatherer, "verified", fields, "Checked %zu version%s of %s.", found.versions, plural,

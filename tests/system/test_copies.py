@@ -1,5 +1,6 @@
 """Guests keep verified copies of the host's world."""
 import random
+import signal
 import shutil
 import sqlite3
 import time
@@ -64,6 +65,14 @@ def test_a_changed_piece_comes_as_a_patch_or_whole_if_either_side_has_lost_the_o
     assert fetched < MIB / 4 or rotten == "b"
     until(lambda: copy_at(lab, porthole, "b") == contents(save), "the guest to hold the change")
     assert host.running
+
+
+def test_a_save_that_no_game_writes_to_gets_one_version(porthole, save):
+    host, _ = porthole.host("a", GAME, "--world", save, "--every", 1)
+    host.wait("snapshot")
+    time.sleep(3)
+    host.stop()
+    assert len(host.events("snapshot")) == 1
 
 
 def test_a_late_guest_fetches_from_guests_and_learns_the_whole_line(lab, porthole, save):
@@ -145,11 +154,13 @@ def test_a_guest_can_do_without_and_the_host_says_that_nobody_has_it(lab, portho
 
 
 def test_a_damaged_piece_is_fetched_again(lab, porthole, save):
-    _, invite = porthole.host("a", GAME, "--world", save)
+    host, invite = porthole.host("a", GAME, "--world", save)
     guest, _ = porthole.join("b", invite)
     guest.wait("synced")
+    host.send_signal(signal.SIGSTOP)  # or the guest may notice the damage and mend it first
     rot(lab, "b")
     porthole.run("b", "world", "verify", "valley", status=1)
+    host.send_signal(signal.SIGCONT)
     assert guest.wait("synced")["fetched_bytes"] < 100_000
     porthole.run("b", "world", "verify", "valley")
 
@@ -164,10 +175,10 @@ def test_a_holder_whose_disk_has_rotted_mends_itself_and_serves(lab, porthole, s
 
 def test_commands_around_a_snapshot_reach_the_console_and_a_restless_game_is_paused(lab, porthole, save):
     restless = f'(while :; do date +%N > "$PORTHOLE_WORLD/clock"; done) & {worlds.NOTEBOOK}'
-    host, _ = porthole.host("a", GAME, "--world", save, "--run", restless,
+    host, _ = porthole.host("a", GAME, "--world", save, "--run", restless, "--every", 1,
                             "--before-snapshot", 'echo save-off > "$PORTHOLE_CONSOLE"',
                             "--after-snapshot", 'echo save-on > "$PORTHOLE_CONSOLE"')
-    assert host.wait("snapshot")["paused_ms"] > 0
+    host.wait("snapshot", where=lambda event: event["paused_ms"] > 0)  # on a busy machine the writer may rest by chance
     host.wait_text("(?s)console: save-off.*console: save-on")
 
 
