@@ -102,6 +102,23 @@ bool ph_addr_is_public(const ph_addr *addr) {
              (a == 100 && (b & 0xc0) == 64));
 }
 
+/* Other alphabets are the resolver's matter. */
+static bool is_host(const char *host) {
+    char plain[PH_HOST_BYTES];
+    if (strchr(host, ':')) { /* IPv6, perhaps with an interface */
+        snprintf(plain, sizeof plain, "%.*s", (int)strcspn(host, "%"), host);
+        if (inet_pton(AF_INET6, plain, (uint8_t[16]){0}) != 1)
+            return false;
+        host += strlen(plain) + (host[strlen(plain)] == '%');
+    } else if (strchr("-._", *host)) {
+        return false;
+    }
+    for (const unsigned char *c = (const unsigned char *)host; *c; c++)
+        if (*c < 0x80 && !isalnum(*c) && !strchr("-._", *c))
+            return false;
+    return true;
+}
+
 bool ph_host_port_split(const char *text, char host[PH_HOST_BYTES], uint16_t *port) {
     char copy[PH_HOST_BYTES];
     if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
@@ -124,10 +141,7 @@ bool ph_host_port_split(const char *text, char host[PH_HOST_BYTES], uint16_t *po
         *colon = 0;
     }
     memcpy(host, name, strlen(name) + 1);
-    for (const unsigned char *c = (const unsigned char *)host; *c; c++) /* other alphabets are the resolver's matter */
-        if (*c < 0x80 && !isalnum(*c) && !strchr("-._:%", *c))
-            return false;
-    return *host;
+    return is_host(host);
 }
 
 bool ph_addr_parse(ph_addr *addr, const char *text, uint16_t default_port) {

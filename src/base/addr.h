@@ -40,7 +40,8 @@ bool ph_addr_is_unicast(const ph_addr *addr);
 /* Unicast, and not loopback, private, link-local or a carrier NAT's. */
 bool ph_addr_is_public(const ph_addr *addr);
 
-/* Splits "name", "name:80", "[::1]:80" or "::1". *port stays as it is where the text has none. */
+/* Splits "name", "name:80", "[::1]:80" or "::1". *port stays as it is where the text has none. False for what
+ * can be no host's name or address. */
 bool ph_host_port_split(const char *text, char host[PH_HOST_BYTES], uint16_t *port);
 /* A numeric address or "localhost", with or without a port. */
 bool ph_addr_parse(ph_addr *addr, const char *text, uint16_t default_port);

@@ -17,8 +17,9 @@ static char *spell_server(const char *text) {
 }
 
 static int check_host_port(const char *text, const char *as, ph_error *error) {
-    char server[PH_SERVER_BYTES];
-    if (strchr(text, '/') || ph_server_name_parse(server, text, NULL))
+    char host[PH_HOST_BYTES];
+    uint16_t port = 1;
+    if (!ph_host_port_split(text, host, &port) || !port)
         return ph_fail(error, PH_ERR_USAGE,
                        "%s must be a host, or host:port, such as stun.example.org:3478, not \"%s\".", as, text);
     return 0;
@@ -146,13 +147,9 @@ const ph_option ph_option_replicate = {.name = "replicate",
                                        .help = "disk space for copies of strangers' public worlds; 0 keeps none"};
 
 static int check_trackers(const char *text, const char *as, ph_error *error) {
-    char address[PH_SERVICE_ADDR_TEXT_BYTES];
-    ph_service_list list = {0};
-    int status = ph_service_list_parse(&list, ph_text_bytes(text), PH_TRACKER_PORT);
-    for (size_t i = 0; !status && i < list.count; i++)
-        status = check_host_port(ph_service_addr_text(address, &list.items[i]), as, NULL);
-    return status ? ph_fail(error, PH_ERR_USAGE, "%s must be addresses with commas between them, not \"%s\".", as, text)
-                  : 0;
+    if (ph_service_list_parse(&(ph_service_list){0}, ph_text_bytes(text), PH_TRACKER_PORT))
+        return ph_fail(error, PH_ERR_USAGE, "%s must be addresses with commas between them, not \"%s\".", as, text);
+    return 0;
 }
 
 const ph_option ph_option_trackers = {.name = "trackers",

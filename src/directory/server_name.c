@@ -66,12 +66,8 @@ bool ph_server_name_split(ph_server_name *name, const char *text) {
     cut_trailing(name->host, '.');
     for (char *c = name->host; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    ph_addr numeric;
-    bool host_valid = strchr(name->host, ':') ? made_of(name->host, ":.") && ph_addr_parse(&numeric, name->host, 0) &&
-                                                    !ph_addr_port(&numeric)
-                                              : isalnum((unsigned char)*name->host) && made_of(name->host, "-._");
-    bool path_valid = !*name->path || made_of(name->path, "/-._~%");
-    return host_valid && path_valid;
+    /* These are all that an invite can carry. */
+    return made_of(name->host, "-._:") && made_of(name->path, "/-._~%");
 }
 
 static char *spell(const ph_server_name *name, const char *route) {

@@ -83,6 +83,9 @@ TEST(a_server_has_one_spelling) {
                                            {"http://example.org:0", NULL},
                                            {"http://example.org/path.", NULL},
                                            {"http://", NULL},
+                                           {"-example.org", NULL},
+                                           {"not:an:address", NULL},
+                                           {"[fe80::1%eth0]", NULL},
                                            {"name_/", NULL},
                                            {"ftp://example.org", NULL}};
     for (size_t i = 0; i < PH_COUNT(cases); i++) {
