@@ -21,13 +21,8 @@ typedef struct {
     bool has_old;
 } audit;
 
-static int by_id(const void *a, const void *b) {
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 static pack_state *find_pack(const audit *self, int64_t id) {
-    return bsearch(&id, self->packs, self->count, sizeof *self->packs, by_id);
+    return bsearch(&id, self->packs, self->count, sizeof *self->packs, ph_by_first_int64);
 }
 
 static void compare_record(void *context, const ph_hash *world PH_UNUSED, ph_bytes key, ph_bytes value) {
@@ -52,8 +47,8 @@ typedef struct {
 } located;
 
 static int by_place(const void *a, const void *b) {
-    int order = by_id(a, b);
-    return order ? order : by_id(&((const located *)a)->start, &((const located *)b)->start);
+    int order = ph_by_first_int64(a, b);
+    return order ? order : ph_by_first_int64(&((const located *)a)->start, &((const located *)b)->start);
 }
 
 static int list_doubted(ph_store *store, const audit *self, ph_buf *found, ph_error *error) {
@@ -111,7 +106,6 @@ int ph_store_audit(ph_store *store, ph_progress *progress, ph_error *error) {
     for (size_t i = 0; i < self.count; i++)
         self.packs[i].file = files[i];
     free(files);
-    qsort(self.packs, self.count, sizeof *self.packs, by_id);
     int status = ph_record_each(store, &no_world, PH_SOUND_PACK_KIND, compare_record, &self, error);
     bool any = self.gone.len;
     for (pack_state *each = self.packs; each < self.packs + self.count; each++) {

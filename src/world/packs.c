@@ -21,6 +21,11 @@ char *ph_pack_path(const ph_store *store, int64_t id) {
     return ph_format("%s/%012" PRIx64 ".pack", store->packs_path, id);
 }
 
+int ph_by_first_int64(const void *a, const void *b) {
+    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
 ph_pack_file *ph_packs_list(const ph_store *store, size_t *count) {
     ph_buf found = {0};
     ph_fs_listing listing;
@@ -35,6 +40,8 @@ ph_pack_file *ph_packs_list(const ph_store *store, size_t *count) {
     }
     ph_fs_listing_free(&listing);
     *count = found.len / sizeof(ph_pack_file);
+    if (*count)
+        qsort(found.data, *count, sizeof(ph_pack_file), ph_by_first_int64);
     return (ph_pack_file *)found.data;
 }
 

@@ -50,7 +50,9 @@ typedef struct {
 
 #define PH_PACK_HEADER "porthole pack 1\n"
 
-/* The pack files on the disk. The caller frees the result. */
+/* For qsort and bsearch, of anything that starts with an int64_t, such as a pack's id. */
+int ph_by_first_int64(const void *a, const void *b);
+/* The pack files on the disk, by id. The caller frees the result. */
 ph_pack_file *ph_packs_list(const ph_store *store, size_t *count);
 uint64_t ph_packs_bytes(const ph_store *store);
 char *ph_pack_path(const ph_store *store, int64_t id);

@@ -26,13 +26,8 @@ typedef struct {
     size_t count;
 } survey;
 
-static int by_first_field(const void *a, const void *b) {
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 static pack_use *find_pack(const survey *all, int64_t id) {
-    return bsearch(&id, all->packs, all->count, sizeof *all->packs, by_first_field);
+    return bsearch(&id, all->packs, all->count, sizeof *all->packs, ph_by_first_int64);
 }
 
 static survey list_complete_packs(const ph_store *store) {
@@ -43,7 +38,6 @@ static survey list_complete_packs(const ph_store *store) {
         if (!ph_pack_is_being_written(store, files[i].id))
             all.packs[all.count++].file = files[i];
     free(files);
-    qsort(all.packs, all.count, sizeof *all.packs, by_first_field);
     return all;
 }
 
@@ -109,7 +103,7 @@ static int move_pieces(ph_store *store, ph_pack_writer *writer, pack_use *pack, 
     live_piece *live = (live_piece *)pack->live.data;
     size_t count = pack->live.len / sizeof *live;
     if (count)
-        qsort(live, count, sizeof *live, by_first_field);
+        qsort(live, count, sizeof *live, ph_by_first_int64);
     ph_piece_list bad = {0};
     ph_buf packed = {0};
     int status = 0;
