@@ -1,4 +1,5 @@
-/* Failures: a code for programs, and a message that says what happened. A front end adds what to do next. */
+/* Failures: a code for programs, and a message that says what happened. A front end adds what to do next.
+ * As with errno, a ph_error means something only after a call that failed: one that succeeds may have written to it. */
 #pragma once
 
 #include "base/util.h"

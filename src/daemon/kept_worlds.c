@@ -73,7 +73,6 @@ static void on_acted(void *context, json_t *result PH_UNUSED, const ph_error *er
 static int read_public_worlds(void *data, ph_store *store, ph_progress *progress PH_UNUSED, ph_error *error PH_UNUSED) {
     task *t = *(task **)data;
     ph_world world;
-    /* A call that succeeds may leave behind a failure that it got over. */
     t->error.code = ph_public_worlds_read(store, &t->public_worlds, &t->error);
     if (t->action.world && json_array_size(t->public_worlds) && !ph_world_lookup(store, t->action.world, &world, NULL))
         ph_hex(t->room_world, &world.id, PH_HASH_BYTES);

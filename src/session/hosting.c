@@ -110,7 +110,7 @@ static void aim_at_lan_world(ph_hosting *hosting) {
 
 /* Somebody who came to host gets local ports only once there is a host to lead them to. */
 static void open_local_ports(ph_hosting *hosting) {
-    ph_error error; /* a try that fails writes to it, even if the next one works */
+    ph_error error;
     if (!hosting->config.shares && ph_forwarding_listen(hosting->config.forwarding, &hosting->binding.ports, &error)) {
         hosting->error = error;
         ph_hosting_stir(hosting);
