@@ -7,10 +7,12 @@ import shutil
 import signal
 import socket
 import sys
+import time
 from urllib.parse import urlsplit
 
 import dht
 import games
+import pytest
 from browser import Browser
 from lab import ROOT, SERVER
 from nodera import Worker
@@ -116,7 +118,8 @@ def test_a_week_of_minetest_in_two_homes_with_no_server(lab, porthole):
     assert (save / "map.sqlite").exists()
 
 
-def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes):
+@pytest.mark.parametrize("choice, notes", [("Keep this one", ["tower"]), ("Switch to this one", ["bridge"])])
+def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, homes, choice, notes):
     save = make_world(lab.dir / "a" / MARKUP, 1)
     ana, invite = porthole.host("a", GAME, "--world", save, "--run", NOTEBOOK, "--every", 600,
                                 "--name", "<b>Ana</b>")
@@ -147,15 +150,20 @@ def test_a_crash_shows_at_once_and_its_fork_until_it_is_settled(lab, porthole, h
     ben.process.skip_events()
     with lab.inside("b"), socket.create_connection(("127.0.0.1", port)):
         b.find(".person", "in the game")
+        time.sleep(3)  # more play than the bridge had
         say(lab, "b", port, "tower", "save")
         ben.process.wait("snapshot")
 
     porthole.start("a", "host", GAME, "--world", save, "--run", NOTEBOOK, "--name", "<b>Ana</b>", "--server", SERVER)
     b.lasts("fork", ".fork", "went on in two places")
     assert len(b.all(".person", "Ana")) == 1
-    b.click(".fork button", "Keep this one")
-    b.click("dialog .primary")
+    b.click(".fork button", choice)
+    b.look("settling")
+    b.click("dialog footer button:last-child")
     b.gone(".fork")
+    b.gone("dialog")
+    b.lasts("settled", ".phase", " hosting")
+    until(lambda: say(lab, "b", port) == notes, "the chosen side to be played")
 
     ben.process.send_signal(signal.SIGSTOP)
     b.find("#connection", "does not answer")

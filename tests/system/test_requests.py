@@ -56,7 +56,7 @@ def test_handover_keeps_the_old_host_as_a_guest_and_close_ends_the_evening(lab, 
     assert "Nobody here has offered" in porthole.run("a", "world", "handover", save, status=1).wait("error")["message"]
     ben, port = join_as_heir(porthole, invite)
     told = status(porthole, "a", lambda room: room["world"]["held_by"] and room["world"]["heirs"])["message"]
-    assert "who hold it: Ben" in told and "Could take over: Ben" in told and " ago" in told
+    assert "Others here who hold it: Ben" in told and "Could take over: Ben" in told and " ago" in told
     assert "Ana is hosting" in porthole.run("b", "world", "close", "valley", status=1).wait("error")["message"]
     assert porthole.run("a", "world", "handover", "valley", "Cy", status=1).events("error", reason="not_found")
     say(lab, "b", port, "one")
