@@ -9,7 +9,8 @@ if [ "${1:-}" = --inside ]; then
     mount -t tmpfs tmpfs /run
     export PYTEST_DEBUG_TEMPROOT=/run # every user is root in here, and would share /tmp/pytest-of-root
     export PORTHOLE_DHT=203.0.113.100:6881 # so that the names of the public DHT's first contacts are never looked up
-    "$@" # not exec: this shell stays as process 1, and reaps orphans
+    # Tests send signals, which nohup or a shell's "&" would have every program ignore.
+    env --default-signal "$@" # not exec: this shell stays as process 1, and reaps orphans
     exit
 fi
 [ "$(id -u)" = 0 ] || as_root=--map-root-user
