@@ -38,7 +38,7 @@ def _luanti_save(lab: Lab, machine: str) -> Path:
 def _luanti_play(lab: Lab, machine: str, port: int, host: Process) -> str:
     client = games.minetest_client(lab, machine, port)
     seen = host.wait_text(r"VISIT joins=(\d+) found=(?:\w+:)?(\w+)")
-    client.stop()
+    client.kill()  # asked to end, it logs in its signal handler, and may hang there
     return f"visit {seen[1]}, finding {seen[2]} where each visit lays cobble"
 
 

@@ -127,11 +127,15 @@ def test_no_server_a_port_mapping_lets_a_friend_in(lab, porthole, protocol):
     home = lab.home("a")
     lab.home("b", "random")
     miniupnpd(lab, home, upnp=protocol == "UPnP", natpmp=protocol == "NAT-PMP")
-    session = Session(porthole, "--dht", "off", server=None)
-    assert f"@{home.wan}" in session.invite
-    assert lab.traffic("b", "many", session.port, 3)["ok"]
-    session.guest.wait("path", where=lambda event: event["kind"] != "relayed")
-    session.host.stop()
+    lab.service("a", GAME)
+    host, _ = porthole.host("a", GAME, "--dht", "off", server=None)
+    host.wait("notice", reach="mapped")  # a slow router's answer follows an invite for the LAN
+    invite = host.events("hosting")[-1]["invite"]
+    assert f"@{home.wan}" in invite
+    guest, port = porthole.join("b", invite, "--dht", "off")
+    assert lab.traffic("b", "many", port, 3)["ok"]
+    guest.wait("path", where=lambda event: event["kind"] != "relayed")
+    host.stop()
     assert mappings(home) == []
 
 
