@@ -9,8 +9,8 @@
 
 enum {
     FIRST_ANSWER_MS = 1500,
-    REMOVAL_WAIT_MS = 1000,
-    RENEW_MS = 60000, /* long before the lease ends, so that a router that rebooted is told again soon */
+    REMOVAL_WAIT_MS = 3000, /* UPnP takes several requests, and a router may be slow with each */
+    RENEW_MS = 60000,       /* long before the lease ends, so that a router that rebooted is told again soon */
     FIRST_RETRY_MS = 5000,
     LAST_RETRY_MS = 600000,
     REFRESH_GAP_MS = 2000,

@@ -110,9 +110,9 @@ void ph_embedded_server_name(const ph_embedded_server *own, char out[PH_SERVER_B
 void ph_embedded_server_tell_reach(const ph_embedded_server *own, const ph_events *events) {
     static const char *const words[][2] = {
         [MACHINE] = {"machine", "This machine is on no network, so only its own users can join."},
-        [LAN] = {"lan",
-                 "Only people on your own network can join: this machine has no public address, and the router "
-                 "opened no port to the internet. For friends elsewhere, turn on UPnP in the router, or use a server."},
+        [LAN] = {"lan", "Only people on your own network can join: this machine has no public address, and the router "
+                        "has opened no port to the internet so far. For friends elsewhere, turn on UPnP in the router, "
+                        "or use a server."},
         [IPV6] = {"ipv6", "People on your own network can join. Friends elsewhere need IPv6, and your router must let "
                           "them in. If they cannot join, use a server."},
         [MAPPED] = {"mapped", "Your router opened a port, so friends anywhere can join."},
