@@ -62,7 +62,7 @@ void ph_help_overview(const char *family) {
         }
     }
     if (!family)
-        puts("\nExamples:\n  porthole host 25565\n  porthole join game-a3f9c2-7k4m-q9xw-2hvb@play.example.org");
+        puts("\nExamples:\n  porthole host valley\n  porthole join game-a3f9c2-7k4m-q9xw-2hvb --can-host");
     puts("\nFor a command's options and examples: porthole COMMAND --help");
 }
 

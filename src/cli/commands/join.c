@@ -12,15 +12,14 @@ const ph_command ph_command_join = {
     .operands = "INVITE|WORLD",
     .summary = "Join a friend's game",
     .details =
-        "INVITE is CODE@SERVER. A bare CODE is looked for on your network and at your own server.\n"
+        "INVITE is what the host sent you: a CODE, which needs no server, or CODE@SERVER.\n"
         "WORLD is one that was joined or hosted here. It is joined as last time, and waited for if nobody is there.\n"
         "Your game then connects to the address that this prints. Leave it running while you play.\n"
         "With --can-host or --run you take over when the host leaves. Some games run scripts that are in the save, so "
-        "that means "
-        "trusting those who hosted before you.",
+        "that means trusting those who hosted before you.",
     .options = (const ph_option *const[]){&ph_option_qr, NULL},
     .examples =
-        (const char *const[]){"porthole join game-a3f9c2-7k4m-q9xw-2hvb@play.example.org",
+        (const char *const[]){"porthole join game-a3f9c2-7k4m-q9xw-2hvb",
                               "porthole join game-a3f9c2-7k4m-q9xw-2hvb --can-host", "porthole join valley", NULL},
     .run = run,
 };

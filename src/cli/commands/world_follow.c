@@ -20,7 +20,7 @@ const ph_command ph_command_world_follow = {
     .min_operands = 1,
     .summary = "Have the daemon keep a world, and its room open",
     .details = "The daemon keeps a copy of the invite's world and holds its room open, across restarts. Whoever then "
-               "joins with --run gets the world and hosts it, even if nobody else is there.",
-    .examples = (const char *const[]){"porthole world follow game-a3f9c2-7k4m-q9xw-2hvb@play.example.org", NULL},
+               "joins with --can-host gets the world and hosts it, even if nobody else is there.",
+    .examples = (const char *const[]){"porthole world follow game-a3f9c2-7k4m-q9xw-2hvb", NULL},
     .run = run,
 };

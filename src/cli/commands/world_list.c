@@ -12,7 +12,7 @@ static int run(const ph_args *args, ph_error *error) {
     int status = ph_cli_operate("worlds", args, &counted, error);
     if (!status && !count && !ph_output_is_json())
         ph_emit_notice(&ph_output, "no_worlds",
-                       "No world is kept here yet. Host with --world DIR, or join a friend who does.");
+                       "No world is kept here yet. Host a save that `porthole games` shows, or join a friend.");
     return status;
 }
 

@@ -8,7 +8,7 @@ const ph_command ph_command_world_restore = {
     .summary = "Write a version into a new or empty folder",
     .details = PH_WORLD_OPERAND_HELP
     "\nEvery piece is checked, and the folder ends up whole or as it was. A running game stops it.\n"
-    "If you play on from an older version, that becomes the newest line, and the other is kept as a fork.",
+    "To take everyone back to an older version, see `world use`.",
     .examples = (const char *const[]){"porthole world restore valley ~/.minetest/worlds/valley",
                                       "porthole world restore valley before-the-fire --version 41", NULL},
 };
