@@ -13,6 +13,9 @@
 
 /* Play is counted in whole seconds. */
 #define LOOK_AT_GAME_MS 1000
+/* Looking for players on this machine has the kernel go through all its sockets, which is most of an idle host's work.
+ * Where the answer only adds a name to a list, it may be this old. */
+#define NAME_LOCAL_PLAYER_MS 5000
 
 struct ph_hosting {
     uv_loop_t *loop;
@@ -24,7 +27,8 @@ struct ph_hosting {
     ph_timer *timer;
     ph_shares shares; /* what we share when we host */
     enum { PORTS_LEAD_OUT, PORTS_LEFT_TO_GAME } ports;
-    uint64_t looked_ms;
+    uint64_t looked_ms, looked_locally_ms;
+    ph_local_players local;
     ph_error error;
 
     /* With a world. */
@@ -85,9 +89,15 @@ static void look_at_game(void *context) {
     ph_hosting *hosting = context;
     if (!hosting->machine.status.sitting)
         return;
-    ph_play_sample sample = {.local = ph_host_run_local_players(hosting->run)};
+    ph_play_sample sample = {0};
     ph_forwarding_players(hosting->config.forwarding, add_player, &sample.guests);
     hosting->looked_ms = uv_now(hosting->loop);
+    bool decides_play = hosting->sync && !sample.guests.count;
+    if (decides_play || hosting->looked_ms - hosting->looked_locally_ms >= NAME_LOCAL_PLAYER_MS) {
+        hosting->local = ph_host_run_local_players(hosting->run);
+        hosting->looked_locally_ms = hosting->looked_ms;
+    }
+    sample.local = hosting->local;
     ph_machine_players(&hosting->machine, &sample, hosting->looked_ms);
 }
 
@@ -155,6 +165,7 @@ static void act(void *context, const ph_machine_action *action) {
         break;
     case PH_DO_OPEN:
         hosting->looked_ms = uv_now(hosting->loop);
+        hosting->looked_locally_ms = 0;
         ph_forwarding_host(config->forwarding, &hosting->shares, hosting->sync ? hosting->binding.seed : config->seed);
         ph_room_set_hosting(config->room, true);
         if (config->options->start == PH_START_RECIPE)
