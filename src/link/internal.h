@@ -106,6 +106,9 @@ bool ph_quic_start(ph_link *link, const ngtcp2_pkt_hd *initial, uint8_t generati
 /* The made-up addresses that ngtcp2 sees. */
 ngtcp2_path *ph_quic_path(const ph_link *link, uint8_t generation, ngtcp2_path_storage *storage);
 uint8_t ph_quic_generation(const ph_link *link, const ngtcp2_path *path);
+/* While this is on, the packets of every link are written without their acknowledgements. The next one says all that
+ * those did. */
+void ph_quic_erase_acks(bool erases);
 
 /* stream.c */
 ph_stream *ph_stream_new(ph_link *link, ph_urgency urgency);

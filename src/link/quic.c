@@ -1,4 +1,5 @@
 /* ngtcp2's side of a link: its settings, and the notes that its callbacks take. */
+#include "link/ack_frame.h"
 #include "link/internal.h"
 
 #include <sodium.h>
@@ -102,12 +103,30 @@ static int on_datagram(ngtcp2_conn *conn PH_UNUSED, uint32_t flags PH_UNUSED, co
     return 0;
 }
 
+/* ngtcp2 gives the encrypting callback no context. */
+static bool erases_acks;
+
+void ph_quic_erase_acks(bool erases) {
+    erases_acks = erases;
+}
+
+/* ngtcp2 puts a due acknowledgement into whatever packet comes next, and has no way to say "not now". */
+static int encrypt_packet(uint8_t *out, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *key,
+                          const uint8_t *frames, size_t len, const uint8_t *nonce, size_t nonce_bytes,
+                          const uint8_t *header, size_t header_bytes) {
+    if (erases_acks) {
+        frames = memmove(out, frames, len);
+        ph_ack_frame_erase(out, len);
+    }
+    return ngtcp2_crypto_encrypt_cb(out, aead, key, frames, len, nonce, nonce_bytes, header, header_bytes);
+}
+
 static const ngtcp2_callbacks callbacks = {
     .client_initial = ngtcp2_crypto_client_initial_cb,
     .recv_client_initial = ngtcp2_crypto_recv_client_initial_cb,
     .recv_crypto_data = ngtcp2_crypto_recv_crypto_data_cb,
     .recv_retry = ngtcp2_crypto_recv_retry_cb,
-    .encrypt = ngtcp2_crypto_encrypt_cb,
+    .encrypt = encrypt_packet,
     .decrypt = ngtcp2_crypto_decrypt_cb,
     .hp_mask = ngtcp2_crypto_hp_mask_cb,
     .update_key = ngtcp2_crypto_update_key_cb,

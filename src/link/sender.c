@@ -163,15 +163,6 @@ static bool may_fragment(const ph_link *link, const packet *p, size_t quantum) {
            ph_path_takes_fragments(link->path);
 }
 
-/* ngtcp2 puts a due acknowledgement into whatever packet comes next, so it gets one of its own, which is not sent. The
- * next one says all that it did. Returns the packet's length if it holds more than that, and must go after all. */
-static ngtcp2_ssize shed_ack(ph_link *link, packet *p, uint64_t bytes_in_flight) {
-    ngtcp2_ssize len = ngtcp2_conn_write_pkt(link->conn, &p->path.path, NULL, p->data, p->room, p->now_ns);
-    ngtcp2_conn_info info;
-    ngtcp2_conn_get_conn_info(link->conn, &info);
-    return len < 0 || info.bytes_in_flight != bytes_in_flight ? len : 0;
-}
-
 static uint64_t pieces_due_ns(ph_link *link, uint64_t now_ns) {
     if (TAILQ_EMPTY(&link->sending[PH_BACKGROUND]))
         return UINT64_MAX;
@@ -190,6 +181,7 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
     ph_path_set_window(link->path, info.cwnd / fits);
     uint64_t most_in_flight = ph_bulk_limiter_limit(&link->limiter, &info, now_ns);
     ngtcp2_ssize len = 0;
+    ph_quic_erase_acks(link->withholds_ack);
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
         p.thin = p.has_datagram = p.has_bulk = p.has_pieces = false;
         p.braked = info.bytes_in_flight + sent >= most_in_flight;
@@ -199,10 +191,8 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
         p.data = is_large ? large : space + batch.len + headroom;
         p.room = is_large ? sizeof large : PH_QUIC_MAX_PACKET_BYTES;
         p.pieces_allowed = !is_large && pieces_due_ns(link, now_ns) <= now_ns; /* their budget counts packets */
-        len = link->withholds_ack && !sent ? shed_ack(link, &p, info.bytes_in_flight) : 0;
-        if (!len)
-            while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
-                ;
+        while ((len = add_next(link, &p)) == NGTCP2_ERR_WRITE_MORE)
+            ;
         if (len <= 0)
             break;
         if (p.has_pieces && ph_piece_share_spend(&link->share, now_ns))
@@ -215,6 +205,7 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
             memcpy(space + batch.len + headroom, large, (size_t)len);
         append(link, &batch, &p, headroom + (size_t)len, (size_t)len > fits);
     }
+    ph_quic_erase_acks(false);
     flush(link, &batch);
     if (len < 0)
         ph_link_fail_with(link, (int)len);
