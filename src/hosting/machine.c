@@ -291,6 +291,8 @@ void ph_machine_saved(ph_machine *machine, const ph_save_result *result, uint64_
         ph_machine_note_sitting(machine);
         if (status->phase == PH_PHASE_SAVING)
             save_last(machine);
+        else if (machine->idleness == PH_IDLE_IN_DOUBT) /* a crash before the next look would leave it as idle */
+            ph_machine_do(machine, (ph_machine_action){.verb = PH_DO_LOOK});
     }
 }
 

@@ -78,8 +78,10 @@ def test_the_host_is_killed_and_its_unsaved_work_is_set_aside_when_it_returns(po
     (table.save / "notes.txt").write_text("saved\nnever-snapshotted\n")
     assert table.say("friend", "save") == ["saved", "friend"]
     table.b.wait("snapshot")
-    back = porthole.start("a", "host", *table.arguments())
-    fork = back.wait("fork")["version"]
+    with table.lab.inside("c"), socket.create_connection(("127.0.0.1", table.port)):  # or either may have more play
+        until(lambda: porthole.run("b", "status").wait("room")["players"], "the host to see the player")
+        back = porthole.start("a", "host", *table.arguments())
+        fork = back.wait("fork")["version"]
     assert table.c.wait("fork")["version"] == fork and table.notes_in("c", fork) == ["saved", "never-snapshotted"]
     table.b.stop()
     back.wait("hosting")
