@@ -147,8 +147,7 @@ static char *cut_server(char *after_code) {
 
 static int parse_code(ph_code *code, const char *text, ph_error *error) {
     if (strncasecmp(text, PREFIX, strlen(PREFIX)) != 0)
-        return ph_fail(error, PH_ERR_BAD_INVITE, "\"%.60s\" is not an invite. One looks like " EXAMPLE "@server.",
-                       text);
+        return ph_fail(error, PH_ERR_BAD_INVITE, "\"%.60s\" is not an invite. One looks like " EXAMPLE ".", text);
     char found[MAX_PASTED_BYTES];
     size_t count = 0;
     for (const char *at = text + strlen(PREFIX); *at; at++) {
@@ -191,7 +190,7 @@ static bool holds_another_code(char *text, const ph_code *code) {
 int ph_invite_parse(ph_invite *invite, ph_bytes text, ph_error *error) {
     *invite = (ph_invite){0};
     if (text.len >= MAX_PASTED_BYTES || !ph_utf8_valid(text))
-        return ph_fail(error, PH_ERR_BAD_INVITE, "That is not an invite. One looks like " EXAMPLE "@server.");
+        return ph_fail(error, PH_ERR_BAD_INVITE, "That is not an invite. One looks like " EXAMPLE ".");
     char plain[MAX_PASTED_BYTES];
     make_plain(plain, text);
     char *whole = find_code(plain), *code = whole ? whole : find_attempt(plain);
