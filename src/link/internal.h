@@ -81,7 +81,7 @@ struct ph_link {
     struct ph_stream_list streams, stirred, sending[PH_URGENCIES];
     size_t unsent_bytes, grown_window_bytes;
     ph_queue datagrams;
-    bool datagrams_turn, withholds_ack;
+    bool datagrams_turn;
     ph_bulk_limiter limiter;
     ph_uplink *uplink;
     ph_piece_share share;
@@ -106,9 +106,8 @@ bool ph_quic_start(ph_link *link, const ngtcp2_pkt_hd *initial, uint8_t generati
 /* The made-up addresses that ngtcp2 sees. */
 ngtcp2_path *ph_quic_path(const ph_link *link, uint8_t generation, ngtcp2_path_storage *storage);
 uint8_t ph_quic_generation(const ph_link *link, const ngtcp2_path *path);
-/* While this is on, the packets of every link are written without their acknowledgements. The next one says all that
- * those did. */
-void ph_quic_erase_acks(bool erases);
+/* Until it is 0 again, every link's acknowledgements leave out so many of their highest packets. */
+void ph_quic_trim_acks(size_t packets);
 
 /* stream.c */
 ph_stream *ph_stream_new(ph_link *link, ph_urgency urgency);

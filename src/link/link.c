@@ -124,10 +124,9 @@ static void keep_time(ph_link *link, uint64_t now_ns) {
 
 static void speak(ph_link *link) {
     uint64_t now_ns = uv_hrtime(), ask_again_ms = ph_path_withhold_ack(link->path);
-    link->withholds_ack = ask_again_ms != 0;
-    if (link->withholds_ack)
+    if (ask_again_ms)
         ph_hires_timer_by(link->hires_timer, ask_again_ms * NGTCP2_MILLISECONDS);
-    if (link->withholds_ack && !link->unsent_bytes && !link->datagrams.len)
+    if (ask_again_ms && !link->unsent_bytes && !link->datagrams.len)
         return;
     uint64_t pieces_ns, began_ns = now_ns;
     do {

@@ -104,19 +104,19 @@ static int on_datagram(ngtcp2_conn *conn PH_UNUSED, uint32_t flags PH_UNUSED, co
 }
 
 /* ngtcp2 gives the encrypting callback no context. */
-static bool erases_acks;
+static size_t unreported_packets;
 
-void ph_quic_erase_acks(bool erases) {
-    erases_acks = erases;
+void ph_quic_trim_acks(size_t packets) {
+    unreported_packets = packets;
 }
 
-/* ngtcp2 puts a due acknowledgement into whatever packet comes next, and has no way to say "not now". */
+/* ngtcp2 acknowledges all that it has had, and has no way to say "not yet". */
 static int encrypt_packet(uint8_t *out, const ngtcp2_crypto_aead *aead, const ngtcp2_crypto_aead_ctx *key,
                           const uint8_t *frames, size_t len, const uint8_t *nonce, size_t nonce_bytes,
                           const uint8_t *header, size_t header_bytes) {
-    if (erases_acks) {
+    if (unreported_packets) {
         frames = memmove(out, frames, len);
-        ph_ack_frame_erase(out, len);
+        ph_ack_frame_trim(out, len, unreported_packets);
     }
     return ngtcp2_crypto_encrypt_cb(out, aead, key, frames, len, nonce, nonce_bytes, header, header_bytes);
 }

@@ -181,7 +181,7 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
     ph_path_set_window(link->path, info.cwnd / fits);
     uint64_t most_in_flight = ph_bulk_limiter_limit(&link->limiter, &info, now_ns);
     ngtcp2_ssize len = 0;
-    ph_quic_erase_acks(link->withholds_ack);
+    ph_quic_trim_acks(ph_path_early_packets(link->path));
     for (size_t sent = 0; sent + fits <= PH_MAX(quantum, fits); sent += (size_t)len) {
         p.thin = p.has_datagram = p.has_bulk = p.has_pieces = false;
         p.braked = info.bytes_in_flight + sent >= most_in_flight;
@@ -205,7 +205,7 @@ uint64_t ph_sender_run(ph_link *link, uint64_t now_ns) {
             memcpy(space + batch.len + headroom, large, (size_t)len);
         append(link, &batch, &p, headroom + (size_t)len, (size_t)len > fits);
     }
-    ph_quic_erase_acks(false);
+    ph_quic_trim_acks(0);
     flush(link, &batch);
     if (len < 0)
         ph_link_fail_with(link, (int)len);

@@ -574,6 +574,10 @@ void ph_path_gauge(ph_path *path) {
               (ph_ping){.sent_us = now_us(), .bytes = PH_GAUGE_PING_BYTES});
 }
 
+size_t ph_path_early_packets(const ph_path *path) {
+    return ph_resequencer_early_packets(&path->order);
+}
+
 uint64_t ph_path_withhold_ack(ph_path *path) {
     return ph_resequencer_withhold_ack(&path->order, uv_now(path->loop));
 }

@@ -94,7 +94,8 @@ void ph_path_note_play(ph_path *path);
 /* Sends a ping that measures the queue, for the `delay` callback. */
 void ph_path_gauge(ph_path *path);
 
-/* As ph_resequencer_withhold_ack. */
+/* As ph_resequencer_early_packets and ph_resequencer_withhold_ack. */
+size_t ph_path_early_packets(const ph_path *path);
 uint64_t ph_path_withhold_ack(ph_path *path);
 
 ph_path_info ph_path_describe(const ph_path *path);

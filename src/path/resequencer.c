@@ -2,8 +2,9 @@
 
 enum {
     SLOTS = PH_RESEQUENCER_PACKETS,
-    MEMORY_MS = 10000,       /* of a path that has stopped reordering */
-    MOST_WITHHELD_WAITS = 2, /* any longer, and the sender's window runs out */
+    MEMORY_MS = 10000,          /* of a path that has stopped reordering */
+    MOST_WITHHELD_WAITS = 2,    /* any longer, and the sender takes the silence for a loss */
+    MOST_WITHHELD_PACKETS = 10, /* any more, and a download goes in bursts that queue in front of the game */
 };
 enum { PASSED, MISSING, HELD };
 
@@ -25,7 +26,6 @@ static uint64_t missing_for_ms(const ph_resequencer *order, uint16_t number, uin
 /* One that is missing stays marked, so that its lateness can still be learnt. */
 static void pass_next(ph_resequencer *order) {
     size_t slot = order->next++ % SLOTS;
-    order->overtaken -= order->overtaken > 0;
     if (order->marks[slot].state != HELD)
         return;
     order->marks[slot].state = PASSED;
@@ -97,15 +97,24 @@ void ph_resequencer_take(ph_resequencer *order, const ph_packet_header *header, 
         hold(order, header, content);
         return;
     }
-    if (is_early)
-        order->overtaken = PH_MAX(order->overtaken, (uint16_t)(number - order->next));
     order->marks[number % SLOTS].state = PASSED;
     order->deliver(order->context, header->generation, content);
 }
 
+size_t ph_resequencer_early_packets(const ph_resequencer *order) {
+    size_t count = 0;
+    for (uint16_t number = order->next; number != order->end; number++)
+        count += order->marks[number % SLOTS].state == PASSED;
+    return count;
+}
+
 uint64_t ph_resequencer_withhold_ack(ph_resequencer *order, uint64_t now_ms) {
     uint64_t patience = patience_ms(order, now_ms), since_ms = order->withheld_since_ms;
-    bool withholds = order->overtaken && patience && (!since_ms || now_ms < since_ms + MOST_WITHHELD_WAITS * patience);
+    if (!since_ms)
+        order->withheld_from = order->next;
+    bool withholds = patience && ph_resequencer_early_packets(order) &&
+                     (!since_ms || now_ms < since_ms + MOST_WITHHELD_WAITS * patience) &&
+                     (uint16_t)(order->next - order->withheld_from) < MOST_WITHHELD_PACKETS;
     order->withheld_since_ms = !withholds ? 0 : since_ms ? since_ms : now_ms;
     return withholds ? now_ms + patience : 0;
 }

@@ -23,16 +23,18 @@ typedef struct {
     } marks[PH_RESEQUENCER_PACKETS];
     struct ph_held_packet *held;
     double lateness_ms;
-    uint64_t late_ms;   /* when a gap was last filled */
-    uint16_t overtaken; /* how many, from `next` on, lie before a packet that QUIC has been given */
+    uint64_t late_ms; /* when a gap was last filled */
     uint64_t withheld_since_ms;
+    uint16_t withheld_from; /* `next`, as it was then */
 } ph_resequencer;
 
 void ph_resequencer_take(ph_resequencer *order, const ph_packet_header *header, ph_bytes content, uint64_t now_ms);
 /* Gives up on the gaps that are overdue. Returns when to call it again, or UINT64_MAX. */
 uint64_t ph_resequencer_poll(ph_resequencer *order, uint64_t now_ms);
-/* While QUIC has a packet from beyond a gap that may yet be filled, an acknowledgement would report a loss. Returns
- * when to ask again, or 0 if one may go now, which is also so once in a while if such packets never stop coming. */
+/* How many packets QUIC has had from beyond a gap that may yet be filled. To acknowledge them would report a loss. */
+size_t ph_resequencer_early_packets(const ph_resequencer *order);
+/* While there are such packets, an acknowledgement is best put off. Returns when to ask again, or 0 if one should go
+ * now, as it must once in a while if they never stop coming. */
 uint64_t ph_resequencer_withhold_ack(ph_resequencer *order, uint64_t now_ms);
 /* Drops what is held. */
 void ph_resequencer_free(ph_resequencer *order);

@@ -105,16 +105,42 @@ TEST(acknowledgements_are_put_off_only_while_an_overtaken_packet_may_come) {
     for (uint32_t i = THIN_EVERY - 1; i <= 2 * THIN_EVERY; i++)
         if (i != THIN_EVERY && i != 2 * THIN_EVERY - 1)
             arrive(i);
+    assert_int_equal(ph_resequencer_early_packets(&r.order), 1);
     assert_int_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms), r.now_ms + 12);
     r.now_ms++;
     arrive(2 * THIN_EVERY - 1);
+    assert_int_equal(ph_resequencer_early_packets(&r.order), 0);
     assert_int_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms), 0);
-    size_t acks = 0;
-    for (uint32_t i = 3; i < 33; i++, r.now_ms += 8) { /* a gap is always open */
-        arrive(i * THIN_EVERY);
-        acks += !ph_resequencer_withhold_ack(&r.order, r.now_ms);
+}
+
+/* Teaches a patience of 12 ms, and lets two packets of a player's and one of a download overtake number 4. */
+static void open_a_gap(void) {
+    arrive(1);
+    arrive(3);
+    r.now_ms += 8;
+    arrive(2);
+    arrive(THIN_EVERY);
+    arrive(THIN_EVERY + 1);
+    arrive(2 * THIN_EVERY);
+    assert_int_equal(ph_resequencer_early_packets(&r.order), 2);
+}
+
+TEST(an_acknowledgement_waits_for_at_most_ten_packets) {
+    open_a_gap();
+    for (uint32_t i = 4; i < 14; i++) {
+        assert_int_not_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms), 0);
+        arrive(i);
     }
-    assert_in_range(acks, 7, 8);
+    assert_int_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms), 0);
+    assert_int_equal(ph_resequencer_early_packets(&r.order), 2);
+    assert_int_not_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms), 0);
+}
+
+TEST(an_acknowledgement_waits_for_at_most_twice_the_patience) {
+    open_a_gap();
+    assert_int_not_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms), 0);
+    assert_int_not_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms + 23), 0);
+    assert_int_equal(ph_resequencer_withhold_ack(&r.order, r.now_ms + 24), 0);
 }
 
 int main(void) {
@@ -124,6 +150,8 @@ int main(void) {
         cmocka_unit_test_setup(a_gap_is_given_up_a_little_after_gaps_have_filled_and_the_habit_is_forgotten, start),
         cmocka_unit_test_setup(no_more_than_the_limit_are_held, start),
         cmocka_unit_test_setup(acknowledgements_are_put_off_only_while_an_overtaken_packet_may_come, start),
+        cmocka_unit_test_setup(an_acknowledgement_waits_for_at_most_ten_packets, start),
+        cmocka_unit_test_setup(an_acknowledgement_waits_for_at_most_twice_the_patience, start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
