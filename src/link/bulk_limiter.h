@@ -18,6 +18,7 @@ typedef struct {
     uint64_t period_began_ns, counting_since_ns;
     uint64_t delivered_bytes;         /* the user adds what is acknowledged */
     uint64_t idle_ns, short_queue_ns; /* when each was last seen */
+    uint64_t easing_until_ns;
     double last_rate;
     bool in_vain;
 } ph_bulk_limiter;
