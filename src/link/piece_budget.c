@@ -74,6 +74,7 @@ void ph_piece_share_on_delay(ph_piece_share *share, ph_piece_budget *budget, con
     ph_queue_sample sample = {.sent_ns = now_ns - delay->round_trip_us * 1000ULL,
                               .queue_ms = ph_queue_gauge_take(&share->gauge, delay, now_ns)};
     sample.rest_ms = ph_queue_gauge_rest_ms(&share->gauge);
+    sample.jitter_ms = share->gauge.jitter_ms;
     if (!delay->was_asked || is_in_same_home(share))
         return;
     ph_yielding_rate_on_sample(&budget->rate, &sample, playing, now_ns);

@@ -47,11 +47,17 @@ static void set(ph_yielding_rate *rate, double bytes_per_second, bool playing) {
     rate->bytes_per_second = clamp(bytes_per_second, least, MOST_BYTES_PER_SECOND);
 }
 
+/* How far under the line's rate to stay after a queue. A player feels each return to that rate, so they should be
+ * rare. But jitter passes for a queue now and then, and such mistakes must be cheap. */
+static double margin_of(const ph_queue_sample *sample, bool playing) {
+    return playing && sample->jitter_ms < SHORT_QUEUE_MS ? 0.2 : 0.04;
+}
+
 /* A queue that grows by a tenth of a second each second is being fed a tenth more than the line takes. */
 static void give_way(ph_yielding_rate *rate, const ph_queue_sample *last, bool playing, uint64_t now_ns) {
     double span_ms = (double)(last->sent_ns - rate->first_queued.sent_ns) / 1e6;
     double growth = clamp((last->queue_ms - rate->first_queued.queue_ms) / span_ms, -0.5, 3);
-    double drain = clamp(last->queue_ms / (3 * fmax(last->rest_ms, 40)), 0.04, 0.5);
+    double drain = clamp(last->queue_ms / (3 * fmax(last->rest_ms, 40)), margin_of(last, playing), 0.5);
     double sent = rate->bytes_per_second * (rate->spare_bytes_per_second > 0 ? 1 : fmax(rate->used_share, TRIED_SHARE));
     rate->spare_bytes_per_second = sent / (1 + growth);
     set(rate, fmin(rate->spare_bytes_per_second * (1 - drain), rate->bytes_per_second), playing);
@@ -86,7 +92,8 @@ void ph_yielding_rate_on_sample(ph_yielding_rate *rate, const ph_queue_sample *s
     if (sample->sent_ns < rate->changed_ns)
         return;
     if (sample->queue_ms <= (playing ? SHORT_QUEUE_MS : IDLE_QUEUE_MS)) {
-        set(rate, fmax(rate->bytes_per_second, 0.9 * rate->spare_bytes_per_second), playing);
+        double share = fmin(0.9, 1 - margin_of(sample, playing));
+        set(rate, fmax(rate->bytes_per_second, share * rate->spare_bytes_per_second), playing);
         rate->spare_bytes_per_second = 0;
         rate->queued_samples = 0;
     } else if (!rate->queued_samples++) {

@@ -7,6 +7,7 @@
 typedef struct {
     uint64_t sent_ns;
     double queue_ms, rest_ms; /* the second is the round trip with no queue */
+    double jitter_ms;
 } ph_queue_sample;
 
 typedef struct {

@@ -131,11 +131,11 @@ TEST(from_the_first_byte_the_game_hardly_waits_and_pieces_get_the_rest) {
     build(1, 3, 1);
     expect(run(10), 30, 0.75);
     build(5, 3, 1);
-    expect(run(20), 12, 0.85);
+    expect(run(20), 7, 0.8);
     build(20, 3, 1);
-    expect(run(20), 12, 0.85);
+    expect(run(20), 5, 0.8);
     build(100, 1, 1);
-    expect(run(30), 12, 0.85);
+    expect(run(30), 5, 0.8);
 }
 
 TEST(forty_friends_take_turns) {
